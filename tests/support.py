@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from notewell import wire
-from notewell.clients import link
+from notewell.clients import daemon_client
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -87,7 +87,7 @@ def eventually(check, seconds=30):
 
 
 def start_daemon(home):
-    with link.wait_for_daemon(str(home), None, 60) as daemon:
+    with daemon_client.wait_for_daemon(str(home), None, 60) as daemon:
         return daemon.about["pid"]
 
 

@@ -15,10 +15,10 @@ from support import HEAVY, YIELDING, daemons, texts
 
 WRITER = """
 import os, sys
-from notewell.clients import link
+from notewell.clients import daemon_client
 for number in range(int(sys.argv[2]), 100):
     text = f"Writer {sys.argv[1]} saved note {number}" + "\\nas a topic" * (number % 25 == 0)
-    link.call(os.environ["NOTEWELL_HOME"], "remember", {"cwd": os.getcwd(), "text": text})
+    daemon_client.call(os.environ["NOTEWELL_HOME"], "remember", {"cwd": os.getcwd(), "text": text})
     print(number, flush=True)
 """
 

@@ -10,7 +10,7 @@ import pytest
 
 import notewell
 from notewell import limits, wire
-from notewell.clients import link
+from notewell.clients import daemon_client
 from notewell.daemon.jobs import Jobs
 from support import (
     BASE_CONFIG,
@@ -185,8 +185,8 @@ def test_a_daemon_that_is_slow_to_start_is_awaited_and_gets_no_rivals(memory, re
     with subprocess.Popen([sys.executable, "-c", slow, "-m", "notewell.daemon", home], stdout=subprocess.PIPE) as late:
         late.stdout.readline()
         rivals = []
-        monkeypatch.setattr(link, "start", lambda *given: rivals.append(given))
-        assert link.call(str(home), "remember", {"cwd": str(repo), "text": "Meanwhile"})["status"] == "saved"
+        monkeypatch.setattr(daemon_client, "start", lambda *given: rivals.append(given))
+        assert daemon_client.call(str(home), "remember", {"cwd": str(repo), "text": "Meanwhile"})["status"] == "saved"
         assert (ask("daemon", "stop")["pid"], rivals) == (late.pid, [])
 
 

@@ -10,7 +10,13 @@ TABLE = (ROOT / "docs" / "architecture.md").read_text().split("## Invariants")[0
 LAYERS = {
     name: rank for rank, row in enumerate(re.findall(r"(?m)^\| (`.*?`) \|", TABLE)) for name in re.findall(r"\w+", row)
 }
-ONLY_IN = {"pygls": {"daemon"}, "lsprotocol": {"daemon"}, "click": {"clients"}, "mcp": {"clients"}, "numpy": {"recall"}}
+ONLY_IN = {
+    "pygls": {"daemon", "lsp"},
+    "lsprotocol": {"daemon", "lsp"},
+    "click": {"clients"},
+    "mcp": {"clients"},
+    "numpy": {"index"},
+}
 
 
 def imports():

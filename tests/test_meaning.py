@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from notewell import Memory
-from notewell.recall.vector_cache import hash_of
+from notewell.index.vector_cache import hash_of
 from support import CACHE, DATA, ask, eventually, fill, hook, injected, need, run, texts
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -12,9 +12,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from notewell import Memory, NotewellError, wire
 from notewell.agents.events import HOOKED, Event
-from notewell.language import navigation
-from notewell.language.page import open_page
-from notewell.language.problems import problems
+from notewell.lsp import navigation
+from notewell.lsp.page import open_page
+from notewell.lsp.problems import problems
 from notewell.notes.markdown import Document
 from notewell.notes.text import clean
 from notewell.project.runtime import Runtime

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory
-from notewell.clients import link
+from notewell.clients import daemon_client
 from support import HEAVY, YIELDING, ask, daemons, eventually, hook, make_repo, run, start_daemon, texts
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 12))
@@ -21,10 +21,10 @@ pytestmark = pytest.mark.timeout(SECONDS + 300)
 CLIENT = """
 import itertools, os, sys
 from notewell import NotewellError
-from notewell.clients import link
+from notewell.clients import daemon_client
 name, kept, doomed = sys.argv[1:]
 def call(method, cwd, **params):
-    return link.call(os.environ["NOTEWELL_HOME"], method, {"cwd": cwd, "caller": {"session": name}, **params})
+    return daemon_client.call(os.environ["NOTEWELL_HOME"], method, {"cwd": cwd, "caller": {"session": name}, **params})
 for number in itertools.count():
     text = f"Client {name} saved {number}" + "\\nas a topic" * (number % 20 == 0)
     call("remember", kept, text=text)
@@ -92,7 +92,7 @@ def test_no_acknowledged_note_is_lost_and_nothing_is_left_running(memory, repo, 
 
 def has_made_way(home):
     """Does what a newer client does to an older daemon."""
-    if running := link.connect(str(home)):
+    if running := daemon_client.connect(str(home)):
         with running, suppress(OSError):
             if running.about["version"] == "999":
                 return True
@@ -110,7 +110,7 @@ def test_steady_work_grows_neither_memory_nor_descriptors(memory, repo, home, wi
                 "recall": {"query": f"version {number}"},
                 "context": {"prompt": f"Which version is {number}", "caller": {"session": f"s{number % 5}"}},
             }.items():
-                link.call(str(home), method, {"cwd": str(repo), **params})
+                daemon_client.call(str(home), method, {"cwd": str(repo), **params})
         eventually(lambda: ask("daemon", "status")["connections"] == 1)
         return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096, len(os.listdir(f"/proc/{pid}/fd"))
 

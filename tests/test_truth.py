@@ -8,8 +8,8 @@ import pytest
 
 from notewell import Memory, NotewellError
 from notewell.commands import tools
-from notewell.notes.cites import is_about
-from notewell.project.truth import conflicts
+from notewell.conflicts import detection
+from notewell.worktree.cites import is_about
 from support import DATA, ROOT, TOKEN, ask, commit, fill, git, hook, injected, run, texts
 
 CODE = "def login():\n    return True\n" * 5
@@ -239,13 +239,13 @@ def test_check_names_a_secret_and_a_doubled_key_that_were_written_by_hand(memory
 def test_a_check_keeps_no_one_waiting_and_honours_what_happens_meanwhile(memory, monkeypatch):
     for key, text in {"a": "Use npm", "b": "Use pnpm, not npm", "c": "The API listens on port 8080"}.items():
         memory.remember(text, key=key)
-    survey, elsewhere = conflicts.survey, ThreadPoolExecutor(1)
+    survey, elsewhere = detection.survey, ThreadPoolExecutor(1)
 
     def interrupted(notes):
         elsewhere.submit(memory.forget, "a").result(60)
         elsewhere.submit(memory.remember, "The API listens on port 9090", key="d").result(60)
         return survey(notes)
 
-    monkeypatch.setattr(conflicts, "survey", interrupted)
+    monkeypatch.setattr(detection, "survey", interrupted)
     assert [{each.note.key, each.other.key} for each in memory.check().conflicts] == [{"c", "d"}]
     assert memory.get("c").note.conflicts == ("d",)

@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from notewell.clients import link
+from notewell.clients import daemon_client
+from notewell.index.model_files import ModelFiles
 from notewell.notes.keys import key_for
-from notewell.recall.model_files import ModelFiles
 
 HERE = Path(__file__).parent
 CACHE = Path(
@@ -88,7 +88,7 @@ class Notewell:
         timed([sys.executable, "-m", "notewell", "daemon", "stop", "--home", self.home])
 
     def _connect(self) -> None:
-        connection = link.wait_for_daemon(self.home, self.cwd, 30)
+        connection = daemon_client.wait_for_daemon(self.home, self.cwd, 30)
         assert connection
         connection.socket.settimeout(None)
         self._link, self.pid = connection, connection.about["pid"]

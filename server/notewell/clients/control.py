@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from notewell import wire
-from notewell.clients import link
+from notewell.clients import daemon_client
 from notewell.errors import NotewellError
 
 _ANSWER_SECONDS, _START_SECONDS = 5, 60
@@ -20,8 +20,8 @@ _ANSWER_SECONDS, _START_SECONDS = 5, 60
 def ask(home: str, action: str) -> dict[str, Any]:
     """Runs `daemon/status` or `daemon/stop`. It never starts a daemon, but waits for one that is starting."""
     began = listening_since = time.monotonic()
-    while not (daemon := link.connect(home, timeout=_ANSWER_SECONDS, replace_older=False)):
-        if not link.has_daemon(home):
+    while not (daemon := daemon_client.connect(home, timeout=_ANSWER_SECONDS, replace_older=False)):
+        if not daemon_client.has_daemon(home):
             return {"running": False}
         now, pid = time.monotonic(), _listening_process(home)
         listening_since = listening_since if pid else now

@@ -15,13 +15,13 @@ from notewell.agents import installing
 from notewell.agents.agent import Agent
 from notewell.agents.entries import Launcher
 from notewell.agents.events import HOOKED
-from notewell.clients import control, link
+from notewell.clients import control, daemon_client
 from notewell.clients.installer import launcher_for
 from notewell.clients.shell import Json, Shell, wants_colour
 from notewell.commands.wording import when
 from notewell.errors import NotewellError, explain
+from notewell.index.keywords import open_table
 from notewell.notes.model import timestamp
-from notewell.recall.keywords import open_table
 from notewell.store.home import fired_file
 
 Findings = Iterator[Json]
@@ -98,11 +98,11 @@ def _project(shell: Shell) -> Findings:
 
 
 def _daemon(shell: Shell) -> Findings:
-    if link.daemon_is_forbidden():
+    if daemon_client.daemon_is_forbidden():
         yield _finding("note", "NOTEWELL_NO_DAEMON is set, so every call starts cold.", "Unset it.")
         return
-    if launcher_for(shell).project and link.is_on(shell.home, shell.cwd):
-        daemon = link.wait_for_daemon(shell.home, shell.cwd, 10)
+    if launcher_for(shell).project and daemon_client.is_on(shell.home, shell.cwd):
+        daemon = daemon_client.wait_for_daemon(shell.home, shell.cwd, 10)
         if daemon:
             daemon.socket.close()
         elif not control.ask(shell.home, "status")["running"]:

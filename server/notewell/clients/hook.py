@@ -10,7 +10,7 @@ import time
 
 from notewell import limits
 from notewell.agents.events import HOOKED, Event
-from notewell.clients import link
+from notewell.clients import daemon_client
 from notewell.errors import NotewellError
 from notewell.store.home import decode, find_home, fired_file
 
@@ -59,7 +59,7 @@ class Hook:
         try:
             if command := event.command():
                 return self._command(event, home, *command)
-            if not event.kind or not link.is_on(home, event.cwd):
+            if not event.kind or not daemon_client.is_on(home, event.cwd):
                 return {}
             self._home, self._cwd = home, event.cwd
             _mark_fired(home, event.agent)
@@ -102,14 +102,16 @@ class Hook:
     def _call(self, event: Event, home: str, name: str, params: Json, source: str = "hook") -> Json:
         caller = {"source": f"{source}:{event.agent}", "session": event.session}
         params = {"cwd": event.cwd, "caller": caller, "deadline": self._deadline, **params}
-        return link.call(home, name, params, timeout=_DEADLINE_SECONDS - 0.3 if name == "chat" else _DAEMON_SECONDS)
+        return daemon_client.call(
+            home, name, params, timeout=_DEADLINE_SECONDS - 0.3 if name == "chat" else _DAEMON_SECONDS
+        )
 
     def _watch(self) -> None:
         time.sleep(max(self._deadline - time.time(), 0))
         try:
             # A project too large to read in time is warm for the next prompt.
             if self._home:
-                link.start(self._home, self._cwd)
+                daemon_client.start(self._home, self._cwd)
         finally:
             self._exit(self._if_late)
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from notewell import limits, wire
-from notewell.clients import link
+from notewell.clients import daemon_client
 
 Json = dict[str, Any]
 
@@ -61,10 +61,10 @@ class Relay:
         with self._mutex:
             request_id = message.get("id") if "method" in message else None
             for _ in range(2):
-                connection = self._socket or self._attach(link.wait_for_daemon(self._home, self._cwd, 10))
+                connection = self._socket or self._attach(daemon_client.wait_for_daemon(self._home, self._cwd, 10))
                 unanswered = self._unanswered
                 if isinstance(request_id, str | int):
-                    is_safe = str(message["method"]).removeprefix("memory/") not in link.UNREPEATABLE
+                    is_safe = str(message["method"]).removeprefix("memory/") not in daemon_client.UNREPEATABLE
                     unanswered[request_id] = body if is_safe and not is_repeat else None
                 try:
                     connection.sendall(wire.frame(body))
@@ -88,7 +88,7 @@ class Relay:
         elif method == "textDocument/didClose":
             del self._documents[params["textDocument"]["uri"]]
 
-    def _attach(self, daemon: link.Link | None) -> socket.socket:
+    def _attach(self, daemon: daemon_client.Link | None) -> socket.socket:
         if daemon:
             connection = daemon.socket
         else:
@@ -146,9 +146,9 @@ class Relay:
 
     def _await_successor(self) -> None:
         # A stopped daemon stays stopped until someone needs it; notifications resume once one is back.
-        while not self._is_closing and not self._socket and not link.daemon_is_forbidden():
+        while not self._is_closing and not self._socket and not daemon_client.daemon_is_forbidden():
             with self._mutex:
-                if not self._socket and (daemon := link.connect(self._home, self._cwd)):
+                if not self._socket and (daemon := daemon_client.connect(self._home, self._cwd)):
                     self._attach(daemon)
             time.sleep(0.5)
 

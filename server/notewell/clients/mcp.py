@@ -9,7 +9,7 @@ import sys
 
 import notewell
 from notewell import limits, wire
-from notewell.clients import link
+from notewell.clients import daemon_client
 from notewell.commands.schemas import LOAD_CONTEXT, PROFILE, TOOLS
 from notewell.errors import NotewellError
 from notewell.store.home import project_folder, read_object
@@ -68,7 +68,7 @@ class Service:
 
     def instructions(self) -> str:
         try:
-            if self._index and not _HOOKED.search(self.client) and link.is_on(self.home, self.cwd):
+            if self._index and not _HOOKED.search(self.client) and daemon_client.is_on(self.home, self.cwd):
                 return self._stored_index() or str(self._call("index", {}, timeout=0.2)["text"])
         except (NotewellError, OSError):
             pass
@@ -102,7 +102,7 @@ class Service:
 
     def _call(self, name: str, params: Json, *, session: object = None, timeout: float | None = None) -> Json:
         caller = {"source": f"tool:{self.client}", "session": str(session) if session else None}
-        return link.call(self.home, name, {"cwd": self.cwd, "caller": caller, **params}, timeout=timeout)
+        return daemon_client.call(self.home, name, {"cwd": self.cwd, "caller": caller, **params}, timeout=timeout)
 
     def _stored_index(self) -> str | None:
         """MEMORY.md, if the project is too large to read in time and nothing has changed since it was written."""

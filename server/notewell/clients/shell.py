@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from notewell import wire
-from notewell.clients import link
+from notewell.clients import daemon_client
 from notewell.errors import NotewellError, explain
 from notewell.notes.text import visible
 from notewell.store.home import find_home
@@ -30,8 +30,8 @@ class Shell:
         params = {"cwd": self.cwd, "caller": {"source": "terminal"}, **params}
         # These run here, where their progress can be shown, Ctrl-C stops them, and the variables are the user's own.
         if name in ("import", "seed", "sync", "link"):
-            return link.call_here(self.home, name, params, _show_progress)
-        return link.call(self.home, name, params)
+            return daemon_client.call_here(self.home, name, params, _show_progress)
+        return daemon_client.call(self.home, name, params)
 
     def show(self, reply: Json, text: str) -> None:
         if self.as_json:

@@ -10,7 +10,7 @@ from notewell.errors import NotewellError
 from notewell.memory import Memory
 from notewell.notes.model import Note
 from notewell.notes.text import one_line
-from notewell.recall.index import digest_line, inert, note_line, wrap
+from notewell.recall.startup_index import digest_line, inert, note_line, wrap
 from notewell.results import Said
 
 _MOST_BYTES = 8000

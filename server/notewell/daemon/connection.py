@@ -17,9 +17,9 @@ from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCRe
 
 import notewell
 from notewell import limits, wire
-from notewell.daemon.features import Features
-from notewell.daemon.log import log_failure
 from notewell.errors import NotewellError
+from notewell.log import log_failure
+from notewell.lsp.features import Features
 
 if TYPE_CHECKING:
     from notewell.daemon.server import Daemon
@@ -166,7 +166,7 @@ class Connection:
         except JsonRpcException:
             raise _Rejected(wire.INVALID_PARAMS, f"These are not the params of {method}.") from None
         if method == "initialize" and not self.features:
-            self.features = Features(self._daemon, self.server)
+            self.features = Features(self._daemon.runtime, self._daemon.in_thread, self.server)
         protocol.handle_message(structured)
         self._is_shut_down = method == "shutdown"
         if method == "initialize":

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from notewell.daemon.log import log_failure
+from notewell.log import log_failure
 
 
 class _Waiting(NamedTuple):

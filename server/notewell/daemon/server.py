@@ -21,17 +21,17 @@ from typing import Any
 
 import notewell
 from notewell import wire
+from notewell.autosave import model_calls
 from notewell.commands import methods
 from notewell.daemon.connection import Connection, Json, shared_converter
 from notewell.daemon.jobs import Jobs
-from notewell.daemon.log import log, log_failure, log_to, silence_libraries
 from notewell.daemon.watcher import watch
 from notewell.errors import NotewellError
-from notewell.project.autosave import extracting
-from notewell.project.context import Caller
-from notewell.project.reading import searching
+from notewell.index import model_files
+from notewell.log import log, log_failure, log_to, silence_libraries
+from notewell.project.opening import Caller
 from notewell.project.runtime import EditorModel, Runtime
-from notewell.recall import model_files
+from notewell.recall import meaning
 from notewell.store.files import make_folder, stamp_of, write_json
 
 _VARIABLES = ["HOME", "USERPROFILE", "XDG_DATA_HOME", *model_files.VARIABLES]
@@ -72,7 +72,7 @@ class Daemon:
                 self._loop.add_signal_handler(name, self.stop)
         missing = self._missing_files()
         if first := os.environ.get("NOTEWELL_FIRST_PROJECT"):
-            self._jobs.add("warm", partial(searching.warm, Caller(self.runtime, first, "daemon")), 0)
+            self._jobs.add("warm", partial(meaning.warm, Caller(self.runtime, first, "daemon")), 0)
         self._resume()
         while not self._stopped.is_set():
             idle = self._idle_seconds()
@@ -159,7 +159,7 @@ class Daemon:
         return {**await self._status(params), "proof": self._proof, "variables": variables}
 
     def _resume(self) -> None:
-        self._model_calls.add("resume", partial(extracting.resume, self.runtime), 0)
+        self._model_calls.add("resume", partial(model_calls.resume, self.runtime), 0)
 
     def _editor_model(self) -> EditorModel | None:
         return next((each.complete for each in list(self.connections) if each.offers_models), None)

@@ -1,1 +1,1 @@
-"""The formats in which notes come and go: other tools' folders, exports, seeds and Mem0."""
+"""Notes that come and go: imports, exports, seeds, Kilo, moved repositories and Mem0."""

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from notewell.errors import NotewellError
 from notewell.exchange import jsonl, vault
-from notewell.exchange.haul import Haul
+from notewell.exchange.batch import ImportBatch
 from notewell.notes.digest import parse_digest
 from notewell.notes.markdown import TEMPLATES, Document, inert_lines, split_lines
 from notewell.notes.model import CORRECTIONS, ENVIRONMENT, INBOX, PROJECT, kind_of, timestamp
@@ -26,18 +26,18 @@ _REVERSING = re.compile(r"(?i)\b(?:never|not|don['’]?ts?|avoid|forbidden|banne
 _NO_TEXT = re.compile(r"\s*+(?:#{1,6}(?:\s.*)?|[-*_=\s]*+)\s*$")
 
 
-def read(path: Path) -> Haul:
+def read(path: Path) -> ImportBatch:
     if not path.exists():
         raise NotewellError(f"{path} does not exist. Name a memory folder, an export or a Markdown file.", "not_found")
     if path.is_dir():
         return _read_folder(next(filter(Path.is_dir, _usual_places(path)), path))
     if jsonl.is_jsonl(path):
-        jsonl.read_export(haul := Haul("jsonl"), path)
+        jsonl.read_export(batch := ImportBatch("jsonl"), path)
     elif path.suffix.lower() in _MARKDOWN:
-        _read_markdown(haul := Haul("markdown"), path)
+        _read_markdown(batch := ImportBatch("markdown"), path)
     else:
         raise NotewellError(f"{path} is neither Markdown nor .jsonl. For a YAML seed, use `notewell seed`.", "invalid")
-    return haul
+    return batch
 
 
 def _usual_places(folder: Path) -> list[Path]:
@@ -45,28 +45,28 @@ def _usual_places(folder: Path) -> list[Path]:
     return [folder / ".orca" / "memory", *([folder / "memory"] if is_holder else [])]
 
 
-def _read_folder(folder: Path) -> Haul:
-    haul = Haul(_format_of(folder))
-    for path in _files(haul, folder):
+def _read_folder(folder: Path) -> ImportBatch:
+    batch = ImportBatch(_format_of(folder))
+    for path in _files(batch, folder):
         first, depth = path.relative_to(folder).parts[0], len(path.relative_to(folder).parts)
-        if haul.format == "kilo" and first in ("MEMORY.md", "trash"):
+        if batch.format == "kilo" and first in ("MEMORY.md", "trash"):
             continue
-        if haul.format == "lil-memory" and (depth == 1 or first == "imports"):
-            haul.skip(path, None, "lil-memory does not count it as a note. Import it by its own path.")
-        elif haul.format in ("kilo", "vault") and first == "sessions":
-            if (text := haul.read(path)) and text.strip():
-                haul.digests.append(parse_digest(text, path.name, path.stat().st_mtime))
-        elif haul.format in ("markdown", "openorca") or (
-            depth == 1 and first in (*TEMPLATES, "MEMORY.md") and _is_list(haul, first)
+        if batch.format == "lil-memory" and (depth == 1 or first == "imports"):
+            batch.skip(path, None, "lil-memory does not count it as a note. Import it by its own path.")
+        elif batch.format in ("kilo", "vault") and first == "sessions":
+            if (text := batch.read(path)) and text.strip():
+                batch.digests.append(parse_digest(text, path.name, path.stat().st_mtime))
+        elif batch.format in ("markdown", "openorca") or (
+            depth == 1 and first in (*TEMPLATES, "MEMORY.md") and _is_list(batch, first)
         ):
-            _read_markdown(haul, path)
-        elif (text := haul.read(path)) is not None:
-            vault.read_note(haul, path, parse_topic(text), is_pending=first == "inbox")
-    return haul
+            _read_markdown(batch, path)
+        elif (text := batch.read(path)) is not None:
+            vault.read_note(batch, path, parse_topic(text), is_pending=first == "inbox")
+    return batch
 
 
-def _is_list(haul: Haul, name: str) -> bool:
-    return haul.format == ("claude" if name == "MEMORY.md" else "kilo")
+def _is_list(batch: ImportBatch, name: str) -> bool:
+    return batch.format == ("claude" if name == "MEMORY.md" else "kilo")
 
 
 def _format_of(folder: Path) -> str:
@@ -83,38 +83,38 @@ def _format_of(folder: Path) -> str:
     return "openorca" if any(re.fullmatch(r"\d{8}-[0-9a-f]{6}\.md", name) for name in names) else "markdown"
 
 
-def _files(haul: Haul, folder: Path) -> Iterator[Path]:
+def _files(batch: ImportBatch, folder: Path) -> Iterator[Path]:
     """Hidden files and folders hold settings, caches and trash."""
     for top, folders, names in os.walk(
-        folder, onerror=lambda error: haul.skip(error.filename, None, str(error.strerror))
+        folder, onerror=lambda error: batch.skip(error.filename, None, str(error.strerror))
     ):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
         for path in (Path(top, name) for name in [*sorted(names), *folders] if not name.startswith(".")):
             if path.is_symlink():
-                haul.skip(path, None, "It is a symbolic link. Import it by its own path.")
+                batch.skip(path, None, "It is a symbolic link. Import it by its own path.")
             elif path.is_file() and path.suffix.lower() in _MARKDOWN:
                 yield path
-            elif path.is_file() and haul.format != "kilo":
-                haul.skip(path, None, "It is not Markdown.")
+            elif path.is_file() and batch.format != "kilo":
+                batch.skip(path, None, "It is not Markdown.")
 
 
-def _read_markdown(haul: Haul, path: Path) -> None:
+def _read_markdown(batch: ImportBatch, path: Path) -> None:
     """A file with front matter is one note. In any other, each bullet is one."""
-    text = haul.read(path) or ""
+    text = batch.read(path) or ""
     topic, is_index = parse_topic(text), path.name == "MEMORY.md"
     if topic.front and not is_index and path.name not in TEMPLATES:
-        vault.read_note(haul, path, topic)
+        vault.read_note(batch, path, topic)
         return
     lines, usual = split_lines(text), {"updated": timestamp(path.stat().st_mtime) if text else ""}
     unread = set(range(len(topic.front) + 2 if topic.front else 0, len(lines)))
-    is_source = haul.format == "kilo" or path.name in (ENVIRONMENT, CORRECTIONS)
+    is_source = batch.format == "kilo" or path.name in (ENVIRONMENT, CORRECTIONS)
     spans = [*Document(text).spans()]
     unread -= {number for _, line, count in spans for number in range(line, line + count)}
     headings = [number for number, line in enumerate(lines) if re.match(r"#{1,6} ", line)]
     for entry, line, count in (span for span in spans if span[0].text and span[1] > len(topic.front) - 1):
-        pointer = _POINTER.match(entry.text) if is_index and haul.format == "claude" else None
+        pointer = _POINTER.match(entry.text) if is_index and batch.format == "claude" else None
         if pointer and os.path.isfile(path.parent / unquote(pointer[1])):
-            haul.skip(path, line + 1, "It only points to a file, which is imported.")
+            batch.skip(path, line + 1, "It only points to a file, which is imported.")
             continue
         key, note, kind = entry.key, entry.text, kind_of(path.name if is_source else INBOX, entry.section)
         if not is_source:
@@ -135,12 +135,12 @@ def _read_markdown(haul: Haul, path: Path) -> None:
             "kind": kind,
             "section": entry.section,
         }
-        haul.add(path, line + 1, note, {**usual, **fields, "pending": is_source and path.name == INBOX})
+        batch.add(path, line + 1, note, {**usual, **fields, "pending": is_source and path.name == INBOX})
     for first, last in _paragraphs(lines, unread):
         if is_index:
-            haul.add(path, first + 1, "".join(lines[first : last + 1]), usual)
+            batch.add(path, first + 1, "".join(lines[first : last + 1]), usual)
         else:
-            haul.skip(
+            batch.skip(
                 path, first + 1, "It is not a bullet." if first == last else f"Up to line {last + 1} is no bullet."
             )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from notewell.errors import NotewellError
-from notewell.exchange.haul import Haul, moment
+from notewell.exchange.batch import ImportBatch, moment
 from notewell.notes.markdown import split_lines
 from notewell.notes.model import Digest, Note, timestamp
 from notewell.store.state import FORMAT
@@ -39,20 +39,20 @@ def one_json_line(value: object) -> str:
     return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
-def read_export(haul: Haul, path: Path) -> None:
-    for line, record in records_in(haul, path):
+def read_export(batch: ImportBatch, path: Path) -> None:
+    for line, record in records_in(batch, path):
         record = record if isinstance(record, dict) else {"text": record}
         check_format(record, path)
         text = record.get("text", record.get("content"))
         if record.get("type") == "digest" and all(isinstance(record.get(n), str) for n in ("session", "summary")):
             updated, topic = moment(record.get("updated")) or timestamp(), str(record.get("topic") or "Session")
-            haul.digests.append(
+            batch.digests.append(
                 Digest(record["session"], topic, record["summary"], updated, record.get("fallback") is True)
             )
         elif isinstance(text, str):
-            haul.add(path, line, text, record)
+            batch.add(path, line, text, record)
         else:
-            haul.skip(path, line, 'It has no "text".')
+            batch.skip(path, line, 'It has no "text".')
 
 
 def check_format(record: dict[str, Any], path: Path) -> None:
@@ -60,8 +60,8 @@ def check_format(record: dict[str, Any], path: Path) -> None:
         raise NotewellError(f"{path} was exported by a newer Notewell. Upgrade Notewell to import it.", "newer")
 
 
-def records_in(haul: Haul, path: Path) -> Iterator[tuple[int | None, Any]]:
-    text, array = haul.read(path) or "", None
+def records_in(batch: ImportBatch, path: Path) -> Iterator[tuple[int | None, Any]]:
+    text, array = batch.read(path) or "", None
     with suppress(ValueError, RecursionError):
         array = json.loads(text) if text.lstrip().startswith("[") else None
     if array is not None:
@@ -74,4 +74,4 @@ def records_in(haul: Haul, path: Path) -> Iterator[tuple[int | None, Any]]:
             try:
                 yield number, json.loads(line.removesuffix(","), strict=False)
             except (ValueError, RecursionError):
-                haul.skip(path, number, "It is not JSON. Put one whole value on each line, with straight quotes.")
+                batch.skip(path, number, "It is not JSON. Put one whole value on each line, with straight quotes.")

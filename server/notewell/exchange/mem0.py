@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 
 from notewell import limits, net
 from notewell.errors import NotewellError
-from notewell.exchange.haul import too_large
+from notewell.exchange.batch import too_large
 
 _HOSTED = "https://api.mem0.ai"
 _PAGE = 200

@@ -10,25 +10,25 @@ from typing import Any
 
 from notewell import limits
 from notewell.errors import NotewellError
-from notewell.exchange.haul import Haul
+from notewell.exchange.batch import ImportBatch
 from notewell.exchange.jsonl import is_jsonl, one_json_line, records_in
 from notewell.notes import yaml
 
 
-def read(path: Path) -> Haul:
-    haul = Haul("seed")
+def read(path: Path) -> ImportBatch:
+    batch = ImportBatch("seed")
     if not path.is_file():
         raise NotewellError(f"{path} is no file. Name a seed file in YAML or JSON Lines.", "not_found")
     if is_jsonl(path):
-        for line, entry in records_in(haul, path):
-            _take(haul, path, line, entry)
-        return haul
-    text = haul.read(path)
+        for line, entry in records_in(batch, path):
+            _take(batch, path, line, entry)
+        return batch
+    text = batch.read(path)
     if text is not None:
         entries = _entries(path, text)
         for line, entry in zip(getattr(entries, "lines", None) or [None] * len(entries), entries, strict=True):
-            _take(haul, path, line, entry)
-    return haul
+            _take(batch, path, line, entry)
+    return batch
 
 
 def _entries(path: Path, text: str) -> list[object]:
@@ -45,22 +45,22 @@ def _entries(path: Path, text: str) -> list[object]:
     return entries
 
 
-def _take(haul: Haul, path: Path, line: int | None, entry: object) -> None:
+def _take(batch: ImportBatch, path: Path, line: int | None, entry: object) -> None:
     fields: dict[str, Any] = entry if isinstance(entry, dict) else {"content": entry}
     extra = fields.get("metadata")
     extra = dict(extra) if isinstance(extra, dict) else {}
     kind, topic = extra.pop("kind", fields.get("kind")), extra.pop("topic", fields.get("topic"))
     if not isinstance(fields.get("content"), str):
-        haul.skip(path, line, "It has no `content`. If it is a text with a colon in it, put it in quotes.")
+        batch.skip(path, line, "It has no `content`. If it is a text with a colon in it, put it in quotes.")
     elif not _is_small(extra):
-        haul.skip(path, line, "Its metadata is too large or too deep.")
+        batch.skip(path, line, "Its metadata is too large or too deep.")
     else:
         # These names mean something else in front matter.
         named = {
             f"seed_{name}" if name in ("key", "status", "type", "cites") else name: each for name, each in extra.items()
         }
         front = "".join(f"{one_json_line(name)}: {one_json_line(value)}\n" for name, value in named.items())
-        haul.add(path, line, fields["content"], {"key": topic, "kind": kind, "front": front})
+        batch.add(path, line, fields["content"], {"key": topic, "kind": kind, "front": front})
 
 
 def _is_small(value: object) -> bool:

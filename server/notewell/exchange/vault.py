@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from notewell.errors import NotewellError
-from notewell.exchange.haul import Haul
+from notewell.exchange.batch import ImportBatch
 from notewell.exchange.jsonl import check_format, one_json_line, record_of
 from notewell.notes.digest import digest_name, format_digest
 from notewell.notes.keys import file_stem, numbered, sha1
@@ -63,20 +63,20 @@ def is_exported(path: Path) -> bool:
     return False
 
 
-def read_note(haul: Haul, path: Path, topic: Topic, *, is_pending: bool = False) -> None:
+def read_note(batch: ImportBatch, path: Path, topic: Topic, *, is_pending: bool = False) -> None:
     record = _our_record(topic)
     if record:
         check_format(record, path)
         rest = "".join(line.rstrip("\r\n") + "\n" for line in topic.front if not _OURS.match(line))
         # Unless it was edited since, the text comes back with its links as they were written.
         is_relinked = record.get("relinked") == sha1(topic.text, 12) and isinstance(record.get("text"), str)
-        haul.add(path, 1, record["text"] if is_relinked else topic.text, {"front": rest, **record})
+        batch.add(path, 1, record["text"] if is_relinked else topic.text, {"front": rest, **record})
         return
     if topic.get("status") == "superseded":
-        haul.skip(path, 1, "It is marked as superseded.")
+        batch.skip(path, 1, "It is marked as superseded.")
         return
     if topic.problem:
-        haul.skip(path, None, f"Its text is imported, but its front matter cannot be read ({topic.problem}).")
+        batch.skip(path, None, f"Its text is imported, but its front matter cannot be read ({topic.problem}).")
     nested = topic.fields.get("metadata")
     fields = {
         "key": topic.get("key") or path.stem,
@@ -86,7 +86,7 @@ def read_note(haul: Haul, path: Path, topic: Topic, *, is_pending: bool = False)
         "updated": topic.get("updated"),
         "front": "" if topic.problem else _other_fields(topic),
     }
-    haul.add(path, len(topic.front) + 3 if topic.front else 1, topic.text or topic.get("description") or "", fields)
+    batch.add(path, len(topic.front) + 3 if topic.front else 1, topic.text or topic.get("description") or "", fields)
 
 
 def _our_record(topic: Topic) -> dict[str, Any]:

@@ -35,3 +35,14 @@ def parse_digest(content: str, name: str, modified: float) -> Digest:
         updated=timestamp(seconds_of(fields.get("updated")) or modified),
         fallback=fields.get("fallback", "").lower() == "true",
     )
+
+
+def is_request(prompt: str) -> bool:
+    """A greeting or a thank-you is none."""
+    return len(prompt.encode()) >= 16
+
+
+def is_trivial(digest: Digest) -> bool:
+    """Whether it is a plain digest of a session that was asked nothing and did nothing."""
+    has_content = re.search(r" (?:Files|Commands): ", digest.summary) or len(digest.summary) > 160
+    return digest.fallback and digest.summary.startswith("Goal: ") and not (is_request(digest.topic) or has_content)

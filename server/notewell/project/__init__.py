@@ -1,1 +1,1 @@
-"""The rules of memory: what each command does to an open project."""
+"""A project as one call has it: opened, read through a view, and changed in a transaction."""

@@ -12,10 +12,9 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from notewell.errors import NotewellError
-from notewell.recall.corpus import Corpus
-from notewell.recall.embedder import Embedder
-from notewell.recall.freshness import Renames
-from notewell.recall.model_files import ModelFiles
+from notewell.index.corpus import Corpus
+from notewell.index.embedder import Embedder
+from notewell.index.model_files import ModelFiles
 from notewell.store.digests import Digests
 from notewell.store.files import Watched
 from notewell.store.folder import Folder
@@ -24,6 +23,8 @@ from notewell.store.identity import locate
 from notewell.store.notebook import Notebook
 from notewell.store.settings import Settings, parse_config
 from notewell.store.state import read_own
+from notewell.worktree.branches import Branches
+from notewell.worktree.freshness import Renames
 
 # Takes a model's name, the instructions and the input, and a time limit; returns the answer.
 EditorModel = Callable[[str, tuple[str, str], float], str]
@@ -53,6 +54,7 @@ class Runtime:
         self.is_brief = self.awaits_daemon = False
         self.first_commits: dict[tuple[str, str], list[str]] = {}
         self.renames: Renames = {}
+        self.branches: dict[str, Branches] = {}
         self.corpora: WeakKeyDictionary[Notebook | Digests, Corpus[Any]] = WeakKeyDictionary()
 
     @staticmethod

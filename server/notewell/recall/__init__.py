@@ -1,1 +1,1 @@
-"""Finding notes: search, the startup index and freshness."""
+"""Finding notes: search, keys, links and the startup index."""

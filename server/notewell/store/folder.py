@@ -12,7 +12,6 @@ from typing import Any
 
 from notewell.notes.model import BY_HAND, TEAM_FOLDER, Change, Edit, Note, timestamp
 from notewell.store import state
-from notewell.store.branches import Branches
 from notewell.store.digests import Digests
 from notewell.store.disputes import Disputes
 from notewell.store.files import sweep
@@ -33,7 +32,6 @@ class Folder:
         self.mutex = threading.RLock()
         self.own: dict[str, Any] = {}
         self.index_is_behind = False
-        self.branches: dict[str, Branches] = {}
         self._lock_path = home / "locks" / f"{path.name}.lock"
         self._held = self._swept = False
         self.reopen(None)

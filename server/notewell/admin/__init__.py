@@ -1,0 +1,1 @@
+"""Looking after a project: its switches, status, settings and purge."""

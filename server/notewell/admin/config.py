@@ -1,0 +1,66 @@
+"""Reading and changing settings."""
+
+from __future__ import annotations
+
+from notewell.autosave import model_calls
+from notewell.errors import NotewellError
+from notewell.privacy.secrets import refuse_secrets
+from notewell.project.opening import Project
+from notewell.project.runtime import Runtime
+from notewell.results import Config
+from notewell.store import state
+from notewell.store.locks import file_lock
+from notewell.store.settings import Settings, Value, find_setting, parse_value, write_global
+
+
+def configure_project(project: Project, key: str | None, value: Value | None, unset: bool) -> Config:
+    if _is_change(key, value, unset) and key:
+        chosen = None if unset else _checked(key, value, "project")
+        with project.writing(need_on=False):
+            state.create(project.folder.path, project.place)
+            stored = project.folder.own.get("settings")
+            settings = {**(stored if isinstance(stored, dict) else {}), key: chosen}
+            state.update_own(project.folder.path, settings={k: v for k, v in settings.items() if v is not None})
+            project.refresh()
+        project.folder.index_is_behind = True
+        project.runtime.announce(project.folder.path, action="config")
+        model_calls.plan(project)
+        if key == "search.model" and project.enabled and (embedder := project.runtime.embedder(project.settings)):
+            embedder.retry()
+    return _reply(project.settings, key)
+
+
+def configure_home(runtime: Runtime, key: str | None, value: Value | None, unset: bool) -> Config:
+    runtime.settings()
+    if _is_change(key, value, unset) and key:
+        chosen = None if unset else _checked(key, value, "global")
+        with file_lock(runtime.home / "locks" / "config.lock", 10):
+            write_global(runtime.home / "config.toml", key, chosen)
+        if key == "scopes.user" and chosen:
+            state.create(runtime.home / "user", None)
+        runtime.announce(runtime.home, action="config")
+    return _reply(runtime.settings(), key)
+
+
+def _is_change(key: str | None, value: Value | None, unset: bool) -> bool:
+    if (key is None and (value is not None or unset)) or (unset and value is not None):
+        raise NotewellError("Give a key and a value, or a key and --unset.", "invalid")
+    if key is not None:
+        find_setting(key)
+    return unset or value is not None
+
+
+def _checked(key: str, value: Value | None, level: str) -> Value:
+    refuse_secrets(str(value))
+    return parse_value(key, value, level)
+
+
+def _reply(settings: Settings, key: str | None) -> Config:
+    names = [key] if key else list(settings.values)
+    return Config(
+        settings={name: settings.values[name] for name in names},
+        origins={name: settings.origins[name] for name in names},
+        key=key,
+        value=settings.values[key] if key else None,
+        warnings=settings.warnings,
+    )

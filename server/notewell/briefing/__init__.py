@@ -1,0 +1,1 @@
+"""What a session is told unasked, and the receipts for it."""

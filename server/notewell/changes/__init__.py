@@ -1,0 +1,1 @@
+"""Saving, forgetting, undoing, checking and promoting notes."""

@@ -1,0 +1,1 @@
+"""Notes that contradict or reword each other."""

@@ -1,0 +1,87 @@
+"""What a reader found in somebody's files, and what it had to skip."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from notewell import limits
+from notewell.errors import NotewellError, explain
+from notewell.notes.model import KINDS, SCOPES, Digest, Note, seconds_of, timestamp
+from notewell.results import Skipped
+from notewell.store.files import decode_file, read_bytes
+
+# What lil-memory and Claude Code call the kinds that have another name here.
+_OTHER_KINDS = {"user": "preference", "feedback": "correction"}
+
+
+@dataclass
+class ImportBatch:
+    """A note's `path` and `line` say where it was read. Its key, scope and source are empty if it had none."""
+
+    format: str
+    notes: list[Note] = field(default_factory=list)
+    digests: list[Digest] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    _bytes: int = 0
+
+    def read(self, path: Path) -> str | None:
+        """A file's text. One that cannot be read is skipped."""
+        data = b""
+        try:
+            data = read_bytes(path, limits.IMPORT_BYTES)
+            text = decode_file(path, data)[0]
+        except (NotewellError, OSError) as error:
+            self.skip(path, None, str(explain(error) if isinstance(error, OSError) else error))
+            text = None
+        self._bytes += len(data)
+        if self._bytes > limits.IMPORT_BYTES:
+            raise too_large(f"{limits.IMPORT_BYTES // limits.MB} MB")
+        return text
+
+    def add(self, path: Path | str, line: int | None, text: str, fields: Mapping[str, Any]) -> None:
+        """Takes a note. Of its `fields`, any that is missing or makes no sense has its default."""
+        given = {name: value for name, value in fields.items() if isinstance(value, str) and value}
+        kind, scope = given.get("kind", "").strip().lower(), given.get("scope")
+        created, updated = (moment(given.get(name)) for name in ("created", "updated"))
+        cites = fields.get("cites")
+        note = Note(
+            key=given.get("key", ""),
+            text=text,
+            kind=kind if kind in KINDS else _OTHER_KINDS.get(kind, "fact"),
+            scope=scope if scope in SCOPES else "",
+            section=given.get("section", ""),
+            pending=fields.get("pending") is True,
+            source=given.get("source", ""),
+            created=created or updated,
+            updated=updated or created,
+            session=given.get("session"),
+            branch=given.get("branch"),
+            cites=tuple(each for each in cites if isinstance(each, str)) if isinstance(cites, list) else (),
+            front=given.get("front", ""),
+            path=str(path),
+            line=line,
+        )
+        self.notes.append(note)
+        self._count()
+
+    def skip(self, path: Path | str, line: int | None, reason: str) -> None:
+        self.skipped.append(Skipped(path=str(path), line=line, reason=reason))
+        self._count()
+
+    def _count(self) -> None:
+        if len(self.notes) + len(self.digests) + len(self.skipped) > limits.IMPORT_NOTES:
+            raise too_large(f"{limits.IMPORT_NOTES:,} entries")
+
+
+def moment(stamp: object) -> str:
+    """A date as we write it, and no later than now; empty if it is none."""
+    seconds = seconds_of(stamp) if stamp else None
+    return timestamp(min(seconds, time.time())) if seconds and seconds > 0 else ""
+
+
+def too_large(limit: str) -> NotewellError:
+    return NotewellError(f"That is over {limit}, so nothing was imported. Import it in parts.", "too_large")

@@ -1,0 +1,145 @@
+"""Taking in many notes as one change. Each passes the gate, and none replaces a note that is here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from notewell.changes import retention
+from notewell.errors import NotewellError
+from notewell.exchange.batch import ImportBatch
+from notewell.notes.keys import key_for, numbered
+from notewell.notes.model import KINDS, Digest, Edit, Note
+from notewell.notes.text import one_line, outline, same_statement
+from notewell.privacy import gate
+from notewell.privacy.personal import redact_personal
+from notewell.privacy.secrets import REDACTED, redact, refuse_secrets
+from notewell.project.opening import Project
+from notewell.results import Imported
+
+# Takes how many notes are done, and how many there are.
+Progress = Callable[[int, int], object]
+
+_PROGRESS_STEP = 250
+# Only in these does a correction's key name the note that it retires.
+_WITH_CORRECTIONS = ("kilo", "notewell", "jsonl", "vault")
+
+
+def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
+    """Puts a batch through the gate, which is slow and so needs no project. Returns how many notes it redacted."""
+    found, batch.notes, redacted = batch.notes, [], 0
+    for number, note in enumerate(found):
+        if number % _PROGRESS_STEP == 0:
+            progress(number, len(found))
+        try:
+            text, key = gate.admit(note.text, note.key, without_pii=without_pii)
+            refuse_secrets(note.front)
+        except NotewellError as error:
+            batch.skip(note.path or "", note.line, str(error))
+            continue
+        front = redact_personal(note.front) if without_pii else note.front
+        # A line of dashes would end the front matter, and turn the rest into text.
+        front = "".join(f"{line}\n" for line in front.splitlines() if line.rstrip() not in ("---", "..."))
+        redacted += without_pii and text.count(REDACTED) > note.text.count(REDACTED)
+        note = replace(note, text=text, key=key or "", front=front.encode(errors="replace").decode())
+        note = replace(note, cites=tuple(cite for cite in note.cites if _label(cite) == cite))
+        note = replace(note, session=_label(note.session) or None, branch=_label(note.branch) or None)
+        batch.notes.append(replace(note, source=_label(note.source), section=_label(note.section)))
+    progress(len(found), len(found))
+    return redacted
+
+
+def take_in(project: Project, batch: ImportBatch, action: str, scope: str | None, dry_run: bool) -> Imported:
+    """The batch has been screened. `scope` overrides the one that each note came with."""
+    with project.writing(need_on=action != "link"):
+        project.notebook(scope)
+        notes, known = _placed(project, batch, action, scope)
+        digests = _new_digests(project, batch.digests)
+        change = None
+        if (notes or digests) and not dry_run:
+            # Each note goes first under its heading, so the last is written first.
+            edits = [Edit(None, note) for note in reversed(notes)]
+            change = project.commit(action, edits, digests=[digest.session for digest in digests])
+            notes = [edit.note for edit in reversed(change.edits)]
+            project.folder.digests.add(digests)
+    if batch.skipped and not (notes or known or batch.digests):
+        first = batch.skipped[0]
+        place = (
+            f"{first.path}{f', line {first.line}' if first.line else ''}: " if first.path not in first.reason else ""
+        )
+        more = f" ({len(batch.skipped) - 1} more were skipped.)" if batch.skipped[1:] else ""
+        raise NotewellError(f"Nothing could be taken in. {place}{first.reason}{more}", "invalid")
+    return Imported(
+        format=batch.format,
+        notes=notes,
+        known=known,
+        digests=len(digests),
+        skipped=sorted(batch.skipped, key=lambda each: (each.path, each.line or 0)),
+        change=change.id if change else None,
+        dry_run=dry_run,
+    )
+
+
+def _placed(project: Project, batch: ImportBatch, action: str, wanted: str | None) -> tuple[list[Note], int]:
+    """The notes that are new, each with its scope and a free key; and how many are known."""
+    placed: list[Note] = []
+    taken = {scope: {note.key for note in book.notes.values()} for scope, book in project.notebooks.items()}
+    # By scope and old key, where the first note under it is now. A correction follows it there, to retire it.
+    homes: dict[tuple[str, str], str] = {}
+    seen: dict[tuple[str, str], list[Note]] = {}
+    known, renamed = 0, []
+    for note in sorted(batch.notes, key=lambda note: (note.pending, note.kind == "correction")):
+        scope, is_correction = wanted or note.scope or project.folder.scope, note.kind == "correction"
+        if scope not in project.notebooks:
+            batch.skip(note.path or "", note.line, f"The {scope} scope is off here. Switch it on, or give --scope.")
+            continue
+        notebook, alike = project.notebooks[scope], seen.setdefault((scope, outline(note.text)), [])
+        # An export may hold one statement under two keys, and gets both back.
+        twins = [each for each in alike if same_statement(each.text, note.text) and not note.source]
+        twins = [each for each in notebook.stating(note.text) + twins if each.kind == "correction" or not is_correction]
+        home = homes.get((scope, note.key))
+        if twins:
+            key, known = twins[0].key, known + 1
+        elif note.pending and note.key:
+            key = home or note.key
+        elif is_correction and batch.format not in _WITH_CORRECTIONS and note.key:
+            key = numbered(note.key, set().union(*taken.values()))
+        elif is_correction and home and not notebook.is_corrected(home):
+            key = homes.pop((scope, note.key))
+        else:
+            key = numbered(note.key, taken[scope]) if note.key else key_for(note.text, taken[scope])
+            renamed += [key] if note.key and key != note.key and action != "seed" else []
+        if note.key and not is_correction:
+            homes.setdefault((scope, note.key), key)
+        if not twins:
+            taken[scope].add(key)
+            placed.append(_own(project, note, key, scope, f"{action}:{batch.format}".removesuffix(":seed")))
+            alike.append(placed[-1])
+    if renamed:
+        keys = one_line(", ".join(renamed), 300)
+        project.warnings.append(f"Some keys were taken, so these notes got others; check any links to them: {keys}")
+    if old := sum(retention.renewed(project, note) is not note for note in placed):
+        project.warnings.append(f"{old} of them are older than the retention allows, and go straight to the trash.")
+    return placed, known
+
+
+def _own(project: Project, note: Note, key: str, scope: str, source: str) -> Note:
+    fresh = project.new_note(key, note.text, note.kind, scope)
+    note = replace(note, created=note.created or fresh.created, updated=note.updated or fresh.updated)
+    file = KINDS[note.kind][0] if note.section else ""
+    return replace(note, key=key, scope=scope, file=file, source=note.source or source, path=None, line=None)
+
+
+def _new_digests(project: Project, digests: Sequence[Digest]) -> list[Digest]:
+    held = {digest.session for digest in project.folder.digests.by_path.values()}
+    newest = {_label(digest.session) or "session": digest for digest in sorted(digests, key=lambda each: each.updated)}
+    return [
+        replace(digest, session=session, topic=project.filtered(digest.topic), summary=project.filtered(digest.summary))
+        for session, digest in newest.items()
+        if session not in held and digest.summary.strip()
+    ]
+
+
+def _label(text: str | None) -> str:
+    return redact(one_line(re.sub(r"^[#\s]+", "", text), 128)) if text else ""

@@ -1,0 +1,168 @@
+"""Recognising a repository that was moved or cloned again, and linking it to the memory that it had."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from notewell.errors import NotewellError
+from notewell.exchange import importing
+from notewell.exchange.batch import ImportBatch
+from notewell.notes.text import visible
+from notewell.project.opening import Caller, Project, open_project
+from notewell.results import Linked
+from notewell.store import state
+from notewell.store.files import make_folder, move, write_json
+from notewell.store.git import ask_git
+from notewell.store.home import read_links
+from notewell.store.identity import Place, true_path
+from notewell.store.locks import file_lock
+
+_ABSORBED = ".internal/merged"
+
+
+def note_origin(project: Project) -> None:
+    """Records what the repository can be recognised by elsewhere, once it has a first commit."""
+    known = project.folder.own.get("origin")
+    is_final = isinstance(known, dict) and known.get("roots")
+    if project.enabled and project.place and not is_final and (origin := _origin(project)) != known:
+        with suppress(NotewellError, OSError), project.folder.locked(timeout=0.1):
+            if project.folder.path.is_dir():
+                state.update_own(project.folder.path, origin=origin)
+
+
+def candidates(project: Project) -> list[str]:
+    """The paths of the projects that this one seems to be, or to be a clone of."""
+    home, place = project.runtime.home, project.place
+    if not place or _is_linked(project):
+        return []
+    found = []
+    for folder in sorted(home.glob("memory/*/")):
+        with suppress(NotewellError, OSError, TypeError, AttributeError):
+            path, theirs = state.read_manifest(folder).get("canonical"), state.read_own(folder).get("origin")
+            if folder == project.folder.path or not theirs or not isinstance(path, str):
+                continue
+            is_gone, ours = not os.path.isdir(path), _origin(project)
+            is_kin = (
+                set(theirs["roots"]) & set(ours["roots"])
+                if theirs["roots"]
+                else is_gone and theirs["inode"] == ours["inode"]
+            )
+            # A second clone that has notes of its own has made its choice.
+            if is_kin and (is_gone or not project.folder.notebook.notes):
+                found.append(path)
+    return list(dict.fromkeys(found))
+
+
+def link(caller: Caller, target: str) -> Linked:
+    with open_project(caller, scope="project") as project:
+        assert project.place
+        place, own, was_on, theirs = project.place, project.folder.own, project.enabled, _folder_of(project, target)
+        if theirs == project.folder.path:
+            return Linked(status="linked", folder=str(theirs))
+        if _is_linked(project):
+            raise NotewellError("This project is linked already. Run `notewell unlink` first.", "linked")
+        notebook = project.folder.notebook
+        if problem := next(iter(notebook.unreadable().values()), None):
+            raise NotewellError(problem, "unreadable")
+        notes = [replace(note, front=notebook.front_of(note), file="") for note in notebook.notes.values()]
+        batch = ImportBatch("notewell", notes, project.folder.digests.newest_first())
+    _set_link(caller, place.canonical, theirs.name)
+    try:
+        with open_project(caller, scope="project") as project, project.writing(need_on=False):
+            # Where both have made a choice, the memory that is linked to keeps its own.
+            choices = {
+                name: {**own.get(name, {}), **project.folder.own.get(name, {})} or None
+                for name in ("settings", "erased")
+            }
+            state.update_own(theirs, **choices)
+            state.update_state(theirs, enabled=was_on or project.enabled)
+            merged = importing.take_in(project, batch, "link", "project", dry_run=False)
+            manifest = state.read_manifest(theirs)
+            if not os.path.isdir(old := str(manifest.get("canonical"))):
+                write_json(theirs / "manifest.json", {**manifest, "canonical": place.canonical})
+                # Another repository may come to stand at the old path, and must not get this memory.
+                _absorb(caller.runtime.home, old, theirs)
+                _set_link(caller, old, None)
+    except BaseException:
+        _set_link(caller, place.canonical, None)
+        raise
+    caller.runtime.announce(theirs, action="link")
+    return Linked(status="linked", folder=str(theirs), notes=merged.notes, warnings=project.warnings)
+
+
+def unlink(project: Project) -> Linked:
+    assert project.place
+    if not _is_linked(project):
+        raise NotewellError("This project is not linked, so there is nothing to end.", "not_found")
+    _set_link(project.caller, project.place.canonical, None)
+    project.runtime.announce(project.folder.path, action="link")
+    return Linked(status="unlinked", folder=str(project.folder.path))
+
+
+def merged_folders(project: Project) -> list[Path]:
+    """The folders that linked projects had before. They still hold copies of notes that are in this one."""
+    home, links = project.runtime.home, read_links(str(project.runtime.home))
+    folders = (_own_folder(home, path) for path, name in links.items() if name == project.folder.path.name)
+    unused = [folder for folder in folders if folder.is_dir() and folder.name not in links.values()]
+    return [*unused, *project.folder.path.glob(f"{_ABSORBED}/*/")]
+
+
+def _absorb(home: Path, gone: str, into: Path) -> None:
+    """A project that had moved once before leaves the folder that it had there, and that follows its notes."""
+    left, links = _own_folder(home, gone), read_links(str(home))
+    if links.get(gone) == into.name and left.is_dir() and left.name not in links.values():
+        make_folder(into / _ABSORBED)
+        move(left, into / _ABSORBED / f"{left.name}-{os.urandom(3).hex()}")
+
+
+def _is_linked(project: Project) -> bool:
+    return project.place is not None and not project.folder.path.name.startswith(project.place.folder_name)
+
+
+def _own_folder(home: Path, path: str) -> Path:
+    """The folder that a path has when it is not linked. Its usual one may have followed a repository elsewhere."""
+    usual = home / "memory" / Place(path, path).folder_name
+    options = (usual.with_name(f"{usual.name}-{number}") if number > 1 else usual for number in count(1))
+    return next(each for each in options if state.read_manifest(each).get("canonical", path) == path)
+
+
+def _folder_of(project: Project, target: str) -> Path:
+    """`target` is a project's path, past or present, or its memory folder, or that folder's name."""
+    home = project.runtime.home
+    path = true_path(os.path.join(project.caller.cwd, visible(target)))
+    names = (read_links(str(home)).get(path), Place(path, path).folder_name, os.path.basename(path))
+    folders = [home / "memory" / os.path.basename(name) for name in names if isinstance(name, str)]
+    if project.place and path == project.place.canonical:
+        folders = [each for each in home.glob("memory/*/") if state.read_manifest(each).get("canonical") == path]
+    for folder in sorted(folders, key=lambda each: each == project.folder.path and not _is_linked(project)):
+        if (folder / "manifest.json").is_file():
+            state.read_own(folder)
+            return folder
+    raise NotewellError("No memory belongs to that path. `notewell projects` lists those that have some.", "not_found")
+
+
+def _set_link(caller: Caller, path: str, name: str | None) -> None:
+    home = caller.runtime.home
+    with file_lock(home / "locks" / "config.lock", 10):
+        links = {**read_links(str(home)), path: name or _own_folder(home, path).name}
+        if links[path] == Place(path, path).folder_name:
+            del links[path]
+        write_json(home / "links.json", links)
+
+
+def _origin(project: Project) -> dict[str, list[str]]:
+    """The first commits, which every clone has; and the folder's inode, which a rename keeps."""
+    assert project.place
+    place, known = project.place, project.runtime.first_commits
+    status = os.stat(place.canonical)
+    inode = f"{status.st_dev}:{status.st_ino}"
+    references = (os.path.join(place.common_dir, name) for name in (f"refs/heads/{place.branch}", "packed-refs"))
+    is_unborn = place.branch and not any(map(os.path.exists, references))
+    if place.git_dir and not is_unborn and not known.get((place.canonical, inode)):
+        roots = ask_git(place.worktree, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--", seconds=1)
+        known[place.canonical, inode] = (roots or "").split()
+    return {"roots": known.get((place.canonical, inode), []), "inode": [inode]}

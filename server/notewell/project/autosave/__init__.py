@@ -1,1 +1,0 @@
-"""From finished turns to digests and notes, and a person's say over those."""

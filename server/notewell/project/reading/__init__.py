@@ -1,1 +1,0 @@
-"""Finding notes, and telling sessions of them."""

@@ -1,1 +1,0 @@
-"""Notes that may no longer hold, or should no longer be kept."""
