@@ -52,6 +52,8 @@ class Status(Reply):
     kilo: str | None
     links: list[str]
     hooks: dict[str, str]
+    # Why search goes as it does: ready, none (no model is chosen), downloading, loading, indexing or unavailable.
+    search_state: str = "ready"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,6 +69,7 @@ def status(project: Project) -> Status:
         project=project.place.canonical if project.place else None,
         search=mode,
         search_detail=obstacle,
+        search_state=meaning.state(project),
         notes=len(served),
         kinds=dict(Counter(note.kind for note in served).most_common()),
         scopes=search.count_scopes(project, served),

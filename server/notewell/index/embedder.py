@@ -52,6 +52,14 @@ class Embedder:
         with self._changed:
             self._changed.wait_for(lambda: not self._is_working, seconds)
 
+    def state(self) -> str:
+        """Of a model that has not loaded: loading, downloading or unavailable."""
+        if self._problem:
+            return "unavailable"
+        if self.files.find():
+            return "loading"
+        return "downloading" if self.files.is_fetching() else "unavailable"
+
     def obstacle(self) -> str | None:
         """Why the model is not there to be used."""
         if self.encoder:

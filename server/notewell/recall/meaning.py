@@ -64,6 +64,13 @@ def describe(project: Project) -> tuple[str, str | None]:
     return "keywords", embedder.obstacle() or f"{_backlog(project, embedder)} vectors are being computed"
 
 
+def state(project: Project) -> str:
+    embedder = project.runtime.embedder(project.settings)
+    if not embedder or describe(project)[0] == "hybrid":
+        return "ready" if embedder else "none"
+    return "indexing" if embedder.encoder else embedder.state()
+
+
 def prepare(caller: Caller, seconds: float | None, *, fetch: bool = False) -> bool:
     """Waits for the model and the vectors, without keeping anyone from the project. Returns whether there is one."""
     deadline = None if seconds is None else time.monotonic() + seconds
