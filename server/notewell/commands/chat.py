@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 
-from notewell.commands.calls import Json, invoke
+from notewell.commands.calls import MEMORY_METHODS, Json, invoke, to_wire
 from notewell.commands.grammar import COMMANDS, Argument, Command
 from notewell.commands.render import Renderer, failure_in
 from notewell.errors import NotewellError
@@ -27,7 +27,7 @@ def run(memory: Memory, text: str, program: str = "/mem") -> Said:
         params = parse(name, rest, program)
         if name == "forget" and rest.rstrip().endswith(" --all") and _is_quoted(memory, f"{params['query']} --all"):
             params |= {"query": f"{params['query']} --all", "all": False}
-        reply = invoke(memory, name, params)
+        reply = to_wire(invoke(memory, name, MEMORY_METHODS[name], params))
     except NotewellError as error:
         return Said(text=_reworded(str(error), program), ok=False, command=name if name in COMMANDS else None)
     failure = failure_in(reply)

@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable
 
 from notewell.commands import chat, tools
-from notewell.commands.calls import MEMORY_METHODS, Json, invoke
+from notewell.commands.calls import MEMORY_METHODS, Json, invoke, to_wire
 from notewell.errors import NotewellError
 from notewell.memory import Memory
+from notewell.results import Reply
 
-METHODS: dict[str, Callable[..., object]] = {**MEMORY_METHODS, "chat": chat.run, "tool": tools.run}
+METHODS: dict[str, Callable[..., Reply]] = {**MEMORY_METHODS, "chat": chat.run, "tool": tools.run}
 
 
 def call(home: str, name: str, params: object) -> Json:
@@ -31,4 +32,5 @@ def call(home: str, name: str, params: object) -> Json:
     memory = Memory(
         cwd, home=home, source=caller.get("source") or "rpc", session=caller.get("session"), deadline=deadline
     )
-    return invoke(memory, name, given, METHODS[name])
+    reply: Json = to_wire(invoke(memory, name, METHODS[name], given))
+    return reply

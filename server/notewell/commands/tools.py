@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from notewell.commands.calls import Json
+from notewell.commands.calls import Json, check_arguments
 from notewell.commands.schemas import TOOLS
 from notewell.errors import NotewellError
 from notewell.memory import Memory
@@ -17,7 +15,7 @@ _MOST_BYTES = 8000
 _PAGE_CHARACTERS = 6000
 
 
-def run(memory: Memory, name: str, arguments: dict[str, Any] | None = None) -> Said:
+def run(memory: Memory, name: str, arguments: Json | None = None) -> Said:
     """A failure is an answer too, so that the model can act on it."""
     try:
         given = _checked(name, arguments or {})
@@ -31,25 +29,15 @@ def _checked(name: str, arguments: Json) -> Json:
     schema: Json | None = next((tool["inputSchema"] for tool in TOOLS if tool["name"] == name), None)
     if schema is None:
         raise NotewellError("There is no such tool. Use memory_save or memory_recall.", "params")
-    # Models fill in unused parameters with null or an empty text.
+    # Models fill in unused parameters with null or an empty text, and are loose about types.
     given = {key: value for key, value in arguments.items() if value not in (None, "", [])}
     for key, value in given.items():
-        expected = schema["properties"].get(key)
-        if expected is None:
-            raise NotewellError(f"{name} takes {', '.join(schema['properties'])}; not {key[:40]!r}.", "params")
-        if (
-            expected["type"] == "integer"
-            and isinstance(value, str | float)
-            and str(value).removesuffix(".0").isdecimal()
-        ):
-            value = given[key] = int(float(str(value)[:9]))
-        if expected["type"] == "array" and isinstance(value, str):
-            value = given[key] = [value]
-        kind = {"string": str, "integer": int, "array": list}[expected["type"]]
-        if type(value) is not kind or (isinstance(value, list) and not all(isinstance(each, str) for each in value)):
-            raise NotewellError(f"{key} must be of type {expected['type']}.", "params")
-        if value not in expected.get("enum", [value]):
-            raise NotewellError(f"{key} must be one of {', '.join(expected['enum'])}.", "params")
+        expected = schema["properties"].get(key, {}).get("type")
+        if expected == "integer" and isinstance(value, str | float) and str(value).removesuffix(".0").isdecimal():
+            given[key] = int(float(str(value)[:9]))
+        elif expected == "array" and isinstance(value, str):
+            given[key] = [value]
+    check_arguments(name, {**schema, "required": []}, given)
     return given
 
 
