@@ -64,7 +64,7 @@ def test_the_example_files_read_as_described(memory, folder, tmp_path):
 
 def test_the_tables_list_every_command_setting_limit_and_field():
     commands = " ".join(row[0] for row in rows("commands.md"))
-    assert [name for name in terminal.build().commands if not re.search(rf"`{name}[ `]", commands)] == []
+    assert [name for name in terminal.build().all_commands() if not re.search(rf"`{name}[ `]", commands)] == []
     defaults = {row[0].strip("`"): row[1].strip("`").lower() for row in rows("commands.md") if len(row) == 3}
     assert defaults == {name: str(setting.default).lower() for name, setting in SETTINGS.items()}
     stated = {row[0].strip("`"): row[1].replace(",", "").split() for row in rows("format.md") if len(row) == 3}
@@ -75,7 +75,7 @@ def test_the_tables_list_every_command_setting_limit_and_field():
         for row in rows("protocol.md")
         for name in re.findall(r"`([\w-]+)`", row[0])
     }
-    for name in MEMORY_METHODS.keys() - {"list", "end"}:
+    for name in MEMORY_METHODS.keys() - {"end"}:
         returned = typing.get_type_hints(MEMORY_METHODS[name])["return"]
         assert {*replies[name], "warnings"} == {field.name for field in fields(returned)}, name
 

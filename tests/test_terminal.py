@@ -19,7 +19,7 @@ def test_the_main_job_runs_through_the_daemon(repo, tmp_path, with_daemon):
 
 
 def test_every_command_has_an_example_in_its_help():
-    for name, command in build().commands.items():
+    for name, command in build().all_commands().items():
         assert f"Example:\n  notewell {name}" in command.epilog
     assert "notewell remember" in run("remember", "--help").stdout
 

@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-# Running one of these twice does harm, so a lost reply is reported rather than retried.
-UNREPEATABLE = ("forget", "undo", "restore", "review", "promote", "check", "unlink", "chat", "tool")
-
 
 class Link:
     """One connection to the daemon. `about` is its answer to our hello."""
@@ -67,11 +64,18 @@ def call(home: str, name: str, params: Json, *, timeout: float | None = None) ->
                 link.socket.settimeout(max(deadline["deadline"] - time.time(), 0.01) if deadline else None)
                 return link.request(f"memory/{name}", {**params, **deadline})
             except OSError:
-                if name in UNREPEATABLE:
+                if not is_repeatable(name):
                     raise NotewellError(
                         "The daemon did not answer. See `notewell log` for what was done.", "daemon"
                     ) from None
     return call_here(home, name, params)
+
+
+def is_repeatable(name: str) -> bool:
+    """Whether a method may be run again after its reply was lost. The table is too slow to import before that."""
+    from notewell.commands.table import COMMANDS
+
+    return COMMANDS[name].repeatable if name in COMMANDS else name not in ("chat", "tool")
 
 
 def call_here(home: str, name: str, params: Json, listener: Callable[[Json], object] | None = None) -> Json:

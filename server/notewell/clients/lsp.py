@@ -16,7 +16,7 @@ from notewell.clients import daemon_client
 
 Json = dict[str, Any]
 
-# By id, the requests that await a reply; with their body if they may be sent once more.
+# By id, the requests that await a reply; with their body, unless they have been sent twice already.
 Unanswered = dict[object, bytes | None]
 
 _REPLAYED = "notewell-replay"
@@ -64,8 +64,7 @@ class Relay:
                 connection = self._socket or self._attach(daemon_client.wait_for_daemon(self._home, self._cwd, 10))
                 unanswered = self._unanswered
                 if isinstance(request_id, str | int):
-                    is_safe = str(message["method"]).removeprefix("memory/") not in daemon_client.UNREPEATABLE
-                    unanswered[request_id] = body if is_safe and not is_repeat else None
+                    unanswered[request_id] = None if is_repeat else body
                 try:
                     connection.sendall(wire.frame(body))
                     break
@@ -77,7 +76,8 @@ class Relay:
                 self._remember(message)
 
     def _remember(self, message: Json) -> None:
-        method, params = message.get("method"), message.get("params") or {}
+        method = message.get("method")
+        params = message.get("params") or {}
         if method == "initialize":
             self._initialize = {**message, "id": _REPLAYED}
         elif method == "textDocument/didOpen":
@@ -97,7 +97,8 @@ class Relay:
             connection, theirs = socket.socketpair()
             threading.Thread(target=serve_alone, args=(self._home, theirs), daemon=True).start()
         connection.settimeout(None)
-        self._socket, self._unanswered = connection, {}
+        self._socket = connection
+        self._unanswered = {}
         reader = threading.Thread(target=self._read, args=(connection, self._unanswered), daemon=True)
         self._readers = [*(each for each in self._readers if each.is_alive()), reader]
         reader.start()
@@ -115,7 +116,8 @@ class Relay:
         self._let_go(connection)
         connection.close()
         for request_id, request in list(unanswered.items()):
-            if request and not self._is_closing:
+            method = str(_parse(request or b"").get("method")).removeprefix("memory/")
+            if request and not self._is_closing and daemon_client.is_repeatable(method):
                 self._forward(request, is_repeat=True)
                 continue
             text = "The daemon stopped before it answered. Try again; `notewell log` shows what was done."
@@ -127,9 +129,8 @@ class Relay:
         if message.get("method") == "daemon/stopping":
             threading.Thread(target=self._let_go, args=(connection,), daemon=True).start()
         elif message.get("id") == _REPLAYED:
-            self._write(
-                {"jsonrpc": "2.0", "method": "memory/changed", "params": {"folder": self._home, "action": "files"}}
-            )
+            change = {"folder": self._home, "action": "files"}
+            self._write({"jsonrpc": "2.0", "method": "memory/changed", "params": change})
         elif message:
             if "method" not in message:
                 unanswered.pop(message.get("id"), None)

@@ -13,6 +13,8 @@ import click
 
 from notewell import wire
 from notewell.clients import daemon_client
+from notewell.commands.table import COMMANDS
+from notewell.commands.wording import summary
 from notewell.errors import NotewellError, explain
 from notewell.notes.text import visible
 from notewell.store.home import find_home
@@ -28,8 +30,7 @@ class Shell:
 
     def call(self, name: str, params: Json) -> Json:
         params = {"cwd": self.cwd, "caller": {"source": "terminal"}, **params}
-        # These run here, where their progress can be shown, Ctrl-C stops them, and the variables are the user's own.
-        if name in ("import", "seed", "sync", "link"):
+        if name in COMMANDS and COMMANDS[name].in_client:
             return daemon_client.call_here(self.home, name, params, _show_progress)
         return daemon_client.call(self.home, name, params)
 
@@ -52,7 +53,7 @@ def common_options() -> list[click.Parameter]:
 
 
 def command(
-    name: str, summary: str, example: str, parameters: list[click.Parameter], run: Callable[[Shell, Json], object]
+    name: str, help: str, example: str, parameters: list[click.Parameter], run: Callable[[Shell, Json], object]
 ) -> click.Command:
     """A command whose `run` returns something true to exit with 1."""
 
@@ -60,44 +61,34 @@ def command(
         outer = click.get_current_context().find_root().params
         as_json, project, home = (params.pop(key) or outer.get(key) for key in ("as_json", "project", "home"))
         try:
-            try:
-                failed = run(Shell(find_home(home), os.path.abspath(project or "."), bool(as_json)), params)
-            except BrokenPipeError:
-                raise
-            except OSError as error:
-                raise explain(error) from None
-            except (NotewellError, click.ClickException, click.Abort):
-                raise
-            except Exception as error:
-                raise NotewellError(wire.unexpected(error)) from None
-        except NotewellError as error:
-            if as_json:
-                click.echo(json.dumps({"error": {"code": error.code, "message": str(error)}}))
-            click.echo(visible(" ".join(str(error).split("\n"))), err=True)
+            failed = run(Shell(find_home(home), os.path.abspath(project or "."), bool(as_json)), params)
+        except (BrokenPipeError, click.ClickException, click.Abort):
+            raise
+        except Exception as error:
+            _report(explain(error) if isinstance(error, OSError) else error, bool(as_json))
             failed = True
         sys.exit(1 if failed else 0)
 
     epilog = f"\b\nExample:\n  notewell {example}"
     params = [*parameters, *common_options()]
-    return click.Command(
-        name,
-        params=params,
-        callback=callback,
-        help=summary,
-        short_help=summary.split(". ")[0].rstrip("."),
-        epilog=epilog,
-    )
+    return click.Command(name, params=params, callback=callback, help=help, short_help=summary(help), epilog=epilog)
+
+
+def _report(error: Exception, as_json: bool) -> None:
+    refusal = error if isinstance(error, NotewellError) else NotewellError(wire.unexpected(error))
+    if as_json:
+        click.echo(json.dumps({"error": {"code": refusal.code, "message": str(refusal)}}))
+    click.echo(visible(str(refusal).replace("\n", " ")), err=True)
 
 
 def _show_progress(event: Json) -> None:
-    if event["action"] == "progress" and sys.stderr.isatty():
-        click.echo(
-            f"\r\x1b[K{event['done']} of {event['total']}" if event["done"] < event["total"] else "\r\x1b[K",
-            nl=False,
-            err=True,
-        )
-    elif event["action"] == "progress" and event["done"] and event["done"] % 1000 == 0:
-        click.echo(f"{event['done']} of {event['total']}", err=True)
+    if event["action"] != "progress":
+        return
+    progress = f"{event['done']} of {event['total']}"
+    if sys.stderr.isatty():
+        click.echo(f"\r\x1b[K{progress if event['done'] < event['total'] else ''}", nl=False, err=True)
+    elif event["done"] and event["done"] % 1000 == 0:
+        click.echo(progress, err=True)
 
 
 def wants_colour() -> bool:

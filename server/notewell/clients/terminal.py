@@ -9,15 +9,17 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
+from typing import get_type_hints
 
 import click
 
 import notewell
 from notewell import limits
-from notewell.clients import connecting, desktop
 from notewell.clients.shell import Json, Shell, command, common_options, wants_colour
-from notewell.commands.grammar import COMMANDS, Argument
-from notewell.commands.render import Renderer, failure_in
+from notewell.commands.calls import from_wire
+from notewell.commands.grammar import Argument, Command
+from notewell.commands.table import COMMANDS
+from notewell.commands.wording import Renderer
 from notewell.errors import NotewellError
 from notewell.store.home import decode, find_home
 
@@ -32,9 +34,22 @@ Start in a repository:
 """
 
 
-class _Group(click.Group):
+class Group(click.Group):
+    """Builds only the command that is run. Help, completion and the other commands need the whole list."""
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return _build_command(COMMANDS[name]) if name in COMMANDS else self.all_commands().get(name)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(self.all_commands())
+
+    def all_commands(self) -> dict[str, click.Command]:
+        from notewell.clients import connecting
+
+        if not self.commands:
+            for built in [*map(_build_command, COMMANDS.values()), *connecting.commands(self)]:
+                self.add_command(built)
+        return dict(self.commands)
 
 
 def main() -> None:
@@ -44,40 +59,34 @@ def main() -> None:
     build().main(prog_name="notewell", windows_expand_args=False)
 
 
-def build() -> click.Group:
-    group = _Group("notewell", params=common_options(), help=_HELP, context_settings={"max_content_width": 100})
+def build() -> Group:
+    group = Group("notewell", params=common_options(), help=_HELP, context_settings={"max_content_width": 100})
     click.version_option(notewell.__version__, message="notewell %(version)s")(group)
     click.help_option("-h", "--help")(group)
-    for name, spec in COMMANDS.items():
-        parameters = [_parameter(name, argument) for argument in spec.arguments]
-        built = command(name, spec.help, spec.example, parameters, partial(_run, name))
-        # A note, a key or a query may well start with a dash; `_text` tells those from a mistyped option.
-        built.ignore_unknown_options = (
-            any(argument.form == "text" or argument.name == "key" for argument in spec.arguments) and name != "config"
-        )
-        group.add_command(built)
-    for built in connecting.commands(group):
-        group.add_command(built)
     return group
+
+
+def _build_command(spec: Command) -> click.Command:
+    parameters = [_parameter(spec.name, argument) for argument in spec.arguments]
+    built = command(spec.name, spec.help, f"{spec.name} {spec.example}".strip(), parameters, partial(_run, spec))
+    # A note, a key or a query may well start with a dash; `_text` tells those from a mistyped option.
+    takes_text = any(argument.form == "text" or argument.name == "key" for argument in spec.arguments)
+    built.ignore_unknown_options = takes_text and spec.name != "config"
+    return built
 
 
 def _parameter(name: str, argument: Argument) -> click.Parameter:
     forms = {"number": click.INT, "path": click.Path(path_type=str)}
     kind = click.Choice(argument.choices, case_sensitive=False) if argument.choices else forms.get(argument.form)
-    complete = partial(_complete_key, name) if argument.param == "key" or name == "forget" else None
+    is_key = argument.param == "key" or (name, argument.param) == ("forget", "query")
+    shared: Json = {"type": kind, "shell_complete": partial(_complete_key, name) if is_key else None}
     if argument.is_option:
-        is_flag, multiple = argument.form == "flag", argument.form == "list"
-        complete = complete if argument.param == "key" else None
+        is_flag = argument.form == "flag" or None
         return click.Option(
-            [argument.name],
-            type=kind,
-            is_flag=is_flag or None,
-            multiple=multiple,
-            help=argument.help,
-            shell_complete=complete,
+            [argument.name], is_flag=is_flag, multiple=argument.form == "list", help=argument.help, **shared
         )
-    count = -1 if argument.form == "text" else 1
-    return click.Argument([argument.name], type=kind, required=argument.required, nargs=count, shell_complete=complete)
+    is_required = argument.required and not argument.unless
+    return click.Argument([argument.name], required=is_required, nargs=-1 if argument.form == "text" else 1, **shared)
 
 
 def _complete_key(name: str, context: click.Context, _: click.Parameter, start: str) -> list[str]:
@@ -89,44 +98,60 @@ def _complete_key(name: str, context: click.Context, _: click.Parameter, start: 
     return []
 
 
-def _run(name: str, shell: Shell, given: Json) -> bool:
-    params: Json = {}
-    for argument in COMMANDS[name].arguments:
-        value = given[argument.param]
-        if argument.form == "text":
-            value = _text(value, strict=name != "recall") if value else None
-        elif argument.form == "path" and value:
-            value = os.path.abspath(value)
-        if value is not None and value is not False and value != ():
-            params[argument.param] = value
-    reply = shell.call(name, params)
-    if name == "on":
+def _run(spec: Command, shell: Shell, given: Json) -> bool:
+    params = _params(spec, given)
+    reply = shell.call(spec.name, params)
+    if spec.name == "on":
         reply = _after_download(shell, reply)
-    if name == "edit" and not shell.as_json and desktop.edit(reply["path"], reply["line"]):
-        reply = {**reply, "warnings": shell.call("status", {})["warnings"]}
-    if name == "inspect" and not shell.as_json:
-        desktop.reveal(reply["url"] or reply["folder"])
-    shell.show(reply, Renderer(colour=wants_colour()).render(name, params, reply))
-    if failure := failure_in(reply):
+    if spec.name in ("edit", "inspect") and not shell.as_json:
+        from notewell.clients import desktop
+
+        if spec.name == "inspect":
+            desktop.reveal(reply["url"] or reply["folder"])
+        elif desktop.edit(reply["path"], reply["line"]):
+            reply["warnings"] = shell.call("status", {})["warnings"]
+    text = ""
+    if not shell.as_json:
+        typed = from_wire(get_type_hints(spec.run)["return"], reply)
+        text = "\n".join(spec.render(Renderer(params, colour=wants_colour()), typed))
+    shell.show(reply, text)
+    if failure := spec.failures.get(reply.get("status")):
         click.echo(failure, err=True)
     return failure is not None
 
 
-def _after_download(shell: Shell, status: Json) -> Json:
+def _params(spec: Command, given: Json) -> Json:
+    params: Json = {}
+    for argument in spec.arguments:
+        value = given[argument.param]
+        if argument.form == "text" and value:
+            value = _text(value, strict=spec.name != "recall")
+        elif argument.form == "path" and value:
+            value = os.path.abspath(value)
+        if value is not None and value is not False and value != ():
+            params[argument.param] = value
+    for argument in spec.arguments:
+        if argument.is_missing_from(params):
+            raise click.UsageError(f"Missing argument '{argument.name.upper()}', or the option --{argument.unless}.")
+    return params
+
+
+def _after_download(shell: Shell, first: Json) -> Json:
     """Shows the search model's download until it ends. Ctrl-C, or a slow one, leaves it to go on unseen."""
-    warnings, deadline, shown = status["warnings"], time.monotonic() + 120, ""
+    if first.get("search_state") != "downloading":
+        return first
+    click.echo("Fetching the search model, once. `config search.model none` does without it.", err=True)
+    status = first
+    deadline = time.monotonic() + 120
     with suppress(KeyboardInterrupt):
-        while (detail := status["search_detail"] or "").startswith("downloading") and time.monotonic() < deadline:
-            if not shown:
-                click.echo("Fetching the search model, once. `config search.model none` does without it.", err=True)
-            if sys.stderr.isatty() and detail != shown:
-                click.echo(f"\r{detail}", nl=False, err=True)
-            shown = detail
+        while status["search_state"] == "downloading" and time.monotonic() < deadline:
+            if sys.stderr.isatty():
+                click.echo(f"\r{status['search_detail']}", nl=False, err=True)
             time.sleep(0.3)
             status = shell.call("status", {})
-    if shown and sys.stderr.isatty():
+    if sys.stderr.isatty():
         click.echo(err=True)
-    return {**status, "warnings": warnings}
+    return {**status, "warnings": first["warnings"]}
 
 
 def _text(words: tuple[str, ...], *, strict: bool) -> str:

@@ -34,8 +34,9 @@ def wire_name(python_name: str) -> str:
     return python_name.rstrip("_").replace("_", "-")
 
 
-MEMORY_METHODS = {wire_name(name): method for name, method in vars(Memory).items() if not name.startswith("_")}
-MEMORY_METHODS["list"] = Memory.show
+MEMORY_METHODS: dict[str, Callable[..., Reply]] = {
+    wire_name(name): method for name, method in vars(Memory).items() if not name.startswith("_")
+}
 
 
 def invoke(memory: Memory, name: str, function: Callable[..., Reply], arguments: Json) -> Reply:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from difflib import get_close_matches
 
-from notewell.commands.calls import MEMORY_METHODS, Json, invoke, to_wire
-from notewell.commands.grammar import COMMANDS, Argument, Command
-from notewell.commands.render import Renderer, failure_in
+from notewell.commands.calls import Json, invoke, to_wire
+from notewell.commands.grammar import Argument, Command
+from notewell.commands.table import COMMANDS
+from notewell.commands.wording import Renderer, summary
 from notewell.errors import NotewellError
 from notewell.memory import Memory
 from notewell.results import Said
 
+_IN_CHAT = {name: command for name, command in COMMANDS.items() if command.in_chat}
 _TERMINAL_ONLY = ("install", "uninstall", "doctor", "daemon", "hook", "mcp", "url", "lsp", "completion")
 _MOST_BYTES = 8000
 _FILE_OR_VARIABLE = re.compile(r"^[$<%~./]|[\\=]|/.*\.|\.(?:key|pem|crt|pub|p12|jks|asc|gpg|json|ya?ml|txt|env)$")
@@ -19,50 +20,63 @@ _FILE_OR_VARIABLE = re.compile(r"^[$<%~./]|[\\=]|/.*\.|\.(?:key|pem|crt|pub|p12|
 
 def run(memory: Memory, text: str, program: str = "/mem") -> Said:
     """Runs what follows `/mem`. A failure is an answer too."""
-    name, rest = [*text.split(None, 1), "", ""][:2]
+    name, rest = _first_word(text)
     name = name.lower().lstrip("/")
     if name in ("", "help", "--help"):
         return Said(text=_help(program), command="help")
     try:
-        params = parse(name, rest, program)
-        if name == "forget" and rest.rstrip().endswith(" --all") and _is_quoted(memory, f"{params['query']} --all"):
+        command = _find(name, program)
+        params = _parse(command, rest, program)
+        if name == "forget" and "query" in params and rest.endswith(" --all") and _is_quoted(memory, params["query"]):
             params |= {"query": f"{params['query']} --all", "all": False}
-        reply = to_wire(invoke(memory, name, MEMORY_METHODS[name], params))
+        reply = invoke(memory, name, command.run, params)
     except NotewellError as error:
-        return Said(text=_reworded(str(error), program), ok=False, command=name if name in COMMANDS else None)
-    failure = failure_in(reply)
-    lines = [Renderer(program).render(name, params, reply), *([failure] if failure else [])]
-    lines += [f"Warning: {warning}" for warning in reply["warnings"]]
-    return Said(text=_bounded("\n".join(lines)), ok=not failure, command=name, reply=reply)
+        message = str(error) if error.code == "terminal" else _reworded(str(error), program)
+        return Said(text=message, ok=False, command=name if name in COMMANDS else None)
+    on_wire = to_wire(reply)
+    lines = list(command.render(Renderer(params, program), reply))
+    if failure := command.failures.get(on_wire.get("status")):
+        lines.append(failure)
+    lines += [f"Warning: {warning}" for warning in reply.warnings]
+    return Said(text=_bounded("\n".join(lines)), ok=not failure, command=name, reply=on_wire)
 
 
-def parse(name: str, rest: str, program: str = "/mem") -> Json:
-    """Options count only at the start or the end, so that a text may mention any flag."""
-    command = COMMANDS.get(name)
-    if name in _TERMINAL_ONLY or (command and not command.in_chat):
+def _find(name: str, program: str) -> Command:
+    if name in _IN_CHAT:
+        return _IN_CHAT[name]
+    if name in COMMANDS or name in _TERMINAL_ONLY:
         raise NotewellError(f"{name} works in a terminal only: run `notewell {name}` there.", "terminal")
-    if not command:
-        guesses = get_close_matches(name[:40], [each for each, spec in COMMANDS.items() if spec.in_chat], 1)
-        hint = f"Did you mean {guesses[0]}?" if guesses else f"`{program} help` lists them."
-        raise NotewellError(f"There is no such command. {hint}", "usage")
+    from rapidfuzz import fuzz, process
+
+    guess = process.extractOne(name[:40], list(_IN_CHAT), scorer=fuzz.ratio, score_cutoff=60)
+    hint = f"Did you mean {guess[0]}?" if guess else f"`{program} help` lists them."
+    raise NotewellError(f"There is no such command. {hint}", "usage")
+
+
+def _parse(command: Command, rest: str, program: str) -> Json:
+    """Options count only at the start or the end, so that a text may mention any flag."""
     params: Json = {}
-    rest = rest.strip()
     while taken := _take_option(command, rest, params):
         argument, value, rest = taken
         if not argument.in_chat:
-            raise NotewellError(f"{argument.name} works in a terminal only: run `notewell {name}` there.", "terminal")
-        params[argument.param] = (
-            [*params.get(argument.param, ()), value] if argument.form == "list" else _value(argument, value)
-        )
+            message = f"{argument.name} works in a terminal only: run `notewell {command.name}` there."
+            raise NotewellError(message, "terminal")
+        if argument.form == "list":
+            params.setdefault(argument.param, []).append(value)
+        else:
+            params[argument.param] = _value(argument, value)
     for argument in (each for each in command.arguments if not each.is_option):
-        value, rest = (rest, "") if argument.form == "text" else [*rest.split(None, 1), "", ""][:2]
+        value, rest = (rest, "") if argument.form == "text" else _first_word(rest)
         if value:
             params[argument.param] = _value(argument, value)
-        elif argument.required:
-            raise NotewellError(f"Usage: {program} {_usage(name, command)}", "usage")
-    if rest:
-        raise NotewellError(f"Usage: {program} {_usage(name, command)}", "usage")
+    if rest or any(argument.is_missing_from(params) for argument in command.arguments):
+        raise NotewellError(f"Usage: {program} {_usage(command)}", "usage")
     return params
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word, rest, *_ = *text.strip().split(None, 1), "", ""
+    return word, rest
 
 
 def _take_option(command: Command, rest: str, params: Json) -> tuple[Argument, str, str] | None:
@@ -80,8 +94,9 @@ def _is_ours(argument: Argument, value: str) -> bool:
     return value.lower() in argument.choices if argument.choices else not _FILE_OR_VARIABLE.search(value)
 
 
-def _is_quoted(memory: Memory, words: str) -> bool:
-    return any(words.casefold() in note.text.casefold() for note in memory.show().notes)
+def _is_quoted(memory: Memory, query: str) -> bool:
+    """Whether the `--all` after a query belongs to a note's text, as in "Never run git push --all"."""
+    return any(f"{query} --all".casefold() in note.text.casefold() for note in memory.show().notes)
 
 
 def _value(argument: Argument, text: str) -> object:
@@ -96,8 +111,8 @@ def _value(argument: Argument, text: str) -> object:
     return text.lower() if argument.choices else text
 
 
-def _usage(name: str, command: Command) -> str:
-    words = [name]
+def _usage(command: Command) -> str:
+    words = [command.name]
     for argument in (each for each in command.arguments if not each.is_option):
         word = "|".join(argument.choices) or argument.name.upper()
         words.append(word if argument.required or argument.name == "confirm" else f"[{word}]")
@@ -105,19 +120,12 @@ def _usage(name: str, command: Command) -> str:
 
 
 def _help(program: str) -> str:
-    usages = {_usage(name, command): command for name, command in COMMANDS.items() if command.in_chat}
-    return "\n".join(
-        f"{program} {usage:24} {command.help.split('. ')[0].rstrip('.')}" for usage, command in usages.items()
-    )
+    return "\n".join(f"{program} {_usage(each):24} {summary(each.help)}" for each in _IN_CHAT.values())
 
 
 def _reworded(message: str, program: str) -> str:
     """The message with the commands that it suggests in their chat form, where they have one."""
-
-    def in_chat(match: re.Match[str]) -> str:
-        return f"`{program} {match[1]}" if match[1] in COMMANDS and COMMANDS[match[1]].in_chat else match[0]
-
-    return message if "terminal only" in message else re.sub(r"`notewell ([a-z-]+)", in_chat, message)
+    return re.sub(r"`notewell ([a-z-]+)", lambda m: f"`{program} {m[1]}" if m[1] in _IN_CHAT else m[0], message)
 
 
 def _bounded(text: str) -> str:
@@ -125,6 +133,5 @@ def _bounded(text: str) -> str:
         return text
     kept = text.encode()[:_MOST_BYTES].decode(errors="ignore")
     kept = kept[: kept.rfind("\n")] if kept.rfind("\n") > _MOST_BYTES // 4 else kept
-    return (
-        f"{kept}\n… {len(text[len(kept) :].strip().splitlines())} more lines. The command in a terminal shows them all."
-    )
+    omitted = len(text[len(kept) :].strip().splitlines())
+    return f"{kept}\n… {omitted} more lines. The command in a terminal shows them all."

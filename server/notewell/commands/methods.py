@@ -4,22 +4,33 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from typing import cast
 
-from notewell.commands import chat, tools
 from notewell.commands.calls import MEMORY_METHODS, Json, invoke, to_wire
 from notewell.errors import NotewellError
 from notewell.memory import Memory
 from notewell.results import Reply
 
-METHODS: dict[str, Callable[..., Reply]] = {**MEMORY_METHODS, "chat": chat.run, "tool": tools.run}
+
+def find(name: str) -> Callable[..., Reply] | None:
+    """The function behind `memory/<name>`. A method of `Memory` needs no further import, which keeps hooks quick."""
+    if name in MEMORY_METHODS:
+        return MEMORY_METHODS[name]
+    from notewell.commands import chat, table, tools
+
+    others: dict[str, Callable[..., Reply]] = {"chat": chat.run, "tool": tools.run}
+    return table.COMMANDS[name].run if name in table.COMMANDS else others.get(name)
 
 
 def call(home: str, name: str, params: object) -> Json:
     """Runs the method `memory/<name>`. Raises `NotewellError`."""
+    if not (function := find(name)):
+        raise NotewellError(f"There is no method memory/{name[:40]}.", "params")
     if not isinstance(params, dict):
         raise NotewellError('The params must be an object, such as {"cwd": "/path/to/project"}.', "params")
     given = {key: value for key, value in params.items() if value is not None}
-    cwd, caller = given.pop("cwd", None), given.pop("caller", {})
+    cwd = given.pop("cwd", None)
+    caller = given.pop("caller", {})
     deadline = given.pop("deadline", None)
     if not isinstance(deadline, int | float | None):
         raise NotewellError("deadline must be a time in seconds since 1970.", "params")
@@ -29,8 +40,6 @@ def call(home: str, name: str, params: object) -> Json:
         raise NotewellError("cwd must be the absolute path of a folder in the project.", "params")
     if not isinstance(caller, dict) or not all(isinstance(value, str | None) for value in caller.values()):
         raise NotewellError("caller must be an object with a source and a session, both text.", "params")
-    memory = Memory(
-        cwd, home=home, source=caller.get("source") or "rpc", session=caller.get("session"), deadline=deadline
-    )
-    reply: Json = to_wire(invoke(memory, name, METHODS[name], given))
-    return reply
+    source = caller.get("source") or "rpc"
+    memory = Memory(cwd, home=home, source=source, session=caller.get("session"), deadline=deadline)
+    return cast(Json, to_wire(invoke(memory, name, function, given)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 from notewell.commands.calls import Json, check_arguments
 from notewell.commands.schemas import TOOLS
 from notewell.errors import NotewellError
@@ -9,7 +11,7 @@ from notewell.memory import Memory
 from notewell.notes.model import Note
 from notewell.notes.text import one_line
 from notewell.recall.startup_index import digest_line, inert, note_line, wrap
-from notewell.results import Said
+from notewell.results import Reply, Said
 
 _MOST_BYTES = 8000
 _PAGE_CHARACTERS = 6000
@@ -42,7 +44,9 @@ def _checked(name: str, arguments: Json) -> Json:
 
 
 def _save(memory: Memory, given: Json) -> Said:
-    action, key, scope = given.get("action"), given.get("key"), given.get("scope")
+    action = given.get("action")
+    key = given.get("key")
+    scope = given.get("scope")
     if action is None:
         raise NotewellError("Give an action: remember, correct, forget or skip.", "params")
     if action == "skip":
@@ -53,28 +57,26 @@ def _save(memory: Memory, given: Json) -> Said:
         gone = memory.forget(given.get("query") or key or given.get("text") or "", scope=scope)
         if gone.matches:
             heading = f"{len(gone.matches)} notes match, so nothing was forgotten. Call again with one key:"
-            return Said(text=wrap([heading, *map(note_line, gone.matches[:6])]), ok=False)
+            return Said(text=wrap(_section(heading, gone.matches[:6])), ok=False)
         return Said(text=wrap(["Moved to the trash:", *map(note_line, gone.removed), *map(digest_line, gone.digests)]))
     kind = "correction" if action == "correct" else given.get("kind")
     if action == "correct" and not key and "query" in given:
         key = memory.get(given["query"], scope=scope).note.key
     saved = memory.remember(given.get("text", ""), key=key, kind=kind, scope=scope)
-    lines = [f"{'Already known' if saved.status == 'known' else saved.status.capitalize()}:", note_line(saved.note)]
-    for heading, notes in (
-        ("It replaces:", saved.replaced),
-        ("It contradicts these. Ask the user which is right, and correct or forget the other:", saved.conflicts[:3]),
-        (
-            "Similar notes. If one is now wrong or says the same, correct or forget it by its key:",
-            [note for note in saved.similar if note not in saved.conflicts],
-        ),
-    ):
-        lines += [heading, *map(note_line, notes)] if notes else []
-    lines += [inert(f"No note has these keys yet: {one_line(', '.join(saved.broken), 300)}")] if saved.broken else []
-    return Said(text=wrap([*lines, *map(inert, saved.warnings[:3])]))
+    heading = "Already known:" if saved.status == "known" else f"{saved.status.capitalize()}:"
+    contradicts = "It contradicts these. Ask the user which is right, and correct or forget the other:"
+    similar = "Similar notes. If one is now wrong or says the same, correct or forget it by its key:"
+    lines = _section(heading, [saved.note]) + _section("It replaces:", saved.replaced)
+    lines += _section(contradicts, saved.conflicts[:3])
+    lines += _section(similar, [note for note in saved.similar if note not in saved.conflicts])
+    if saved.broken:
+        lines.append(inert(f"No note has these keys yet: {one_line(', '.join(saved.broken), 300)}"))
+    return _answer(lines, saved)
 
 
 def _recall(memory: Memory, given: Json) -> Said:
-    mode, offset = given.get("mode", "search"), max(given.get("offset", 0), 0)
+    mode = given.get("mode", "search")
+    offset = max(given.get("offset", 0), 0)
     if mode == "get":
         return _get(memory, given.get("query", ""), given.get("scope"), offset)
     found = memory.recall(
@@ -87,38 +89,39 @@ def _recall(memory: Memory, given: Json) -> Said:
         tag=given.get("tags", ()),
         session=given.get("sessionID"),
     )
-    length = 4000 if "sessionID" in given else 120 if mode == "catalog" else 480
-    items = [note_line(note, topic_length=length if length < 4000 else 480) for note in found.notes]
-    items += [digest_line(digest, length) for digest in found.digests]
+    is_session = "sessionID" in given
+    length = 120 if mode == "catalog" and not is_session else 480
+    items = [note_line(note, topic_length=length) for note in found.notes]
+    items += [digest_line(digest, 4000 if is_session else length) for digest in found.digests]
     lines = [", ".join(f"{scope}: {number} notes" for scope, number in found.counts.items())] if found.counts else []
-    shown, room = 0, _MOST_BYTES - 400
-    for item in items:
-        room -= len(item.encode()) + 1
-        if room < 0 and shown:
-            break
-        lines.append(item)
-        shown += 1
-    if omitted := found.omitted + len(items) - shown:
-        lines.append(f"{omitted} more not shown: call again with offset {offset + shown}.")
-    return Said(text=wrap([*(lines or ["Nothing found."]), *map(inert, found.warnings[:3])]))
+    fitting = sum(size <= _MOST_BYTES - 400 for size in accumulate(len(item.encode()) + 1 for item in items))
+    shown = items[: max(fitting, 1)]
+    lines += shown
+    if omitted := found.omitted + len(items) - len(shown):
+        lines.append(f"{omitted} more not shown: call again with offset {offset + len(shown)}.")
+    return _answer(lines or ["Nothing found."], found)
 
 
 def _get(memory: Memory, key: str, scope: str | None, offset: int) -> Said:
     found = memory.get(key, scope=scope)
-    note, end = found.note, offset + _PAGE_CHARACTERS
-    lines = [_heading(note), *(f"  {line}" for line in inert(note.text[offset:end]).splitlines())]
-    if end < len(note.text):
-        lines.append(f"{len(note.text) - end} more characters: call again with offset {end}.")
-    elif found.links or found.backlinks or found.broken:
-        for heading, keys in (
-            ("Links to", [each.key for each in found.links]),
-            ("Linked from", [each.key for each in found.backlinks]),
-            ("Links that lead to no note", found.broken),
-        ):
-            lines += [inert(f"{heading} ({len(keys)}): {one_line(', '.join(keys), 500)}")] if keys else []
-    return Said(text=wrap([*lines, *map(inert, found.warnings[:3])]))
-
-
-def _heading(note: Note) -> str:
+    note = found.note
+    end = offset + _PAGE_CHARACTERS
     marks = "; ".join([note.kind, f"saved {note.updated[:10]}", *note.labels])
-    return inert(f"- ({marks}) {note.key} ::")
+    lines = [inert(f"- ({marks}) {note.key} ::"), *(f"  {line}" for line in inert(note.text[offset:end]).splitlines())]
+    if end < len(note.text):
+        return _answer([*lines, f"{len(note.text) - end} more characters: call again with offset {end}."], found)
+    links = {
+        "Links to": [each.key for each in found.links],
+        "Linked from": [each.key for each in found.backlinks],
+        "Links that lead to no note": found.broken,
+    }
+    lines += [inert(f"{name} ({len(keys)}): {one_line(', '.join(keys), 500)}") for name, keys in links.items() if keys]
+    return _answer(lines, found)
+
+
+def _section(heading: str, notes: list[Note]) -> list[str]:
+    return [heading, *map(note_line, notes)] if notes else []
+
+
+def _answer(lines: list[str], reply: Reply) -> Said:
+    return Said(text=wrap([*lines, *map(inert, reply.warnings[:3])]))

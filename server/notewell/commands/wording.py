@@ -1,17 +1,59 @@
-"""Counts and times in words."""
+"""The pieces from which replies are put into words, for a terminal or for chat."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-Json = dict[str, Any]
+from notewell.commands.calls import Json
+from notewell.notes.model import Digest, Note
+from notewell.notes.text import one_line, visible
+
 Lines = Iterator[str]
+
+_STYLES = {"key": "36", "good": "32", "warn": "33", "dim": "2", "head": "1"}
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """`params` are those that the command ran with. `program` is how the reader runs one: `notewell` or `/mem`."""
+
+    params: Json
+    program: str = "notewell"
+    colour: bool = False
+
+    def style(self, name: str, text: str) -> str:
+        return f"\x1b[{_STYLES[name]}m{visible(text)}\x1b[0m" if self.colour else visible(text)
+
+    def note(self, note: Note, indent: str = "  ", *, kind: bool = True, labels: bool = True) -> str:
+        is_long = "\n" in note.text or len(note.text) > 1000
+        parts = [self.style("key", note.key), one_line(note.text, 160 if is_long else 1000)]
+        if kind:
+            parts.append(self.style("dim", f"[{note.kind}]"))
+        if labels and note.labels:
+            parts.append(self.style("warn", f"({'; '.join(note.labels)})"))
+        return indent + "  ".join(filter(None, parts))
+
+    def notes(self, heading: str, notes: list[Note]) -> list[str]:
+        return [heading, *map(self.note, notes)] if notes else []
+
+    def digest(self, digest: Digest, length: int | None = 240) -> str:
+        head = f"{when(digest.updated)}  {self.style('key', digest.topic)}  {self.style('dim', digest.session)}"
+        return f"  {head}\n    {one_line(digest.summary, length)}"
+
+    def first_note(self) -> str:
+        """A command for a newcomer to try. Only a shell needs the quotes."""
+        text = '"Use pnpm, not npm"' if self.program == "notewell" else "Use pnpm, not npm"
+        return f"{self.program} remember {text}"
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def summary(help: str) -> str:
+    return help.split(". ")[0].rstrip(".")
 
 
 def when(stamp: str) -> str:

@@ -123,7 +123,7 @@ class Daemon:
 
     def handler(self, method: str) -> Callable[[Any], Awaitable[Json]] | None:
         group, _, name = method.partition("/")
-        if group == "memory" and name in methods.METHODS:
+        if group == "memory" and methods.find(name):
             return partial(self.in_thread, methods.call, self.home, name)
         return {"daemon/hello": self._hello, "daemon/status": self._status, "daemon/stop": self._stop}.get(method)
 

@@ -1,0 +1,53 @@
+"""The commands that show what changed, and take it back."""
+
+from __future__ import annotations
+
+from notewell.commands.grammar import KEY, LIMIT, OFFSET, Argument, command
+from notewell.commands.wording import Lines, Renderer, when
+from notewell.memory import Memory
+from notewell.notes.text import visible
+from notewell.results import Changed, Log, Recalled
+
+
+@command(Memory.log, Argument("key"), LIMIT, OFFSET, example="--limit 5")
+def log(out: Renderer, reply: Log) -> Lines:
+    """Show what changed, when, and by whom."""
+    for change in reply.changes:
+        branch = f" on {change.branch}" if change.branch else ""
+        head = f"{when(change.time)}  {change.action} from {change.source}{branch}"
+        yield f"{out.style('warn', change.id)}  {visible(head)}"
+        for edit in change.edits[:5]:
+            yield from (out.note(note, sign) for sign, note in (("  - ", edit.before), ("  + ", edit.after)) if note)
+        if len(change.edits) > 5:
+            yield f"  and {len(change.edits) - 5} more"
+    if reply.omitted:
+        offset = out.params.get("offset", 0) + len(reply.changes)
+        yield out.style("dim", f"{reply.omitted} older: add --offset {offset}")
+    elif not reply.changes:
+        yield "Nothing has changed yet."
+
+
+@command(Memory.undo, Argument("id"), repeatable=False)
+def undo(out: Renderer, reply: Changed) -> Lines:
+    """Take back the last change, or the one with this id."""
+    yield from out.notes("Removed:", reply.removed[:20])
+    yield from out.notes("Brought back:", reply.added[:20])
+    if not (reply.removed or reply.added):
+        yield "Done."
+    elif max(len(reply.removed), len(reply.added)) > 20:
+        yield f"In all, {len(reply.removed)} removed and {len(reply.added)} brought back."
+
+
+@command(Memory.trash)
+def trash(out: Renderer, reply: Recalled) -> Lines:
+    """List forgotten notes."""
+    yield from (out.note(note, f"{out.style('dim', when(note.updated))}  ") for note in reply.notes)
+    yield from map(out.digest, reply.digests)
+    name = "KEY (or a session's id)" if reply.digests else "KEY"
+    yield f"To bring one back: {out.program} restore {name}" if reply.notes or reply.digests else "The trash is empty."
+
+
+@command(Memory.restore, KEY, example="api_port", repeatable=False)
+def restore(out: Renderer, reply: Changed) -> Lines:
+    """Bring a note back from the trash."""
+    return undo.render(out, reply)

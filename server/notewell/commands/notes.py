@@ -1,0 +1,143 @@
+"""The commands that save, find and forget notes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import groupby
+
+from notewell.commands.grammar import KEY, LIMIT, OFFSET, SCOPE, Argument, command
+from notewell.commands.wording import Lines, Renderer, count, when
+from notewell.memory import Memory
+from notewell.notes.model import KINDS
+from notewell.notes.text import visible
+from notewell.results import Context, Forgotten, Found, Location, Recalled, Saved
+
+_TEXT = Argument("text", form="text", required=True)
+_NAME = Argument("--key", "Name the note. A note that has this key is replaced.")
+_RETIRED = Argument("--key", "The note that it retires.")
+_KIND = Argument("--kind", "What sort of note it is.", choices=tuple(KINDS))
+_MODES = ("search", "typed", "digest", "catalog")
+_MODE = Argument("--mode", "Notes and digests, notes alone, digests alone, or a plain list.", choices=_MODES)
+_TAG = Argument("--tag", "Only notes with this tag. Repeat it to require several.", form="list")
+_SESSION = Argument("--session", "Only what this session saved.")
+_QUERY = Argument("query", form="text")
+_AMBIGUOUS = "Several notes match, so nothing was forgotten. Name one by its key or its whole text, or add --all."
+
+
+@command(Memory.remember, _TEXT, _NAME, _KIND, SCOPE, example='"Run the tests with make check" --kind command')
+def remember(out: Renderer, reply: Saved) -> Lines:
+    """Save a note. With - as its text, read it from standard input."""
+    verb = {"saved": "Saved", "updated": "Updated", "known": "Already known"}[reply.status]
+    yield out.note(reply.note, out.style("good", verb) + " ")
+    yield from out.notes("It replaces:", reply.replaced)
+    if reply.conflicts:
+        yield from out.notes(out.style("warn", "It contradicts:"), reply.conflicts)
+        yield f"Forget the wrong one, or keep both: {out.program} check keep {reply.note.key}"
+    if reply.duplicates:
+        yield from out.notes("It rewords:", reply.duplicates)
+        yield f"To keep only the new one: {out.program} check merge {reply.note.key}"
+    told = reply.conflicts + reply.duplicates
+    yield from out.notes("Similar notes:", [note for note in reply.similar if note not in told])
+    yield from _broken_links(reply.broken)
+
+
+@command(Memory.correct, _TEXT, _RETIRED, SCOPE, example='"The API listens on 8081" --key api_port')
+def correct(out: Renderer, reply: Saved) -> Lines:
+    """Save a correction."""
+    yield from remember.render(out, reply)
+    if reply.similar and not (reply.replaced or reply.conflicts or reply.duplicates):
+        yield f"The correction ranks above them. To drop one: {out.program} forget KEY"
+
+
+@command(
+    Memory.forget,
+    Argument("query", form="text", required=True),
+    Argument("--all", "Forget every match.", form="flag"),
+    Argument("--erase", "For good: from the trash, history and digests too.", form="flag", in_chat=False),
+    SCOPE,
+    example="api_port",
+    repeatable=False,
+    failures={"ambiguous": _AMBIGUOUS},
+)
+def forget(out: Renderer, reply: Forgotten) -> Lines:
+    """Move a note to the trash, by its key, its text or some of its words; or a digest, by its session's id."""
+    if reply.status == "ambiguous":
+        yield from map(out.note, reply.matches)
+    elif reply.status == "erased":
+        yield from out.notes("Erased for good:", reply.removed)
+    else:
+        yield f"Moved to the trash (`{out.program} undo` brings it back):"
+        yield from map(out.note, reply.removed)
+        yield from map(out.digest, reply.digests)
+
+
+@command(Memory.recall, _QUERY, _MODE, LIMIT, OFFSET, _KIND, SCOPE, _TAG, _SESSION, example='"how do I run the tests"')
+def recall(out: Renderer, reply: Recalled) -> Lines:
+    """Search memory."""
+    if reply.counts:
+        yield out.style("head", ", ".join(f"{scope}: {count(n, 'note')}" for scope, n in reply.counts.items()))
+    yield from (out.note(note, "") for note in reply.notes)
+    if reply.digests:
+        yield out.style("head", "Sessions")
+        yield from (out.digest(digest, None if out.params.get("session") else 240) for digest in reply.digests)
+    offset = out.params.get("offset", 0)
+    shown = len(reply.notes) + len(reply.digests)
+    if reply.omitted:
+        yield out.style("dim", f"{reply.omitted} more: add --offset {offset + shown}")
+    elif not shown:
+        nothing = f"Nothing found. `{out.program} show` lists all that is saved."
+        yield "There are no more results." if offset else nothing
+
+
+@command(Memory.show)
+def show(out: Renderer, reply: Recalled) -> Lines:
+    """Show every note and digest."""
+    for kind, notes in groupby(reply.notes, key=lambda note: note.kind):
+        yield out.style("head", "Tooling" if kind == "tooling" else f"{kind.capitalize()}s")
+        yield from (out.note(note, kind=False) for note in notes)
+    if reply.digests:
+        yield out.style("head", "Sessions")
+        yield from map(out.digest, reply.digests)
+    elif not reply.notes:
+        yield f"Nothing is saved yet. With memory on, try: {out.first_note()}"
+
+
+list_ = replace(show, name="list", help="The same as show.", example="--json")
+
+
+@command(Memory.get, KEY, SCOPE, example="api_port")
+def get(out: Renderer, reply: Found) -> Lines:
+    """Show one note whole, with its links and backlinks."""
+    note = reply.note
+    yield out.note(replace(note, text=""), "")
+    yield visible(note.text)
+    branch = f" on {note.branch}" if note.branch else ""
+    yield out.style("dim", f"Saved {when(note.updated)} from {note.source}{branch}; {note.path}:{note.line}")
+    yield from out.notes("Links to:", reply.links)
+    yield from out.notes("Linked from:", reply.backlinks)
+    yield from _broken_links(reply.broken)
+
+
+@command(Memory.index)
+def index(out: Renderer, reply: Context) -> Lines:
+    """Show the index that an agent gets at the start of a session."""
+    yield reply.text
+
+
+@command(Memory.inspect, Argument("--obsidian", "Open it in Obsidian.", form="flag"))
+def inspect(out: Renderer, reply: Location) -> Lines:
+    """Open the memory folder."""
+    yield reply.folder
+    if reply.url:
+        yield f"{reply.url}\nIf Obsidian does not know the folder yet, choose Open folder as vault there, once."
+
+
+@command(Memory.edit, Argument("key"), example="api_port")
+def edit(out: Renderer, reply: Location) -> Lines:
+    """Open the notes, or one note, in your editor."""
+    yield f"{reply.path}:{reply.line}"
+
+
+def _broken_links(keys: list[str]) -> Lines:
+    if keys:
+        yield visible("No note has these keys yet: " + ", ".join(f"[[{key}]]" for key in keys))

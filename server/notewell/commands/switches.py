@@ -1,0 +1,66 @@
+"""The commands that switch memory on and off, and show how it stands."""
+
+from __future__ import annotations
+
+from notewell.commands.grammar import Argument, command
+from notewell.commands.wording import Lines, Renderer, count, when
+from notewell.memory import Memory
+from notewell.notes.text import visible
+from notewell.results import Capture, Status
+
+
+@command(Memory.on)
+def on(out: Renderer, reply: Status) -> Lines:
+    """Switch memory on for this project."""
+    yield out.style("good", f"Memory is on for {reply.project}.")
+    yield f"It is kept in {reply.folder}"
+    if not reply.notes:
+        yield f"Save a first note: {out.first_note()}"
+    if reply.search_state in ("downloading", "unavailable"):
+        yield f"Search goes by keywords for now: {reply.search_detail}."
+    yield from reply.hints
+
+
+@command(Memory.off)
+def off(out: Renderer, reply: Status) -> Lines:
+    """Switch memory off. Nothing is deleted."""
+    yield f"Memory is off. Nothing was deleted; `{out.program} on` brings it back."
+
+
+@command(Memory.auto, Argument("state", required=True, choices=("on", "off")), example="off")
+def auto(out: Renderer, reply: Status) -> Lines:
+    """Switch auto-save on or off."""
+    state = "Auto-save is on." if reply.auto else "Auto-save is off."
+    yield state if reply.enabled else f"{state} Memory itself is off."
+
+
+@command(Memory.status)
+def status(out: Renderer, reply: Status) -> Lines:
+    """Show where memory is and what it holds."""
+    kinds = ", ".join(f"{number} {kind}" for kind, number in reply.kinds.items())
+    scopes = ", ".join(f"{scope} {number}" for scope, number in reply.scopes.items())
+    search = f"{reply.search} ({reply.search_detail})" if reply.search_detail else reply.search
+    rows = {
+        "Memory": out.style("good", "on") if reply.enabled else f"off (`{out.program} on` switches it on)",
+        "Auto-save": "on" if reply.auto else "off",
+        **_model_rows(reply.capture),
+        "Project": reply.project or "none here; the user scope applies",
+        "Folder": reply.folder,
+        "Kilo": reply.kilo,
+        "Notes": f"{reply.notes} ({kinds})" if kinds else str(reply.notes),
+        "Scopes": scopes if len(reply.scopes) > 1 else None,
+        "Hooks": ", ".join(f"{agent} last ran {when(time)}" for agent, time in reply.hooks.items()),
+        "Digests": str(reply.digests),
+        "Inbox": f"{reply.pending} (see `{out.program} review`)" if reply.pending else None,
+        "Search": search if reply.enabled else None,
+    }
+    yield from (f"{out.style('head', name.ljust(10))} {value}" for name, value in rows.items() if value)
+    yield from reply.hints
+
+
+def _model_rows(capture: Capture) -> dict[str, str | None]:
+    if not capture.model:
+        return {"Model": "none; auto-save works by rules, and sends nothing"}
+    today = f"{capture.calls} of {count(capture.cap, 'call')}, {count(capture.tokens, 'token')}"
+    queued = f"{count(capture.queued, 'turn')}. {capture.waiting or ''}" if capture.queued or capture.waiting else None
+    return {"Model": f"{visible(capture.model)}; today {today}", "Queued": queued, "Error": capture.error}
