@@ -59,18 +59,19 @@ class Relay:
             self._is_closing = True
             return
         with self._mutex:
-            request_id = message.get("id") if "method" in message else None
+            is_request = "method" in message and isinstance(message.get("id"), str | int)
+            request_id = message["id"] if is_request else None
             for _ in range(2):
                 connection = self._socket or self._attach(daemon_client.wait_for_daemon(self._home, self._cwd, 10))
                 unanswered = self._unanswered
-                if isinstance(request_id, str | int):
+                if is_request:
                     unanswered[request_id] = None if is_repeat else body
                 try:
                     connection.sendall(wire.frame(body))
                     break
                 except OSError:
                     # The daemon was gone before it got this, so the next one can be asked.
-                    unanswered.pop(request_id if isinstance(request_id, str | int) else None, None)
+                    unanswered.pop(request_id, None)
                     self._let_go(connection)
             with suppress(LookupError, TypeError):
                 self._remember(message)

@@ -13,13 +13,12 @@ import click
 
 from notewell import wire
 from notewell.clients import daemon_client
+from notewell.commands.calls import Json as Json
 from notewell.commands.table import COMMANDS
 from notewell.commands.wording import summary
 from notewell.errors import NotewellError, explain
 from notewell.notes.text import visible
 from notewell.store.home import find_home
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -80,11 +80,10 @@ def _parameter(name: str, argument: Argument) -> click.Parameter:
     kind = click.Choice(argument.choices, case_sensitive=False) if argument.choices else forms.get(argument.form)
     is_key = argument.param == "key" or (name, argument.param) == ("forget", "query")
     shared: Json = {"type": kind, "shell_complete": partial(_complete_key, name) if is_key else None}
+    if argument.form == "flag":
+        return click.Option([argument.name], is_flag=True, help=argument.help)
     if argument.is_option:
-        is_flag = argument.form == "flag" or None
-        return click.Option(
-            [argument.name], is_flag=is_flag, multiple=argument.form == "list", help=argument.help, **shared
-        )
+        return click.Option([argument.name], multiple=argument.form == "list", help=argument.help, **shared)
     is_required = argument.required and not argument.unless
     return click.Argument([argument.name], required=is_required, nargs=-1 if argument.form == "text" else 1, **shared)
 
@@ -110,11 +109,9 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
             desktop.reveal(reply["url"] or reply["folder"])
         elif desktop.edit(reply["path"], reply["line"]):
             reply["warnings"] = shell.call("status", {})["warnings"]
-    text = ""
-    if not shell.as_json:
-        typed = from_wire(get_type_hints(spec.run)["return"], reply)
-        text = "\n".join(spec.render(Renderer(params, colour=wants_colour()), typed))
-    shell.show(reply, text)
+    out = Renderer(params, colour=wants_colour())
+    lines = [] if shell.as_json else spec.render(out, from_wire(get_type_hints(spec.run)["return"], reply))
+    shell.show(reply, "\n".join(lines))
     if failure := spec.failures.get(reply.get("status")):
         click.echo(failure, err=True)
     return failure is not None
@@ -130,9 +127,8 @@ def _params(spec: Command, given: Json) -> Json:
             value = os.path.abspath(value)
         if value is not None and value is not False and value != ():
             params[argument.param] = value
-    for argument in spec.arguments:
-        if argument.is_missing_from(params):
-            raise click.UsageError(f"Missing argument '{argument.name.upper()}', or the option --{argument.unless}.")
+    if missing := next((each for each in spec.arguments if each.is_missing_from(params)), None):
+        raise click.UsageError(f"Missing argument '{missing.name.upper()}', or the option --{missing.unless}.")
     return params
 
 

@@ -59,7 +59,7 @@ class Command:
 
 
 def command(run: Callable[..., R], *arguments: Argument, **fields: Any) -> Callable[[Render[R]], Command]:
-    """Makes a command of the function that renders `run`'s reply, with that function's name and docstring as help."""
+    """Declares a command on the function that renders `run`'s reply, which gives it its name and its help."""
     return lambda render: Command(
         wire_name(render.__name__), " ".join((render.__doc__ or "").split()), run, render, arguments, **fields
     )

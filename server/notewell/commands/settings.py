@@ -9,6 +9,8 @@ from notewell.commands.wording import Lines, Renderer
 from notewell.memory import Memory
 from notewell.results import Config, Projects
 
+_KEY = Argument("key")
+_VALUE = Argument("value")
 _GLOBAL = Argument("--global", "For all projects rather than this one.", form="flag")
 _UNSET = Argument("--unset", "Go back to the default.", form="flag")
 
@@ -23,15 +25,7 @@ def projects(out: Renderer, reply: Projects) -> Lines:
         yield f"No project has memory yet. Run `{out.program} on` in one."
 
 
-@command(
-    Memory.config,
-    Argument("key"),
-    Argument("value"),
-    _GLOBAL,
-    _UNSET,
-    example="--global defaults.auto false",
-    in_chat=False,
-)
+@command(Memory.config, _KEY, _VALUE, _GLOBAL, _UNSET, example="--global defaults.auto false", in_chat=False)
 def config(out: Renderer, reply: Config) -> Lines:
     """List the settings, read one, or change one."""
     if reply.key and "value" not in out.params and "unset" not in out.params:
