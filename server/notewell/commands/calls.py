@@ -18,7 +18,7 @@ from notewell.results import Reply
 
 Json = dict[str, Any]
 
-_SCALARS = (str, int, float, types.NoneType)
+_SCALARS = {str, int, bool, float, types.NoneType}
 _UNIONS = (types.UnionType, typing.Union)
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", dict: "object", Sequence: "array"}
 _TYPE_NAMES = {
@@ -62,19 +62,20 @@ def check_arguments(name: str, schema: Json, arguments: Json) -> None:
 
 
 def to_wire(value: object) -> Any:
+    kind: type = type(value)
     if isinstance(value, (list, tuple)):
         return [to_wire(item) for item in value]
-    if isinstance(value, _SCALARS):
+    if isinstance(value, dict):
+        return {key: to_wire(item) for key, item in value.items()}
+    if not (names := _wire_fields(kind)):
         return value
-    kind: type = type(value)
-    fields = value if isinstance(value, dict) else {name: getattr(value, name) for name in _wire_fields(kind)}
     # Most fields are scalars, and a call for each would take most of the time.
-    return {name: item if isinstance(item, _SCALARS) else to_wire(item) for name, item in fields.items()}
+    return {name: item if type(item := getattr(value, name)) in _SCALARS else to_wire(item) for name in names}
 
 
 def from_wire(kind: Any, value: Any) -> Any:
     """The value of this type that `to_wire` was given. Unknown and computed fields are ignored."""
-    if isinstance(value, _SCALARS) or kind is Any:
+    if type(value) in _SCALARS or kind is Any:
         return value
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if origin in _UNIONS:
@@ -88,7 +89,7 @@ def from_wire(kind: Any, value: Any) -> Any:
 
 @cache
 def _wire_fields(kind: type) -> list[str]:
-    names = [field.name for field in dataclasses.fields(kind)]
+    names = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     return [*(name for name in names if name != "front"), "auto", "labels"] if kind is Note else names
 
 
