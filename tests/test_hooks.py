@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from notewell import limits
-from notewell.clients.hook import unmangled
+from notewell.agents.cursor import unmangled
 from support import DATA, TOKEN, daemons, eventually, everything_in, fill, hook, injected, run, snapshot, texts
 
 RECORDINGS = {

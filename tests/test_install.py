@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory
-from notewell.agents import jsonc
-from notewell.agents.entries import Launcher
-from notewell.agents.installing import AGENTS
+from notewell.agents import AGENTS, jsonc
+from notewell.agents.agent import Launcher
 from support import BASE_CONFIG, TOKEN, ask, hook, run, snapshot
 
 THEIRS = {
@@ -127,8 +126,8 @@ def test_the_command_lines_work_from_odd_paths_in_an_empty_environment(repo, tmp
     ],
 )
 def test_windows_quoting(or_bash, start, end):
-    launcher = Launcher("C:\\O'é", python="C:\\Jane Doe\\python.exe", windows=True)
-    line = launcher.hook("codex", "Stop", or_bash=or_bash)
+    launcher = Launcher("C:\\O'é", python="C:\\Jane Doe\\python.exe")
+    line = launcher.hook("codex", "Stop", or_bash=or_bash, windows=True)
     assert line.startswith(start)
     assert line.endswith(end)
 
@@ -139,9 +138,9 @@ def test_the_line_for_both_windows_shells_hands_over_every_word(tmp_path, shell)
     odd.mkdir()
     (odd / "python").write_text('#!/bin/sh\nprintf "%s\\n" "$@"; exit 2\n')
     (odd / "python").chmod(0o755)
-    launcher = Launcher(str(odd), python=str(odd / "python"), windows=True)
+    launcher = Launcher(str(odd), python=str(odd / "python"))
     for or_bash in {True, shell == "bash"}:
-        line = launcher.hook("codex", "Stop", or_bash=or_bash)
+        line = launcher.hook("codex", "Stop", or_bash=or_bash, windows=True)
         words = subprocess.run([shell, "-c", line], capture_output=True, text=True, check=True).stdout.splitlines()
         assert words == launcher.arguments("hook", "codex", "Stop")[1:]
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from notewell import Memory, NotewellError, wire
-from notewell.agents.events import HOOKED, Event
+from notewell.agents import AGENTS
+from notewell.agents.loading import load, read_event
 from notewell.lsp import navigation
 from notewell.lsp.page import open_page
 from notewell.lsp.problems import problems
@@ -229,13 +230,13 @@ def test_frames_do_not_depend_on_how_the_stream_is_split(pieces, step):
 
 @tries(200)
 @given(
-    st.sampled_from(HOOKED),
+    st.sampled_from([name for name in AGENTS if load(name).dialect]),
     st.sampled_from(["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"]),
     st.sampled_from(["Bash", "Edit", "apply_patch"]),
     objects("prompt", "cwd", "session_id", "tool_input", "source", "workspace_roots", "timestamp", "agent_id"),
 )
 def test_any_hook_input_becomes_texts_that_memory_takes(memory, agent, name, tool, payload):
-    event = Event(agent, name, {"tool_name": tool, **payload})
+    event = read_event(agent, name, json.dumps({"tool_name": tool, **payload}))
     (commands, files), session = event.actions(), Memory(session=event.session)
     assert all(isinstance(each, str) for each in [event.cwd, event.turn, *commands, *files, *(event.command() or ())])
     session.context(event.prompt, moment=event.moment() or "prompt")

@@ -1,26 +1,103 @@
-"""What Notewell knows of one agent."""
+"""What each agent's file fills in. Hooks import both, so only the methods that install may import what is slow."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+import os
+import re
+import sys
 
-from notewell.agents.entries import Entry, Launcher
+from notewell.agents.events import Event, Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
+# PowerShell takes each of these for a single quote.
+_QUOTE = "(['‘’‚‛])"
 
 
-@dataclass(frozen=True)
 class Agent:
-    """`obstacle` says what keeps installed hooks from running in a folder, with the fix.
-
-    `own_memory` finds the notes that the agent keeps for a project by itself.
-    """
-
-    name: str
     title: str
     program: str
-    folder: Callable[[], Path]
-    entries: Callable[[Launcher], list[Entry]]
-    next_step: str
-    obstacle: Callable[[Launcher], str | None] = lambda _: None
-    own_memory: Callable[[str], Path | None] = lambda _: None
+    # The variable that names its folder, the default in the user's home, and any folders below that.
+    location: tuple[str, ...]
+    next_step = "Start a new session and type /mem status."
+    # None for an agent without hooks.
+    dialect: type[Event] | None = None
+    # Parts of its names as an MCP client, in lower case, if its hooks bring the index and MCP therefore must not.
+    hooked_clients: tuple[str, ...] = ()
+    # Whether it has no working folder, so that its entries name one project.
+    pins_project = False
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @property
+    def folder(self) -> Path:
+        return folder_from(*self.location)
+
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        raise NotImplementedError
+
+    def obstacle(self, launcher: Launcher) -> str | None:
+        """What keeps the installed hooks from running in the launcher's project, with the fix."""
+        return None
+
+    def own_memory(self, project: str) -> str | None:
+        """The folder of the notes that the agent keeps for a project by itself."""
+        return None
+
+
+class Entry:
+    """Something of ours in a file. A missing file is an empty text, and one that cannot be parsed a `ValueError`."""
+
+    path: Path
+
+    def add(self, text: str) -> str:
+        raise NotImplementedError
+
+    def remove(self, text: str) -> str:
+        raise NotImplementedError
+
+
+class Launcher:
+    """How an agent starts us. The interpreter outlives upgrades; the home is pinned, as agents drop variables."""
+
+    def __init__(self, home: str, project: str | None = None, python: str = sys.executable) -> None:
+        self.home, self.project, self.python = home, project, python
+
+    def arguments(self, *words: str) -> list[str]:
+        # -E and -P keep the agent's Python variables, and any `notewell` folder in the repository, out of our imports.
+        return [self.python, "-E", "-P", "-m", "notewell", *words, "--home", self.home]
+
+    def server(self, *options: str) -> Json:
+        command, *arguments = self.arguments("mcp", *options)
+        return {"command": command, "args": arguments}
+
+    def hook(self, agent: str, event: str, *, or_bash: bool = False, windows: bool = os.name == "nt") -> str:
+        """A shell line that succeeds even when Notewell is gone, since a failing hook can block its agent.
+
+        On Windows it is for PowerShell; with `or_bash`, for an agent that takes Git Bash where there is one.
+        """
+        import shlex
+
+        words = self.arguments("hook", agent, event)
+        if not windows:
+            return shlex.join(words) + " || true"
+        if or_bash:
+            return " ".join(map(_for_both_shells, words)) + "; exit 0"
+        return "& " + " ".join("'" + re.sub(_QUOTE, r"\1\1", word) + "'" for word in words) + "; exit 0"
+
+
+def folder_from(variable: str, default: str, *below: str) -> Path:
+    from pathlib import Path
+
+    return Path(os.environ.get(variable) or Path.home() / default, *below)
+
+
+def _for_both_shells(word: str) -> str:
+    """To PowerShell a word that starts with a quote is no command, so the quotes open after the first character."""
+    word = word.replace("\\", "/")
+    if re.fullmatch(r"[\w:/.-]+", word):
+        return word
+    return word[0] + "'" + re.sub(_QUOTE, r"""'"\1"'""", word[1:]) + "'"

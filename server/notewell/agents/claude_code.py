@@ -2,61 +2,58 @@
 
 from __future__ import annotations
 
-import os
 import re
-from pathlib import Path
 
-from notewell.agents import jsonc
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Entry, JsonHooks, JsonItem, JsonMember, Launcher, folder_from, grouped, skill
-from notewell.store.files import read_text
+from notewell.agents.agent import Agent, Entry, Launcher, folder_from
+from notewell.agents.events import Event, Json
 
 _TOOLS = "Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit"
-_EVENTS = dict.fromkeys(("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop", "SessionEnd"))
+_EVENTS = ("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop", "SessionEnd", "PreToolUse", "PostToolUse")
 
 
-def _folder() -> Path:
-    return folder_from("CLAUDE_CONFIG_DIR", ".claude")
+class ClaudeCodeEvent(Event):
+    @staticmethod
+    def other_sender(payload: Json) -> str | None:
+        # Cursor and VS Code also run the hooks in Claude Code's settings, with input of their own shape.
+        if "cursor_version" in payload:
+            return "cursor"
+        return "vscode" if "timestamp" in payload else None
+
+    def answer(self, text: str) -> Json:
+        hidden = {"hookEventName": self.name, "suppressOriginalPrompt": True}
+        return {**super().answer(text), "hookSpecificOutput": hidden}
 
 
-def _entries(launcher: Launcher) -> list[Entry]:
-    settings = _folder() / "settings.json"
-    events = {**_EVENTS, "PreToolUse": _TOOLS, "PostToolUse": _TOOLS}
-    servers = (_folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
-    return [
-        JsonHooks(
-            settings,
-            {
-                name: grouped(launcher.hook("claude-code", name, or_bash=True), 5, tools)
-                for name, tools in events.items()
-            },
-        ),
-        JsonItem(settings, ("permissions", "allow"), "mcp__notewell__memory_recall"),
-        # An ask rule outranks any allow rule, so saving asks even after "always allow".
-        JsonItem(settings, ("permissions", "ask"), "mcp__notewell__memory_save"),
-        JsonMember(servers, ("mcpServers", "notewell"), {"type": "stdio", **launcher.server("--no-index")}),
-        skill(_folder() / "skills"),
-    ]
+class ClaudeCode(Agent):
+    title = "Claude Code"
+    program = "claude"
+    location = ("CLAUDE_CONFIG_DIR", ".claude")
+    dialect = ClaudeCodeEvent
+    hooked_clients = ("claude-code",)
 
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        from notewell.agents.entries import JsonHooks, JsonItem, JsonMember, grouped, skill
 
-def _obstacle(_: Launcher) -> str | None:
-    settings = _folder() / "settings.json"
-    is_off = jsonc.get(read_text(settings), ("disableAllHooks",))
-    return f"Hooks are switched off. Remove disableAllHooks from {settings}." if is_off else None
+        settings = self.folder / "settings.json"
+        servers = folder_from("CLAUDE_CONFIG_DIR", "", ".claude.json")
+        lines = {name: launcher.hook(self.name, name, or_bash=True) for name in _EVENTS}
+        hooks = {name: grouped(line, 5, _TOOLS if "Tool" in name else None) for name, line in lines.items()}
+        return [
+            JsonHooks(settings, hooks),
+            JsonItem(settings, ("permissions", "allow"), "mcp__notewell__memory_recall"),
+            # An ask rule outranks any allow rule, so saving asks even after "always allow".
+            JsonItem(settings, ("permissions", "ask"), "mcp__notewell__memory_save"),
+            JsonMember(servers, ("mcpServers", "notewell"), {"type": "stdio", **launcher.server("--no-index")}),
+            skill(self.folder),
+        ]
 
+    def obstacle(self, launcher: Launcher) -> str | None:
+        from notewell.agents.entries import setting
 
-def _own_memory(project: str) -> Path | None:
-    folder = _folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project) / "memory"
-    return folder if any(folder.glob("*.md")) else None
+        settings = self.folder / "settings.json"
+        is_off = setting(settings, "disableAllHooks")
+        return f"Hooks are switched off. Remove disableAllHooks from {settings}." if is_off else None
 
-
-AGENT = Agent(
-    "claude-code",
-    "Claude Code",
-    "claude",
-    _folder,
-    _entries,
-    "Start a new session and type /mem status.",
-    _obstacle,
-    _own_memory,
-)
+    def own_memory(self, project: str) -> str | None:
+        folder = self.folder / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project) / "memory"
+        return str(folder) if any(folder.glob("*.md")) else None

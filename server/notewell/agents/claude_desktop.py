@@ -5,24 +5,27 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Entry, JsonMember, Launcher, folder_from
+from notewell.agents.agent import Agent, Entry, Launcher, folder_from
 
 
-def _folder() -> Path:
-    if sys.platform == "darwin":
-        return Path.home() / "Library" / "Application Support" / "Claude"
-    if sys.platform == "win32":
-        # Installed as a package, it has a roaming folder of its own.
-        packaged = folder_from("LOCALAPPDATA", "AppData", "Local").glob("Packages/Claude_*/LocalCache/Roaming/Claude")
-        return next(packaged, folder_from("APPDATA", "AppData", "Roaming") / "Claude")
-    return folder_from("XDG_CONFIG_HOME", ".config") / "Claude"
+class ClaudeDesktop(Agent):
+    title = "Claude Desktop"
+    program = "claude-desktop"
+    next_step = "Quit it fully and start it again. It uses the project that this command was run in."
+    pins_project = True
 
+    @property
+    def folder(self) -> Path:
+        if sys.platform == "darwin":
+            return Path.home() / "Library" / "Application Support" / "Claude"
+        if sys.platform == "win32":
+            # Installed as a package, it has a roaming folder of its own.
+            packaged = folder_from("LOCALAPPDATA", "AppData/Local").glob("Packages/Claude_*/LocalCache/Roaming/Claude")
+            return next(packaged, folder_from("APPDATA", "AppData/Roaming", "Claude"))
+        return folder_from("XDG_CONFIG_HOME", ".config", "Claude")
 
-def _entries(launcher: Launcher) -> list[Entry]:
-    server = launcher.server(*(["--project", launcher.project] if launcher.project else []))
-    return [JsonMember(_folder() / "claude_desktop_config.json", ("mcpServers", "notewell"), server)]
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        from notewell.agents.entries import JsonMember
 
-
-_NEXT = "Quit it fully and start it again. It uses the project that this command was run in."
-AGENT = Agent("claude-desktop", "Claude Desktop", "claude-desktop", _folder, _entries, _NEXT)
+        server = launcher.server("--project", launcher.project) if launcher.project else launcher.server()
+        return [JsonMember(self.folder / "claude_desktop_config.json", ("mcpServers", "notewell"), server)]

@@ -2,27 +2,57 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import json
+import sys
 
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Entry, JsonDefault, JsonHooks, JsonMember, Launcher, skill
+from notewell.agents.agent import Agent, Entry, Launcher
+from notewell.agents.events import Event, Json
 
 _EVENTS = ("sessionStart", "beforeSubmitPrompt", "preCompact", "postToolUse", "afterAgentResponse", "sessionEnd")
 
 
-def _folder() -> Path:
-    return Path.home() / ".cursor"
+class CursorEvent(Event):
+    takes_text_before_tools = False
+
+    @staticmethod
+    def mended(payload: Json, text: str) -> Json:
+        is_piped = sys.platform == "win32" and "cursor_version" in payload
+        return json.loads(unmangled(text, "mbcs")) if is_piped else payload
+
+    def inject(self, text: str) -> Json:
+        return {"additional_context": text, "continue": True} if self.kind == "prompt" else {"additional_context": text}
+
+    def answer(self, text: str) -> Json:
+        return {"continue": False, "user_message": text}
+
+    def notice(self, text: str) -> Json:
+        return {}
 
 
-def _entries(launcher: Launcher) -> list[Entry]:
-    hooks = _folder() / "hooks.json"
-    server = launcher.server("--no-index", "--project", "${workspaceFolder}")
-    return [
-        JsonDefault(hooks, ("version",), 1),
-        JsonHooks(hooks, {name: {"command": launcher.hook("cursor", name)} for name in _EVENTS}),
-        JsonMember(_folder() / "mcp.json", ("mcpServers", "notewell"), server),
-        skill(_folder() / "skills"),
-    ]
+class Cursor(Agent):
+    title = "Cursor"
+    program = "cursor"
+    location = ("", ".cursor")
+    next_step = "Restart Cursor and type /mem status in a chat."
+    dialect = CursorEvent
+    hooked_clients = ("cursor",)
+
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        from notewell.agents.entries import JsonDefault, JsonHooks, JsonMember, skill
+
+        hooks = self.folder / "hooks.json"
+        server = launcher.server("--no-index", "--project", "${workspaceFolder}")
+        return [
+            JsonDefault(hooks, ("version",), 1),
+            JsonHooks(hooks, {name: {"command": launcher.hook(self.name, name)} for name in _EVENTS}),
+            JsonMember(self.folder / "mcp.json", ("mcpServers", "notewell"), server),
+            skill(self.folder),
+        ]
 
 
-AGENT = Agent("cursor", "Cursor", "cursor", _folder, _entries, "Restart Cursor and type /mem status in a chat.")
+def unmangled(text: str, code_page: str) -> str:
+    """Cursor pipes its UTF-8 through a PowerShell that may read it in the system's code page."""
+    try:
+        return text.encode(code_page).decode()
+    except UnicodeError:
+        return text

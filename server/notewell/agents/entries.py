@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import re
-import shlex
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from notewell.agents import jsonc
+from notewell.agents import AGENTS, jsonc
+from notewell.agents.agent import Entry
+from notewell.agents.events import Json
+from notewell.store.files import read_text
 
-Json = dict[str, Any]
-
-_OUR_HOOK = re.compile(r"notewell\S*\s(?:.*\s)?hook (?:claude-code|codex|gemini|cursor|vscode) ")
+_OUR_HOOK = re.compile(rf"notewell\S*\s(?:.*\s)?hook (?:{'|'.join(AGENTS)}) ")
 _OUR_FILE = re.compile(r"""(?m)^(?:description(?:: | = ")Notewell project memory\. |# Notewell: only the user)""")
-# PowerShell takes each of these for a single quote.
-_QUOTE = "(['‘’‚‛])"
 _SKILL = """---
 name: {name}
 description: Notewell project memory. Follow it with help, status, remember, recall or forget.
@@ -30,49 +26,8 @@ If not, the hook did not run and nothing was done: say so, and suggest `notewell
 """
 
 
-@dataclass(frozen=True)
-class Launcher:
-    """How an agent starts us. The interpreter outlives upgrades; the home is pinned, as agents drop variables."""
-
-    home: str
-    project: str | None = None
-    python: str = sys.executable
-    windows: bool = os.name == "nt"
-
-    def arguments(self, *words: str) -> list[str]:
-        # -E and -P keep the agent's Python variables, and any `notewell` folder in the repository, out of our imports.
-        return [self.python, "-E", "-P", "-m", "notewell", *words, "--home", self.home]
-
-    def server(self, *options: str) -> Json:
-        command, *arguments = self.arguments("mcp", *options)
-        return {"command": command, "args": arguments}
-
-    def hook(self, agent: str, event: str, *, or_bash: bool = False) -> str:
-        """A shell line that succeeds even when Notewell is gone, since a failing hook can block its agent.
-
-        On Windows it is for PowerShell; with `or_bash`, for an agent that takes Git Bash where there is one.
-        """
-        words = self.arguments("hook", agent, event)
-        if not self.windows:
-            return shlex.join(words) + " || true"
-        if or_bash:
-            return " ".join(map(_for_both_shells, words)) + "; exit 0"
-        return "& " + " ".join("'" + re.sub(_QUOTE, r"\1\1", word) + "'" for word in words) + "; exit 0"
-
-
-class Entry(Protocol):
-    """Both methods raise `ValueError` for a text that they cannot parse. A missing file is an empty text."""
-
-    @property
-    def path(self) -> Path: ...
-
-    def add(self, text: str) -> str: ...
-
-    def remove(self, text: str) -> str: ...
-
-
-@dataclass(frozen=True)
-class OwnFile:
+@dataclass
+class OwnFile(Entry):
     path: Path
     content: str
 
@@ -88,8 +43,8 @@ class OwnFile:
         return "notewell" in text.lower() if self.path.stem == "notewell" else _OUR_FILE.search(text) is not None
 
 
-@dataclass(frozen=True)
-class JsonMember:
+@dataclass
+class JsonMember(Entry):
     """A member of ours. Fields that the user added to it stay."""
 
     path: Path
@@ -105,8 +60,8 @@ class JsonMember:
         return _prune(text, self.where)
 
 
-@dataclass(frozen=True)
-class JsonDefault:
+@dataclass
+class JsonDefault(Entry):
     """A value that is set only if the user has none."""
 
     path: Path
@@ -123,8 +78,8 @@ class JsonDefault:
         return _prune(text, self.where) if is_ours else text
 
 
-@dataclass(frozen=True)
-class JsonItem:
+@dataclass
+class JsonItem(Entry):
     path: Path
     where: tuple[str, ...]
     value: str
@@ -138,8 +93,8 @@ class JsonItem:
         return _prune(text, (*self.where, items.index(self.value))) if self.value in items else text
 
 
-@dataclass(frozen=True)
-class JsonHooks:
+@dataclass
+class JsonHooks(Entry):
     """One item for each event, appended or updated in place: Codex ties its approval to a hook's position."""
 
     path: Path
@@ -147,7 +102,7 @@ class JsonHooks:
 
     def add(self, text: str) -> str:
         for event, item in self.events.items():
-            ours = self.positions(text, event)
+            ours = our_hooks(text, event)
             if not ours:
                 text = jsonc.put(_or_object(text), ("hooks", event, len(_items(text, ("hooks", event)))), item)
             elif len(ours[0]) > 3 and len(_items(text, ours[0][:-1])) > 1:
@@ -159,24 +114,15 @@ class JsonHooks:
     def remove(self, text: str) -> str:
         events = jsonc.get(_or_object(text), ("hooks",))
         for event in events if isinstance(events, dict) else ():
-            for position in reversed(self.positions(text, event)):
+            for position in reversed(our_hooks(text, event)):
                 text = _prune(
                     text, position if len(position) > 3 and len(_items(text, position[:-1])) > 1 else position[:3]
                 )
         return text
 
-    def positions(self, text: str, event: str) -> list[tuple[str | int, ...]]:
-        found: list[tuple[str | int, ...]] = []
-        for number, item in enumerate(_items(text, ("hooks", event))):
-            inner = item.get("hooks") if isinstance(item, dict) else None
-            found += [("hooks", event, number)] if _is_ours(item) else []
-            for index, hook in enumerate(inner if isinstance(inner, list) else ()):
-                found += [("hooks", event, number, "hooks", index)] if _is_ours(hook) else []
-        return found
 
-
-@dataclass(frozen=True)
-class TomlTable:
+@dataclass
+class TomlTable(Entry):
     """A table of ours. Fields that the user added to it stay."""
 
     path: Path
@@ -219,7 +165,7 @@ class TomlTable:
 
 
 def skill(folder: Path, name: str = "mem") -> OwnFile:
-    return OwnFile(folder / name / "SKILL.md", _SKILL.format(name=name))
+    return OwnFile(folder / "skills" / name / "SKILL.md", _SKILL.format(name=name))
 
 
 def grouped(command: str, timeout: int, matcher: str | None = None) -> Json:
@@ -230,16 +176,19 @@ def grouped(command: str, timeout: int, matcher: str | None = None) -> Json:
     }
 
 
-def folder_from(variable: str, *default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home().joinpath(*default))
+def setting(path: Path, *where: str) -> Any:
+    return jsonc.get(read_text(path), where)
 
 
-def _for_both_shells(word: str) -> str:
-    """To PowerShell a word that starts with a quote is no command, so the quotes open after the first character."""
-    word = word.replace("\\", "/")
-    if re.fullmatch(r"[\w:/.-]+", word):
-        return word
-    return word[0] + "'" + re.sub(_QUOTE, r"""'"\1"'""", word[1:]) + "'"
+def our_hooks(text: str, event: str) -> list[tuple[str | int, ...]]:
+    """The path of each hook of ours for an event, whether it is an item itself or in an item's group."""
+    found: dict[tuple[str | int, ...], object] = {}
+    for number, item in enumerate(_items(text, ("hooks", event))):
+        found["hooks", event, number] = item
+        group = item.get("hooks") if isinstance(item, dict) else None
+        for index, hook in enumerate(group if isinstance(group, list) else ()):
+            found["hooks", event, number, "hooks", index] = hook
+    return [where for where, hook in found.items() if _is_ours(hook)]
 
 
 def _is_ours(hook: object) -> bool:

@@ -3,57 +3,61 @@
 from __future__ import annotations
 
 import sys
-from pathlib import Path
 
-from notewell.agents import jsonc
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Entry, JsonHooks, JsonMember, Launcher, OwnFile, folder_from, grouped
-from notewell.store.files import read_text
+from notewell.agents.agent import Agent, Entry, Launcher
+from notewell.agents.events import Event
 
-_EVENTS = {
-    **dict.fromkeys(("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")),
-    "PreCompress": "manual",
-    "AfterTool": "run_shell_command|write_file|replace|read_file",
-}
+_EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd", "PreCompress", "AfterTool")
+_MATCHERS = {"PreCompress": "manual", "AfterTool": "run_shell_command|write_file|replace|read_file"}
 # Gemini hands hooks the expanded prompt, so the command expands to itself.
 _COMMAND = 'description = "Notewell project memory. Try /mem help"\nprompt = "/mem {{args}}"\n'
 _POLICY = '[[rule]]\nmcpName = "notewell"\ntoolName = "memory_recall"\ndecision = "allow"\npriority = 100\n'
 
 
-def _folder() -> Path:
-    return folder_from("GEMINI_CLI_HOME") / ".gemini"
+class GeminiEvent(Event):
+    takes_text_before_tools = False
+
+    def moment(self) -> str | None:
+        # What it is told at a session's start is lost after /clear, so its first prompt brings the index.
+        if self.kind == "start" and self.text("source") != "resume":
+            return "compact"
+        # It announces an automatic compression before every model call, whether or not one follows.
+        return None if self.kind == "compact" and self.text("trigger") != "manual" else super().moment()
 
 
-def _entries(launcher: Launcher) -> list[Entry]:
-    settings = _folder() / "settings.json"
-    # Gemini counts its time-outs in milliseconds.
-    hooks = {name: grouped(launcher.hook("gemini", name), 5000, tools) for name, tools in _EVENTS.items()}
-    return [
-        JsonHooks(settings, hooks),
-        JsonMember(settings, ("mcpServers", "notewell"), launcher.server("--no-index")),
-        OwnFile(_folder() / "commands" / "mem.toml", _COMMAND),
-        OwnFile(_folder() / "policies" / "notewell.toml", _POLICY),
-    ]
+class Gemini(Agent):
+    title = "Gemini CLI"
+    program = "gemini"
+    location = ("GEMINI_CLI_HOME", "", ".gemini")
+    dialect = GeminiEvent
+    hooked_clients = ("gemini",)
 
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        from notewell.agents.entries import JsonHooks, JsonMember, OwnFile, grouped
 
-def _obstacle(launcher: Launcher) -> str | None:
-    settings, trust = read_text(_folder() / "settings.json"), _folder() / "trustedFolders.json"
-    if jsonc.get(settings, ("hooksConfig", "enabled")) is False:
-        return "Hooks are switched off. Remove hooksConfig.enabled from its settings.json."
-    if not launcher.project or jsonc.get(settings, ("security", "folderTrust", "enabled")) is False:
-        return None
-    rules = jsonc.get(read_text(trust), ()) if trust.exists() else {}
-    roots = [
-        Path(path).parent if rule == "TRUST_PARENT" else Path(path)
-        for path, rule in rules.items()
-        if rule != "DO_NOT_TRUST"
-    ]
-    # On macOS it writes these in lower case.
-    spelt = str.lower if sys.platform == "darwin" else str
-    is_trusted = any(Path(spelt(launcher.project)).is_relative_to(spelt(str(root))) for root in roots)
-    return None if is_trusted else "It does not trust this folder, so it runs no hook here. Start gemini and trust it."
+        # Gemini counts its time-outs in milliseconds.
+        hooks = {name: grouped(launcher.hook(self.name, name), 5000, _MATCHERS.get(name)) for name in _EVENTS}
+        return [
+            JsonHooks(self.folder / "settings.json", hooks),
+            JsonMember(self.folder / "settings.json", ("mcpServers", "notewell"), launcher.server("--no-index")),
+            OwnFile(self.folder / "commands" / "mem.toml", _COMMAND),
+            OwnFile(self.folder / "policies" / "notewell.toml", _POLICY),
+        ]
 
+    def obstacle(self, launcher: Launcher) -> str | None:
+        from pathlib import Path
 
-AGENT = Agent(
-    "gemini", "Gemini CLI", "gemini", _folder, _entries, "Start a new session and type /mem status.", _obstacle
-)
+        from notewell.agents.entries import setting
+
+        settings, trust = self.folder / "settings.json", self.folder / "trustedFolders.json"
+        if setting(settings, "hooksConfig", "enabled") is False:
+            return "Hooks are switched off. Remove hooksConfig.enabled from its settings.json."
+        if not launcher.project or setting(settings, "security", "folderTrust", "enabled") is False:
+            return None
+        # On macOS it writes its trusted folders in lower case.
+        spelt = str.lower if sys.platform == "darwin" else str
+        for path, rule in setting(trust).items() if trust.exists() else ():
+            root = Path(spelt(path)).parent if rule == "TRUST_PARENT" else Path(spelt(path))
+            if rule != "DO_NOT_TRUST" and Path(spelt(launcher.project)).is_relative_to(root):
+                return None
+        return "It does not trust this folder, so it runs no hook here. Start gemini and trust it."

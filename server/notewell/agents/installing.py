@@ -8,16 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from notewell.agents import claude_code, claude_desktop, codex, cursor, gemini, jsonc, kilo, vscode
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Entry, Launcher
+from notewell.agents import jsonc
+from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.errors import NotewellError
 from notewell.notes.model import timestamp
 from notewell.store.files import decode_file, make_folder, read_bytes, write_files, write_json
 from notewell.store.home import read_object
 from notewell.store.programs import find_program
-
-AGENTS = {each.AGENT.name: each.AGENT for each in (claude_code, codex, gemini, cursor, vscode, claude_desktop, kilo)}
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class FileChange:
 
 
 def is_present(agent: Agent) -> bool:
-    return agent.folder().is_dir() or find_program(agent.program) is not None
+    return agent.folder.is_dir() or find_program(agent.program) is not None
 
 
 def is_installed(agent: Agent, launcher: Launcher) -> bool:

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Entry, JsonDefault, JsonMember, Launcher, folder_from
+from notewell.agents.agent import Agent, Entry, Launcher
 
 
-def _folder() -> Path:
-    return folder_from("XDG_CONFIG_HOME", ".config") / "kilo"
+class Kilo(Agent):
+    title = "Kilo"
+    program = "kilo"
+    location = ("XDG_CONFIG_HOME", ".config", "kilo")
+    next_step = "Start a new session."
 
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        from notewell.agents.entries import JsonDefault, JsonMember
 
-def _entries(launcher: Launcher) -> list[Entry]:
-    config = _folder() / ("kilo.jsonc" if (_folder() / "kilo.jsonc").exists() else "kilo.json")
-    return [
-        JsonMember(config, ("mcp", "notewell"), {"type": "local", "command": launcher.arguments("mcp")}),
-        JsonDefault(config, ("permission", "notewell_memory_save"), "ask"),
-    ]
-
-
-AGENT = Agent("kilo", "Kilo", "kilo", _folder, _entries, "Start a new session.")
+        config = self.folder / ("kilo.jsonc" if (self.folder / "kilo.jsonc").exists() else "kilo.json")
+        return [
+            JsonMember(config, ("mcp", "notewell"), {"type": "local", "command": launcher.arguments("mcp")}),
+            JsonDefault(config, ("permission", "notewell_memory_save"), "ask"),
+        ]

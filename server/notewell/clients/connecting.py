@@ -6,7 +6,8 @@ from functools import partial
 
 import click
 
-from notewell.agents.events import HOOKED
+from notewell.agents import AGENTS
+from notewell.agents.loading import load
 from notewell.clients import control
 from notewell.clients.shell import Json, Shell, command
 
@@ -15,9 +16,7 @@ def commands(group: click.Group) -> list[click.Command]:
     action = click.Argument(["action"], type=click.Choice(["status", "stop"]), default="status")
     shell = click.Argument(["shell"], type=click.Choice(["bash", "zsh", "fish"]))
     agents = [
-        click.Argument(
-            ["agent"], nargs=-1, type=click.Choice([*HOOKED, "claude-desktop", "kilo"]), metavar="[AGENT]..."
-        ),
+        click.Argument(["agent"], nargs=-1, type=click.Choice(list(AGENTS)), metavar="[AGENT]..."),
         click.Option(["--yes", "-y"], is_flag=True, help="Do not ask."),
         click.Option(["--dry-run"], is_flag=True, help="Only show the changes."),
         click.Option(["--pause"], is_flag=True, help="Wait for a key at the end, for a terminal that would close."),
@@ -29,8 +28,10 @@ def commands(group: click.Group) -> list[click.Command]:
         click.Option(["--rotate"], is_flag=True, help="With --http. Replace the secret, and forget the tunnel."),
     ]
     tunnel = click.Option(["--tunnel"], metavar="HOST", help="Print the URL behind this host, and admit that host.")
-    event = [click.Argument(["agent"], type=click.Choice(HOOKED)), click.Argument(["event"])]
-    known = f"AGENT is {', '.join(HOOKED)}, claude-desktop or kilo; with none, those that are found are offered."
+    hooked = [name for name in AGENTS if load(name).dialect]
+    event = [click.Argument(["agent"], type=click.Choice(hooked)), click.Argument(["event"])]
+    *others, last = AGENTS
+    known = f"AGENT is {', '.join(others)} or {last}; with none, those that are found are offered."
     return [
         command("install", f"Connect agents. {known}", "install claude-code", [*agents], partial(_install, True)),
         command("uninstall", f"Disconnect agents. {known}", "uninstall codex", [*agents], partial(_install, False)),

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import click
 
-from notewell.agents import installing
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Launcher
-from notewell.agents.events import HOOKED
+from notewell.agents import AGENTS, installing
+from notewell.agents.agent import Agent, Launcher
+from notewell.agents.loading import load
 from notewell.clients import control, daemon_client
 from notewell.clients.installer import launcher_for
 from notewell.clients.shell import Json, Shell, wants_colour
@@ -36,7 +35,7 @@ def run(shell: Shell, _: Json) -> bool:
         "project": _project,
         "daemon": _daemon,
     }
-    checks |= {name: partial(_agent, agent) for name, agent in installing.AGENTS.items()}
+    checks |= {name: partial(_agent, load(name)) for name in AGENTS}
     findings: list[Json] = []
     for name, check in checks.items():
         try:
@@ -124,13 +123,13 @@ def _agent(agent: Agent, shell: Shell) -> Findings:
     finding = partial(_finding, installed=True, last_fired=last)
     if not Path(python).exists():
         yield finding("problem", f"It starts {python}, which is gone.", install)
-    elif agent.name != "claude-desktop" and installing.plan(agent, Launcher(shell.home, None, python), install=True):
+    elif not agent.pins_project and installing.plan(agent, Launcher(shell.home, None, python), install=True):
         yield finding("problem", "Its entries are incomplete, edited, or for another home folder.", install)
     elif obstacle := _obstacle(agent, launcher):
         yield {**finding("", "", trusted=False), **_worded("problem", obstacle)}
     elif last:
         yield finding("ok", f"Connected. Its hook last fired {when(last)}.", trusted=True)
-    elif agent.name in HOOKED:
+    elif agent.dialect:
         yield finding(
             "note", "Connected, but its hook has not fired where memory is on.", agent.next_step, trusted=True
         )
@@ -142,4 +141,4 @@ def _obstacle(agent: Agent, launcher: Launcher) -> str | None:
     try:
         return agent.obstacle(launcher)
     except (ValueError, AttributeError):
-        return f"Its settings in {agent.folder()} cannot be read. Check them."
+        return f"Its settings in {agent.folder} cannot be read. Check them."

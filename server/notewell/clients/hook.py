@@ -9,16 +9,11 @@ import sys
 import time
 
 from notewell import limits
-from notewell.agents.events import HOOKED, Event
+from notewell.agents.events import Event, Json
+from notewell.agents.loading import read_event
 from notewell.clients import daemon_client
 from notewell.errors import NotewellError
 from notewell.store.home import decode, find_home, fired_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Json = dict[str, Any]
 
 _DEADLINE_SECONDS = 1.7
 # The rest of the time is for doing the work here if the daemon fails.
@@ -49,13 +44,10 @@ class Hook:
                 pass
             return {}
         agent, name = [word for word in arguments if not word.startswith("-")][:2]
-        text = decode(data)[0]
-        payload = json.loads(
-            unmangled(text, "mbcs") if sys.platform == "win32" and '"cursor_version"' in text else text
-        )
-        if agent not in HOOKED or not isinstance(payload, dict):
+        event = read_event(agent, name, decode(data)[0])
+        if event is None:
             return {}
-        event, home = Event(agent, name, payload), find_home(given_home)
+        home = find_home(given_home)
         try:
             if command := event.command():
                 return self._command(event, home, *command)
@@ -128,18 +120,10 @@ def main(arguments: list[str], home: str | None) -> None:
     Hook().run(arguments, home)
 
 
-def unmangled(text: str, code_page: str) -> str:
-    """Cursor pipes its UTF-8 through a PowerShell that may read it in the system's code page."""
-    try:
-        return text.encode(code_page).decode()
-    except UnicodeError:
-        return text
-
-
 def _told(event: Event, recorded: Json) -> Json:
     """A quiet notice of what auto-save did."""
     saved = [note["text"][:100] for note in recorded["notes"] if not note["pending"]]
-    waiting, program = len(recorded["notes"]) - len(saved), "$mem" if event.agent == "codex" else "/mem"
+    waiting, program = len(recorded["notes"]) - len(saved), event.chat_command
     lines = [f'saved "{"; ".join(saved)}" ({program} undo {recorded["change"]})'] if saved else []
     lines += [f"{waiting} for your review ({program} review)"] if waiting else []
     return event.notice(", and ".join(lines)) if lines else {}

@@ -8,10 +8,9 @@ import sys
 
 import click
 
-from notewell.agents import installing
-from notewell.agents.agent import Agent
-from notewell.agents.entries import Launcher
-from notewell.agents.installing import AGENTS, FileChange
+from notewell.agents import AGENTS, installing
+from notewell.agents.agent import Agent, Launcher
+from notewell.agents.loading import load
 from notewell.clients.shell import Json, Shell, wants_colour
 from notewell.errors import NotewellError
 from notewell.privacy.secrets import redact
@@ -28,7 +27,7 @@ def launcher_for(shell: Shell) -> Launcher:
 def run(install: bool, shell: Shell, params: Json) -> bool:
     launcher, verb = launcher_for(shell), "install" if install else "uninstall"
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not shell.as_json
-    names = list(params["agent"]) or [name for name, agent in AGENTS.items() if installing.is_present(agent)]
+    names = list(params["agent"]) or [name for name in AGENTS if installing.is_present(load(name))]
     if not names or not (params["agent"] or can_ask or params["yes"] or params["dry_run"]):
         found = f"Found: {', '.join(names)}. Run `notewell {verb} NAME`, or add --yes for all of them."
         shell.show(
@@ -39,7 +38,7 @@ def run(install: bool, shell: Shell, params: Json) -> bool:
     for name in names:
         report: Json = {"agent": name, "files": [], "changed": False, "backup": None, "error": None}
         try:
-            _change(AGENTS[name], launcher, shell, report, install, params["dry_run"], can_ask and not params["yes"])
+            _change(load(name), launcher, shell, report, install, params["dry_run"], can_ask and not params["yes"])
         except NotewellError as error:
             report["error"] = str(error)
             click.echo(str(error), err=True)
@@ -54,8 +53,8 @@ def _change(agent: Agent, launcher: Launcher, shell: Shell, report: Json, instal
         if not shell.as_json:
             click.secho(text, fg=colour, color=wants_colour())
 
-    if install and agent.name == "claude-desktop" and not launcher.project:
-        raise NotewellError("Claude Desktop has no project of its own. Run this in the repository that it should use.")
+    if install and agent.pins_project and not launcher.project:
+        raise NotewellError(f"{agent.title} has no project of its own. Run this in the repository that it should use.")
     changes = installing.plan(agent, launcher, install=install)
     report["files"] = [{"path": str(change.path), "diff": _diff(change)} for change in changes]
     if not changes:
@@ -73,12 +72,12 @@ def _change(agent: Agent, launcher: Launcher, shell: Shell, report: Json, instal
     report.update(changed=True, backup=backup and str(backup), next=agent.next_step if install else None)
     say(f"{agent.title} is connected. {agent.next_step}" if install else f"{agent.title} is disconnected.", "green")
     if install and launcher.project and (own := agent.own_memory(launcher.project)):
-        say(f"Its own memory is left as it is. To share those notes too: notewell import {typed(str(own))}")
+        say(f"Its own memory is left as it is. To share those notes too: notewell import {typed(own)}")
     if backup:
         say(f"The files as they were: {backup}")
 
 
-def _diff(change: FileChange) -> str:
+def _diff(change: installing.FileChange) -> str:
     before, after = (decode(data or b"")[0].splitlines() for data in (change.before, change.after))
     # These files hold other servers' keys too.
     lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]

@@ -9,21 +9,16 @@ import sys
 
 import notewell
 from notewell import limits, wire
+from notewell.agents import AGENTS
+from notewell.agents.events import Json
+from notewell.agents.loading import load
 from notewell.clients import daemon_client
 from notewell.commands.schemas import LOAD_CONTEXT, PROFILE, TOOLS
 from notewell.errors import NotewellError
 from notewell.store.home import project_folder, read_object
 from notewell.store.identity import locate
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Json = dict[str, Any]
-
 _VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
-# These clients get the index through their hooks.
-_HOOKED = re.compile(r"(?i)claude-code|codex|gemini|cursor|visual studio code|copilot")
 _GUIDANCE = (
     "Project memory. Call memory_recall before asking the user about earlier decisions, commands or work. "
     "Call memory_save when the user states or corrects something that should last."
@@ -67,8 +62,9 @@ class Service:
         return _LISTS.get(method)
 
     def instructions(self) -> str:
+        hooked = (part in self.client.lower() for name in AGENTS for part in load(name).hooked_clients)
         try:
-            if self._index and not _HOOKED.search(self.client) and daemon_client.is_on(self.home, self.cwd):
+            if self._index and not any(hooked) and daemon_client.is_on(self.home, self.cwd):
                 return self._stored_index() or str(self._call("index", {}, timeout=0.2)["text"])
         except (NotewellError, OSError):
             pass
