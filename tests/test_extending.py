@@ -40,6 +40,16 @@ class Wren(Agent):
         hooks = {name: {"command": launcher.hook(self.name, name)} for name in ("Wake", "Hear")}
         return [JsonHooks(self.folder / "hooks.json", hooks)]
 """
+FORMAT = """
+def detect(path, names):
+    return path.suffix == ".wren"
+
+
+def read(batch, path):
+    for number, line in enumerate(batch.read(path).splitlines(), 1):
+        key, text = line.split("=")
+        batch.add(path, number, text, {"key": key})
+"""
 
 
 class Copy:
@@ -97,3 +107,12 @@ def test_a_hook_imports_its_own_agent_alone_and_nothing_slow(memory, daemon, age
     files = {name.removeprefix("notewell.agents.") for name in imported if name.startswith("notewell.agents.")}
     assert files == {"agent", "events", "loading", agent.replace("-", "_")}
     assert not imported & {"typing", "dataclasses", "pathlib", "click", "filelock"}
+
+
+def test_a_new_format_is_detected_and_read(copy, memory, tmp_path):
+    (copy.package / "exchange" / "formats" / "wren.py").write_text(FORMAT)
+    copy.add_line("exchange/importers.py", "import ImportBatch", "from notewell.exchange.formats import wren")
+    copy.add_line("exchange/importers.py", "FORMATS = {", '    "wren": wren,')
+    (tmp_path / "nest.wren").write_text("colour=Widgets are blue")
+    assert json.loads(copy.run("import", tmp_path / "nest.wren", "--json"))["format"] == "wren"
+    assert memory.get("colour").note.text == "Widgets are blue"

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from notewell import limits
 from notewell.errors import NotewellError, explain
+from notewell.notes.digest import parse_digest
 from notewell.notes.model import KINDS, SCOPES, Digest, Note, seconds_of, timestamp
 from notewell.results import Skipped
 from notewell.store.files import decode_file, read_bytes
 
+MARKDOWN = (".md", ".markdown", ".txt")
 # What lil-memory and Claude Code call the kinds that have another name here.
 _OTHER_KINDS = {"user": "preference", "feedback": "correction"}
 
@@ -27,6 +30,23 @@ class ImportBatch:
     digests: list[Digest] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     _bytes: int = 0
+
+    def walk(self, folder: Path, *, report_others: bool = True) -> Iterator[tuple[Path, str]]:
+        """Each Markdown file, with the first part of its path. Hidden ones hold settings, caches and trash."""
+        tree = os.walk(folder, onerror=lambda error: self.skip(error.filename, None, str(error.strerror)))
+        for parent, folders, names in tree:
+            folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "node_modules")
+            for path in (Path(parent, name) for name in [*sorted(names), *folders] if not name.startswith(".")):
+                if path.is_symlink():
+                    self.skip(path, None, "It is a symbolic link. Import it by its own path.")
+                elif path.is_file() and path.suffix.lower() in MARKDOWN:
+                    yield path, path.relative_to(folder).parts[0]
+                elif path.is_file() and report_others:
+                    self.skip(path, None, "It is not Markdown.")
+
+    def read_digest(self, path: Path) -> None:
+        if (text := self.read(path)) and text.strip():
+            self.digests.append(parse_digest(text, path.name, path.stat().st_mtime))
 
     def read(self, path: Path) -> str | None:
         """A file's text. One that cannot be read is skipped."""

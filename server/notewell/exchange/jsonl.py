@@ -39,7 +39,11 @@ def one_json_line(value: object) -> str:
     return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
-def read_export(batch: ImportBatch, path: Path) -> None:
+def detect(path: Path, names: set[str]) -> bool:
+    return is_jsonl(path) and not path.is_dir()
+
+
+def read(batch: ImportBatch, path: Path) -> None:
     for line, record in records_in(batch, path):
         record = record if isinstance(record, dict) else {"text": record}
         check_format(record, path)

@@ -63,6 +63,23 @@ def is_exported(path: Path) -> bool:
     return False
 
 
+def detect(path: Path, names: set[str]) -> bool:
+    return MARK in names
+
+
+def read(batch: ImportBatch, folder: Path) -> None:
+    for path, top in batch.walk(folder):
+        if top == "sessions":
+            batch.read_digest(path)
+        else:
+            read_file(batch, path, top)
+
+
+def read_file(batch: ImportBatch, path: Path, top: str) -> None:
+    if (text := batch.read(path)) is not None:
+        read_note(batch, path, parse_topic(text), is_pending=top == "inbox")
+
+
 def read_note(batch: ImportBatch, path: Path, topic: Topic, *, is_pending: bool = False) -> None:
     record = _our_record(topic)
     if record:

@@ -1,0 +1,24 @@
+"""A Kilo or Notewell memory folder."""
+
+from pathlib import Path
+
+from notewell.exchange import vault
+from notewell.exchange.batch import ImportBatch
+from notewell.exchange.formats import markdown
+from notewell.notes.markdown import TEMPLATES
+from notewell.notes.model import CORRECTIONS, ENVIRONMENT, PROJECT
+
+
+def detect(path: Path, names: set[str]) -> bool:
+    sources = names & {PROJECT, ENVIRONMENT, CORRECTIONS}
+    return len(sources) > 1 or bool(sources and names & {"state.json", "manifest.json"})
+
+
+def read(batch: ImportBatch, folder: Path) -> None:
+    for path, top in batch.walk(folder, report_others=False):
+        if top == "sessions":
+            batch.read_digest(path)
+        elif top in TEMPLATES and path.parent == folder:
+            markdown.read_file(batch, path, is_source=True)
+        elif top not in ("MEMORY.md", "trash"):
+            vault.read_file(batch, path, top)
