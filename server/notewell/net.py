@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import http.client
 import json
 import time
-import urllib.error
-import urllib.parse
-import urllib.request
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 import notewell
 from notewell import limits
 from notewell.errors import NotewellError
+
+_AGENT = f"notewell/{notewell.__version__}"
+_HEADERS = {"User-Agent": _AGENT, "Content-Type": "application/json", "Accept-Encoding": "identity"}
+_ADVICE = {401: "Check the key.", 403: "Check the key.", 429: "It asks for a pause."}
 
 
 class RemoteError(NotewellError):
@@ -27,56 +28,59 @@ class RemoteError(NotewellError):
         self.retry_after = retry_after
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        """A redirect would hand the key to another host."""
-
-
 def exchange(
-    url: str,
-    body: object,
-    headers: Mapping[str, str],
-    timeout: float,
-    variable: Callable[[str], str | None],
-    method: str | None = None,
+    method: str, url: str, body: object, headers: dict[str, str], timeout: float, variable: Callable[[str], str | None]
 ) -> Any:
-    """By default a POST, or a GET if the body is None. `variable` reads the client's environment, for its proxy."""
-    host = urllib.parse.urlsplit(url).netloc
-    proxy, direct = (variable(name) or variable(name.upper()) or "" for name in ("https_proxy", "no_proxy"))
-    is_direct = not proxy or urllib.request.proxy_bypass_environment(host, {"no": direct})  # type: ignore[attr-defined]
-    opener = urllib.request.build_opener(
-        _NoRedirects, urllib.request.ProxyHandler({} if is_direct else {"https": proxy})
-    )
-    usual = {"Content-Type": "application/json", "User-Agent": f"notewell/{notewell.__version__}"}
-    deadline, data = time.monotonic() + timeout, bytearray()
+    """`variable` reads the client's environment, for its proxy. No redirect is followed: it would pass on the key."""
+    import httpx2
+
+    host = urlsplit(url).netloc.rpartition("@")[2]
+    payload = None if body is None else json.dumps(body)
+    deadline = time.monotonic() + timeout
+    data = bytearray()
     try:
-        payload = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(url, payload, {**usual, **headers}, method=method)
-        with opener.open(request, timeout=timeout) as response:
-            while chunk := response.read1(1 << 16):
+        # With a transport of its own, a client takes no proxy from this process's environment.
+        if httpx2.URL(url).scheme == "https":
+            transport = httpx2.HTTPTransport(proxy=_proxy(host, variable))
+        else:
+            transport = httpx2.HTTPTransport(verify=False)  # There is no TLS, so no certificates need loading.
+        with (
+            httpx2.Client(transport=transport, headers=_HEADERS, timeout=timeout, follow_redirects=False) as client,
+            client.stream(method, url, content=payload, headers=headers) as reply,
+        ):
+            if not reply.is_success:
+                raise _refusal(host, reply.status_code, reply.headers.get("Retry-After", ""))
+            for chunk in reply.iter_raw():
                 data += chunk
                 if time.monotonic() > deadline:
                     raise TimeoutError
                 if len(data) > limits.IMPORT_BYTES:
                     raise RemoteError(f"{host} sent over {limits.IMPORT_BYTES // limits.MB} MB. Check the URL.", 200)
-            if response.length:
-                raise ConnectionResetError
-    except urllib.error.HTTPError as error:
-        error.close()
-        advice = {401: "Check the key.", 403: "Check the key.", 429: "It asks for a pause."}.get(error.code)
-        advice = advice or ("Try again later." if error.code >= 500 else "Check the URL and the other settings.")
-        wait = _seconds(error.headers.get("Retry-After", ""))
-        raise RemoteError(f"{host} answered with status {error.code}. {advice}", error.code, wait) from None
-    except (OSError, http.client.HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        what = "timed out" if isinstance(cause, TimeoutError) else f"could not be reached ({type(cause).__name__})"
-        raise RemoteError(f"{host} {what}. Check the URL, and that the server runs.") from None
-    except ValueError:
+    except (ValueError, httpx2.InvalidURL, httpx2.LocalProtocolError):
         raise RemoteError(f"The URL or the key for {host} holds a character that HTTP does not allow.", 400) from None
+    except (OSError, httpx2.HTTPError) as error:
+        is_late = isinstance(error, TimeoutError | httpx2.TimeoutException)
+        what = "timed out" if is_late else f"could not be reached ({type(error).__name__})"
+        raise RemoteError(f"{host} {what}. Check the URL, and that the server runs.") from None
     try:
         return json.loads(data)
     except (ValueError, RecursionError):
         raise RemoteError(f"{host} did not answer in JSON. Check the URL.", 200) from None
+
+
+def _proxy(host: str, variable: Callable[[str], str | None]) -> str | None:
+    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+    proxy, direct = (variable(name) or variable(name.upper()) or "" for name in ("https_proxy", "no_proxy"))
+    if not proxy or proxy_bypass_environment(host, {"no": direct}):
+        return None
+    # Any other is spoken to as an HTTP proxy, since SOCKS would need another package.
+    return proxy if proxy.startswith("https://") else f"http://{proxy.split('://')[-1]}"
+
+
+def _refusal(host: str, status: int, retry_after: str) -> RemoteError:
+    advice = _ADVICE.get(status, "Try again later." if status >= 500 else "Check the URL and the other settings.")
+    return RemoteError(f"{host} answered with status {status}. {advice}", status, _seconds(retry_after))
 
 
 def _seconds(header: str) -> float:

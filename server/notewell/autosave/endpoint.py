@@ -28,19 +28,22 @@ def complete(
     variable: Callable[[str], str | None],
 ) -> Completion:
     """`texts` are the instructions and the input. Raises `RemoteError`."""
-    system, user = ({"role": role, "content": text} for role, text in zip(("system", "user"), texts, strict=True))
+    user = {"role": "user", "content": texts[1]}
     body: dict[str, Any] = {"model": name}
     if api == "anthropic":
-        route, headers = "/messages", {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
+        route = "/messages"
+        headers = {"Anthropic-Version": "2023-06-01"} | ({"X-Api-Key": key.strip()} if key else {})
         body |= {"system": texts[0], "messages": [user], "max_tokens": _ANSWER_TOKENS}
     else:
-        route, headers = "/chat/completions", {"Authorization": f"Bearer {key}"} if key else {}
+        route = "/chat/completions"
+        headers = {"Authorization": f"Bearer {key}".strip()} if key else {}
+        body["messages"] = [{"role": "system", "content": texts[0]}, user]
         # OpenAI's newer models refuse `max_tokens` and count their reasoning; other servers know only that name.
-        limit = {"max_completion_tokens": _ANSWER_TOKENS * 4} if "//api.openai.com" in url else {}
-        body |= {"messages": [system, user], **(limit or {"max_tokens": _ANSWER_TOKENS})}
+        is_openai = "//api.openai.com" in url
+        body |= {"max_completion_tokens": _ANSWER_TOKENS * 4} if is_openai else {"max_tokens": _ANSWER_TOKENS}
     base = url.rstrip("/").removesuffix(route)
     base += "/v1" if re.fullmatch(r"\w+://[^/]+", base) else ""
-    reply = net.exchange(base + route, body, headers, timeout, variable)
+    reply = net.exchange("POST", base + route, body, headers, timeout, variable)
     try:
         if api == "anthropic":
             text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")

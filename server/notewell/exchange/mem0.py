@@ -78,16 +78,15 @@ class Mem0:
         self._send("PUT", path, {"text": text, "metadata": {**remote.metadata, **metadata}})
 
     def _send(self, method: str, path: str, body: object = None, *, is_repeatable: bool = True) -> Any:
-        headers = {"Authorization": f"Token {self._key}"} if self._is_hosted else {"X-API-Key": self._key}
+        credentials = {"Authorization": f"Token {self._key}"} if self._is_hosted else {"X-API-Key": self._key}
+        headers = credentials if self._key else {}
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                return net.exchange(
-                    self.host + path, body, headers if self._key else {}, _TIMEOUT, self._variable, method
-                )
+                return net.exchange(method, self.host + path, body, headers, _TIMEOUT, self._variable)
             except net.RemoteError as error:
                 if error.status in (401, 403):
-                    advice = str(error).replace("the key", "MEM0_API_KEY")
-                    raise net.RemoteError(advice, error.status) from None
+                    message = f"{self.host} answered with status {error.status}. Check MEM0_API_KEY."
+                    raise net.RemoteError(message, error.status) from None
                 is_passing = error.status == 429 or (is_repeatable and error.status in (0, 502, 503, 504))
                 if attempt == _ATTEMPTS or not is_passing or error.retry_after > _LONGEST_PAUSE:
                     raise
