@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from textwrap import dedent
 
 import pytest
 
@@ -127,17 +128,61 @@ def test_a_secret_is_found_at_the_end_of_a_hostile_megabyte(unit):
     assert TOKEN not in redact(unit * (1_000_000 // len(unit)) + f" {TOKEN}")
 
 
-def test_the_filter_opens_no_socket():
-    script = """if True:
+def in_a_new_process(before, after=""):
+    """Runs code around the first use of a pattern that only detect-secrets knows."""
+    use = 'from notewell.privacy.secrets import redact\nassert redact("0a" * 16 + "-us12") == "[redacted]"'
+    script = "\n".join([dedent(before), use, dedent(after)])
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_filter_connects_to_nothing_and_looks_up_no_name():
+    # Importing urllib3 binds a socket to the loopback address, to learn whether there is IPv6.
+    before = """
         import os, sys
-        sys.addaudithook(lambda event, _: event.startswith("socket.") and os._exit(3))
+        reaching = ("socket.connect", "socket.send", "socket.getaddrinfo", "socket.gethostby", "socket.getnameinfo")
+        sys.addaudithook(lambda event, _: event.startswith(reaching) and os._exit(3))
+    """
+    after = """
         from data.secrets_corpus import secret_cases
-        from notewell.privacy.secrets import redact
         for _, text, _ in secret_cases():
             redact(text)
-        assert redact("sid SK" + "0a" * 16) == "sid [redacted]", "only detect-secrets knows this one"
     """
-    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests").returncode == 0
+    in_a_new_process(before, after)
+
+
+def test_a_thread_that_imports_requests_meanwhile_gets_the_real_one():
+    before = """
+        import sys
+        from concurrent.futures import ThreadPoolExecutor
+        imported = []
+
+        def meanwhile(event, arguments):
+            if event == "import" and arguments[0].startswith("detect_secrets.core") and not imported:
+                imported.append(ThreadPoolExecutor().submit(__import__, "requests").result())
+
+        sys.addaudithook(meanwhile)
+    """
+    after = """
+        assert imported[0].get
+        assert imported[0] is sys.modules["requests"]
+    """
+    in_a_new_process(before, after)
+
+
+@pytest.mark.parametrize("is_captured", [False, True])
+def test_the_hosts_logging_and_warnings_stay_as_they_were(is_captured):
+    before = f"""
+        import logging, warnings
+        logging.captureWarnings({is_captured})
+        shown_by = warnings.showwarning
+    """
+    after = """
+        assert warnings.showwarning is shown_by
+        assert not logging.root.handlers
+        assert logging.root.level == logging.WARNING
+    """
+    in_a_new_process(before, after)
 
 
 def test_a_key_that_names_a_password_gives_its_first_word_away(memory):

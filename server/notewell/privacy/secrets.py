@@ -1,4 +1,4 @@
-"""The secret filter. It is pure text matching: it opens no file and no socket."""
+"""The secret filter. It is pure text matching: it connects to nothing."""
 
 from __future__ import annotations
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 import re
-import sys
-import threading
-import types
+import warnings
 from collections.abc import Iterator
 from functools import cache
 
@@ -62,17 +59,6 @@ _NAMED_PUBLIC = re.compile(
     r"|nonce|commit|etag|cursor|base64|alphabet|site.?key|address|cid|sheet|document|folder)\b.{0,30}$"
 )
 _PUBLIC_BLOCK = re.compile(r"-----BEGIN (?:CERTIFICATE|[A-Z ]{0,12}PUBLIC KEY)[A-Z ]{0,12}-----[\sA-Za-z0-9+/=\\]*+")
-# These are safe on long lines. The others are slow, find what is no secret, or need detect-secrets' global settings.
-_PLUGINS = {
-    "artifactory": "ArtifactoryDetector",
-    "discord": "DiscordBotTokenDetector",
-    "gitlab_token": "GitLabTokenDetector",
-    "mailchimp": "MailchimpDetector",
-    "openai": "OpenAIDetector",
-    "square_oauth": "SquareOAuthDetector",
-    "twilio": "TwilioKeyDetector",
-}
-_IMPORTING = threading.Lock()
 
 
 def shaped_secrets(text: str) -> Iterator[Span]:
@@ -114,7 +100,7 @@ def _unlabelled(text: str, tokens: list[re.Match[str]]) -> Iterator[Span]:
                 text[max(start - 50, 0) : start]
             ):
                 yield start, start + len(value), "a random string that looks like a key"
-        # Importing detect-secrets takes a quarter of a second, so paths and plain hashes do not get that far.
+        # Importing detect-secrets is slow, so paths and plain hashes do not get that far.
         elif re.search(r"[A-Za-z0-9]{20}", value[:300]) and not re.fullmatch("[0-9a-f]+", value):
             for pattern, kind in _vendor_patterns():
                 found = pattern.match(value[:300])
@@ -125,17 +111,22 @@ def _unlabelled(text: str, tokens: list[re.Match[str]]) -> Iterator[Span]:
 @cache
 def _vendor_patterns() -> list[tuple[re.Pattern[str], str]]:
     """Only the patterns are used: the plugins' own scanning could send a secret to its vendor to verify it."""
-    # They import `requests` for that, which probes the network stack as it loads, so they get an empty one.
-    with _IMPORTING:
-        loaded = set(sys.modules)
-        sys.modules.setdefault("requests", types.ModuleType("requests"))
-        try:
-            modules = {
-                name: importlib.import_module(f"detect_secrets.plugins.{file}") for file, name in _PLUGINS.items()
-            }
-        finally:
-            for name in set(sys.modules) - loaded:
-                if name.partition(".")[0] in ("requests", "detect_secrets"):
-                    del sys.modules[name]
-    plugins = [getattr(module, name)() for name, module in modules.items()]
+    import logging
+
+    shown_by = warnings.showwarning
+    from detect_secrets.plugins import artifactory, discord, gitlab_token, mailchimp, openai, square_oauth, twilio
+
+    # That import sends all of the program's warnings to the log.
+    if warnings.showwarning is not shown_by:
+        logging.captureWarnings(False)
+    # These are safe on long lines. The others are slow, find what is no secret, or need the library's global settings.
+    plugins = [
+        artifactory.ArtifactoryDetector(),
+        discord.DiscordBotTokenDetector(),
+        gitlab_token.GitLabTokenDetector(),
+        mailchimp.MailchimpDetector(),
+        openai.OpenAIDetector(),
+        square_oauth.SquareOAuthDetector(),
+        twilio.TwilioKeyDetector(),
+    ]
     return [(pattern, f"a credential ({plugin.secret_type})") for plugin in plugins for pattern in plugin.denylist]
