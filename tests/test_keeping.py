@@ -30,6 +30,29 @@ def test_what_only_looks_personal_stays(value):
     assert redact_personal(f"Use {value}. Then go on") == f"Use {value}. Then go on"
 
 
+@pytest.mark.parametrize(
+    ("words", "number"),
+    [
+        ("Call", "650 250 1000"),
+        ("phone", "512 256 1024"),
+        ("Call Ana on", "250 500 1000"),
+        ("For sizes, phone", "256 512 1024"),
+        ("Ana:", "650 700 8000"),
+        ("SSN", "100 50 1000"),
+    ],
+)
+def test_a_phone_number_of_round_groups_is_redacted(words, number):
+    assert redact_personal(f"{words} {number}") == f"{words} [redacted]"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["batch sizes 256 512 1024", "hidden_dims: 512 256 1024", "Call it with steps 200 500 1000", "Try 500 750 1000"],
+)
+def test_a_list_of_sizes_stays(text):
+    assert redact_personal(text) == text
+
+
 def test_with_the_setting_no_way_in_stores_personal_data(memory, repo, home, tmp_path):
     assert memory.remember("bob@example.com is kept by default").note.text.startswith("bob@")
     for name, value in {"privacy.pii": True, "model.url": "http://127.0.0.1:9"}.items():

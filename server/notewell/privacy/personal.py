@@ -25,6 +25,11 @@ _PHONE = re.compile(
 _LABELLED = re.compile(
     r"(?i)\b(?:phone|tel|mobile|cell|fax|whatsapp|ssn|social security)\b[^\d\n]{0,16}?(\d{9,12})(?!\w|\.\d)"
 )
+# The words that say what the numbers after them are.
+_CUE = re.compile(
+    r"(?i)\b(?:(?P<person>(?:tele)?phone|tel|call|dial|ring|text|sms|mobile|cell|fax|whatsapp|contact|reach|hotline"
+    r"|number|ssn|social security)|size|batch(?:es)?|step|width|dim(?:ension)?|length|limit|timeout|bucket|layer)s?\b"
+)
 _SSN = re.compile(_APART.format(r"(?!000|666|9)\d{3}([ -])(?!00)\d\d\1(?!0000)\d{4}"))
 _CARD = re.compile(r"(?<![\w.-])[2-6]\d{3}(?:\d{10,12}|([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?![\w-]|\.\d)")
 _IP = re.compile(
@@ -45,8 +50,9 @@ def _spans(text: str) -> Iterator[Span]:
     for match in _EMAIL.finditer(text) if "@" in text else ():
         if not _NO_MAILBOX.match(match[0]):
             yield (*match.span(), "an email address")
-    numbers = [*_PHONE.finditer(text), *_SSN.finditer(text)]
-    yield from ((*match.span(), "a number") for match in numbers if not _is_series(match[0]))
+    for match in [*_PHONE.finditer(text), *_SSN.finditer(text)]:
+        if not _is_series(match[0], text[max(match.start() - 30, 0) : match.start()]):
+            yield (*match.span(), "a number")
     yield from ((*match.span(1), "a number") for match in _LABELLED.finditer(text))
     yield from ((*match.span(), "a card") for match in _CARD.finditer(text) if _is_card(match[0]))
     for match in _IP.finditer(text):
@@ -54,12 +60,17 @@ def _spans(text: str) -> Iterator[Span]:
             yield (*match.span(), "an IP address")
 
 
-def _is_series(text: str) -> bool:
-    """Sizes such as 256 512 1024, or steps such as 250 500 1000."""
+def _is_series(text: str, before: str) -> bool:
+    """Round numbers that the nearest cue calls sizes or, with no cue, that go in even steps, as 256 512 1024 do."""
     if not re.fullmatch(r"[1-9]\d*(?: [1-9]\d*)+", text):
         return False
     numbers = [int(part) for part in text.split()]
-    return all(number.bit_count() == 1 for number in numbers) or all(number % 50 == 0 for number in numbers)
+    if not (all(number.bit_count() == 1 for number in numbers) or all(number % 50 == 0 for number in numbers)):
+        return False
+    if cues := list(_CUE.finditer(before.replace("_", " "))):
+        return not cues[-1]["person"]
+    first, second, third = numbers[-3:]
+    return first * third == second * second or first + third == 2 * second
 
 
 def _is_card(number: str) -> bool:
