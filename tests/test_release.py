@@ -69,8 +69,30 @@ def test_input_far_past_each_limit_is_refused_under_a_memory_cap(memory, folder,
         assert "Split it" in run("remember", "-", input=None, text=True, stdin=endless, code=1, prefix=CAPPED).stderr
     assert "Split it" in run("import", tmp_path / "huge.md", code=1, prefix=CAPPED).stderr
     assert "Split it" in run("seed", huge(tmp_path / "huge.yaml"), code=1, prefix=CAPPED).stderr
-    (tmp_path / "long.yaml").write_text("memories:\n" + "- note\n" * limits.MB)
+    (tmp_path / "long.yaml").write_text("memories:\n" + "- a longer note\n" * (limits.MB // 2))
     assert "over 4 MB" in run("seed", tmp_path / "long.yaml", code=1, prefix=CAPPED).stderr
     assert "Shorten it" in run("recall", "a " * limits.QUERY_CHARACTERS, code=1).stderr
     huge(folder / "environment.md")
     assert "environment.md is over" in run("remember", "Still works", prefix=CAPPED).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "start", "unit", "end"),
+    [
+        ("import", "bullets.md", "", "- a\n", ""),
+        ("import", "blank.md", "", " \r", ""),
+        ("import", "paragraphs.md", "", "a\n\n", ""),
+        ("import", "longer.md", "", "- " + "long " * 13 + "🚀\n", ""),
+        ("import", "front.md", '---\nnotewell: {"a": [', "{},", "{}]}\n---\nText"),
+        ("import", "lines.jsonl", "", "{}\n", ""),
+        ("import", "digests.jsonl", "", '{"type":"digest","session":"s","summary":"a"}\n', ""),
+        ("import", "array.jsonl", "[", "{},", "{}]"),
+        ("import", "nested.jsonl", '{"a":[', "[],", "[]]}"),
+        ("seed", "array.json", "[", "{},", "{}]"),
+    ],
+)
+def test_a_file_of_tiny_entries_is_refused_under_a_memory_cap(memory, tmp_path, command, name, start, unit, end):
+    (tmp_path / name).write_text(start + unit * (63 * limits.MB // len(unit.encode())) + end)
+    done = run(command, tmp_path / name, code=1, prefix=["prlimit", "--as=1500000000"])
+    (tmp_path / name).unlink()
+    assert "over 100,000 entries" in done.stderr

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,9 @@ from notewell.store.files import decode_file, read_bytes
 MARKDOWN = (".md", ".markdown", ".txt")
 # What lil-memory and Claude Code call the kinds that have another name here.
 _OTHER_KINDS = {"user": "preference", "feedback": "correction"}
+# Parsing takes far more memory than the text does, so these are counted before any entry can be.
+_MOST_LINES = 10 * limits.IMPORT_NOTES
+_MOST_VALUES = 30 * limits.IMPORT_NOTES
 
 
 @dataclass
@@ -46,7 +50,7 @@ class ImportBatch:
 
     def read_digest(self, path: Path) -> None:
         if (text := self.read(path)) and text.strip():
-            self.digests.append(parse_digest(text, path.name, path.stat().st_mtime))
+            self.add_digest(parse_digest(text, path.name, path.stat().st_mtime))
 
     def read(self, path: Path) -> str | None:
         """A file's text. One that cannot be read is skipped."""
@@ -60,6 +64,8 @@ class ImportBatch:
         self._bytes += len(data)
         if self._bytes > limits.IMPORT_BYTES:
             raise too_large(f"{limits.IMPORT_BYTES // limits.MB} MB")
+        if text and max(text.count("\n"), text.count("\r")) > _MOST_LINES:
+            raise too_large(f"{limits.IMPORT_NOTES:,} entries or {_MOST_LINES:,} lines")
         return text
 
     def add(self, path: Path | str, line: int | None, text: str, fields: Mapping[str, Any]) -> None:
@@ -86,15 +92,25 @@ class ImportBatch:
             line=line,
         )
         self.notes.append(note)
-        self._count()
+        self.check_count()
+
+    def add_digest(self, digest: Digest) -> None:
+        self.digests.append(digest)
+        self.check_count()
 
     def skip(self, path: Path | str, line: int | None, reason: str) -> None:
         self.skipped.append(Skipped(path=str(path), line=line, reason=reason))
-        self._count()
+        self.check_count()
 
-    def _count(self) -> None:
-        if len(self.notes) + len(self.digests) + len(self.skipped) > limits.IMPORT_NOTES:
+    def check_count(self, coming: int = 0) -> None:
+        if coming + len(self.notes) + len(self.digests) + len(self.skipped) > limits.IMPORT_NOTES:
             raise too_large(f"{limits.IMPORT_NOTES:,} entries")
+
+
+def parse_json(text: str, *, strict: bool = True) -> Any:
+    if sum(map(text.count, ",[{")) > _MOST_VALUES:
+        raise too_large(f"{limits.IMPORT_NOTES:,} entries or {_MOST_VALUES:,} JSON values")
+    return json.loads(text, strict=strict)
 
 
 def moment(stamp: object) -> str:

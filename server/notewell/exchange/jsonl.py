@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from notewell.errors import NotewellError
-from notewell.exchange.batch import ImportBatch, moment
+from notewell.exchange.batch import ImportBatch, moment, parse_json
 from notewell.notes.markdown import split_lines
 from notewell.notes.model import Digest, Note, timestamp
 from notewell.store.state import FORMAT
@@ -49,10 +49,10 @@ def read(batch: ImportBatch, path: Path) -> None:
         check_format(record, path)
         text = record.get("text", record.get("content"))
         if record.get("type") == "digest" and all(isinstance(record.get(n), str) for n in ("session", "summary")):
-            updated, topic = moment(record.get("updated")) or timestamp(), str(record.get("topic") or "Session")
-            batch.digests.append(
-                Digest(record["session"], topic, record["summary"], updated, record.get("fallback") is True)
-            )
+            updated = moment(record.get("updated")) or timestamp()
+            topic = str(record.get("topic") or "Session")
+            is_fallback = record.get("fallback") is True
+            batch.add_digest(Digest(record["session"], topic, record["summary"], updated, is_fallback))
         elif isinstance(text, str):
             batch.add(path, line, text, record)
         else:
@@ -67,7 +67,7 @@ def check_format(record: dict[str, Any], path: Path) -> None:
 def records_in(batch: ImportBatch, path: Path) -> Iterator[tuple[int | None, Any]]:
     text, array = batch.read(path) or "", None
     with suppress(ValueError, RecursionError):
-        array = json.loads(text) if text.lstrip().startswith("[") else None
+        array = parse_json(text) if text.lstrip().startswith("[") else None
     if array is not None:
         yield from ((None, record) for record in array)
         return
@@ -76,6 +76,6 @@ def records_in(batch: ImportBatch, path: Path) -> Iterator[tuple[int | None, Any
         line = line.strip().strip("\ufeff\x1a").strip()
         if line and not line.startswith(("#", "//", "```")):
             try:
-                yield number, json.loads(line.removesuffix(","), strict=False)
+                yield number, parse_json(line.removesuffix(","), strict=False)
             except (ValueError, RecursionError):
                 batch.skip(path, number, "It is not JSON. Put one whole value on each line, with straight quotes.")

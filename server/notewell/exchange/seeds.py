@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from notewell import limits
 from notewell.errors import NotewellError
-from notewell.exchange.batch import ImportBatch
+from notewell.exchange.batch import ImportBatch, parse_json
 from notewell.exchange.jsonl import is_jsonl, one_json_line, records_in
 from notewell.notes import yaml
 
@@ -34,7 +33,7 @@ def read(path: Path) -> ImportBatch:
 def _entries(path: Path, text: str) -> list[object]:
     document = None
     with suppress(ValueError, RecursionError):
-        document = json.loads(text) if path.suffix.lower() == ".json" else None
+        document = parse_json(text) if path.suffix.lower() == ".json" else None
     try:
         document = document or yaml.load(re.sub(r"(?m)^```\w*\r?$", "", text).rstrip("\x1a"))
     except yaml.YamlError as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from notewell.errors import NotewellError
-from notewell.exchange.batch import ImportBatch
+from notewell.exchange.batch import ImportBatch, parse_json
 from notewell.exchange.jsonl import check_format, one_json_line, record_of
 from notewell.notes.digest import digest_name, format_digest
 from notewell.notes.keys import file_stem, numbered, sha1
@@ -109,7 +108,7 @@ def read_note(batch: ImportBatch, path: Path, topic: Topic, *, is_pending: bool 
 def _our_record(topic: Topic) -> dict[str, Any]:
     for match in filter(None, map(_OURS.match, topic.front)):
         with suppress(ValueError, RecursionError):
-            return dict(json.loads(match[1]))
+            return dict(parse_json(match[1]))
     # Obsidian rewrites front matter as a block once a property is edited.
     record = topic.fields.get("notewell")
     return (

@@ -13,7 +13,7 @@ from notewell.notes.words import STOP_WORDS
 
 _READ_CHARACTERS, _MOST_MENTIONS = 20_000, 100
 _TOKEN = re.compile(r"`([^`\n]{1,300})`|\"([^\"\n]{1,300})\"|((?:[\w.@+~*/\\:$=#%-]|\[[\w.]+\]|\([\w.]+\)(?=/))++)")
-_SUFFIX = re.compile(r"(?::\d+(?:[:-]\d+)?|::\w.*|#.*)?[.:]*$")
+_SUFFIX = re.compile(r":\d++(?:[:-]\d++)?$|::\w.*|#.*")
 _LOOKS_LIKE_PATH = re.compile(r"/|[\w*]\.[A-Za-z]|^\.\w|^[A-Z][a-z]+file$|^[A-Z]{6,}$")
 _FOLDER_WORD = re.compile(r" (?:folder|directory|dir)\b")
 _UNSPACED_EDGE = re.compile(r"^[^\x00-\u2e7f]+(?=[A-Za-z.])|(?<=[A-Za-z0-9/])[^\x00-\u2e7f]+$")
@@ -88,7 +88,7 @@ def _paths(text: str) -> Iterator[str]:
         token = _UNSPACED_EDGE.sub("", quoted or match[3]).strip("*" if match[0].startswith("**") else "")
         if "://" in token or token.startswith(("~", "$")):
             continue
-        token = _SUFFIX.sub("", token.rpartition("=")[2].replace("\\", "/"), count=1)
+        token = _SUFFIX.sub("", token.rpartition("=")[2].replace("\\", "/").rstrip(".:"), count=1)
         is_folder = _FOLDER_WORD.match(text, match.end()) or text.endswith(("cd ", "-C "), 0, match.start())
         if token.strip("./*") and (match[1] or is_folder or _LOOKS_LIKE_PATH.search(token)):
             yield posixpath.normpath(token)
@@ -116,8 +116,11 @@ def _names_run(text: str, words: list[str]) -> bool:
         return True
     if not program or program not in text.lower():
         return False
+    is_code, counted = False, 0
     for match in re.finditer(rf"(?i)(?<![\w./-]){re.escape(program)}(?![\w/-]|\.\w)(?: +(?:run +)?(\w[\w:-]*))?", text):
-        is_code, following = text.count("`", 0, match.start()) % 2 == 1, match[1] or ""
+        is_code ^= text.count("`", counted, match.start()) % 2 == 1
+        counted = match.start()
+        following = match[1] or ""
         if following and following in words[1:4] and following not in STOP_WORDS:
             return True
         is_bare = not following or (not is_code and following.lower() in STOP_WORDS)

@@ -37,15 +37,18 @@ def read_file(
     if topic.front and path.name not in ("MEMORY.md", *TEMPLATES):
         vault.read_note(batch, path, topic)
         return
+    front = len(topic.front)
+    del topic  # It holds a copy of the text, which can be large.
+    document = Document(text)
+    batch.check_count(len(document.entries()))
     lines = split_lines(text)
     usual = {"updated": timestamp(path.stat().st_mtime), "pending": is_source and path.name == INBOX}
-    unread = set(range(len(topic.front) + 2 if topic.front else 0, len(lines)))
-    document = Document(text)
+    unread = set(range(front + 2 if front else 0, len(lines)))
     for _, line, count in document.spans():
         unread.difference_update(range(line, line + count))
     headings = [number for number, line in enumerate(lines) if re.match(r"#{1,6} ", line)]
     for entry, line, count in document.spans():
-        if not entry.text or line < len(topic.front):
+        if not entry.text or line < front:
             continue
         if is_pointer(entry.text):
             batch.skip(path, line + 1, "It only points to a file, which is imported.")
