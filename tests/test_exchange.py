@@ -1,12 +1,14 @@
 """Import, export and seeds."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 import pytest
 
 from notewell import Memory, NotewellError, limits
+from notewell.exchange import importers
 from support import DATA, TOKEN, ask, everything_in, make_repo, run, snapshot, texts
 
 LIL = "---\nid: 01J9XK3M7Q2R8S5T6V7W8X9Y0Z\ntype: {}\nstatus: {}\n{}created: 2026-10-05T09:12:00Z\n---\n{}\n"
@@ -113,14 +115,27 @@ def test_what_cannot_be_imported_is_named_by_file_and_line(memory, home, tmp_pat
     (source / "b.md").write_bytes("- ok\n- caf\xe9\n".encode("cp1252"))
     (source / "d.md").symlink_to(source / "a.md")
     output = run("import", source).stdout
-    assert all(
-        words in output for words in ("a.md:2: Not saved", "b.md is not UTF-8 or UTF-16 (line 2)", "c.md:", "d.md: ")
-    )
+    assert all(words in output for words in ("a.md:2: Not saved", "b.md:2: It is not UTF-8", "c.md:", "d.md: "))
     assert (texts(memory.show()), TOKEN.encode() in everything_in(home) + output.encode()) == (["Fine"], False)
     (tmp_path / "x.jsonl").write_text('{"text": "Good", "kind": 5}\n\n{"text": \n[1]\n')
     assert [each["line"] for each in ask("import", tmp_path / "x.jsonl")["skipped"]] == [3, 4]
     assert "line 2" in run("import", source / "b.md", code=1).stderr
     assert "does not exist" in run("import", "nowhere", code=1).stderr
+
+
+def test_no_reason_for_a_skip_holds_its_path(tmp_path):
+    source = write(tmp_path / "source", {"huge.md": "", "binary.md": "text\n" + "\0" * 20})
+    os.truncate(source / "huge.md", limits.IMPORT_BYTES + 1)
+    os.mkfifo(source / "pipe.md")
+    batch = importers.read(source)
+    batch.read(source / "pipe.md")
+    batch.read(source / "gone.md")
+    assert [(Path(each.path).name, each.line, each.reason) for each in batch.skipped] == [
+        ("binary.md", 2, "It is not UTF-8 or UTF-16. Save it as UTF-8."),
+        ("huge.md", None, "It is over 64 MB, so it is not read. Split it."),
+        ("pipe.md", None, "It is not a regular file."),
+        ("gone.md", None, "It cannot be read (No such file or directory). Check its permissions."),
+    ]
 
 
 @pytest.mark.parametrize("target", ["out.jsonl", "vault"])

@@ -12,6 +12,8 @@ import pytest
 from notewell import Memory
 from notewell.agents import AGENTS, jsonc
 from notewell.agents.agent import Launcher
+from notewell.store.fired import last_fired
+from notewell.store.home import fired_file
 from support import BASE_CONFIG, TOKEN, ask, hook, run, snapshot
 
 THEIRS = {
@@ -180,3 +182,10 @@ def test_claudes_own_memory_is_offered_for_import(memory, repo):
     own.mkdir(parents=True)
     (own / "MEMORY.md").write_text("- Builds use Bazel\n")
     assert f"notewell import {own}" in run("install", "claude-code").stdout
+
+
+def test_each_agents_last_hook_is_known(memory, home, daemon):
+    assert last_fired(home) == {}
+    hook("claude-code", "SessionStart")
+    os.utime(fired_file(str(home), "claude-code"), (86400, 86400))
+    assert last_fired(home) == {"claude-code": "1970-01-02T00:00:00.000Z"}

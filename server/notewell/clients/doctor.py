@@ -20,8 +20,7 @@ from notewell.clients.shell import Json, Shell, wants_colour
 from notewell.commands.wording import when
 from notewell.errors import NotewellError, explain
 from notewell.index.keywords import open_table
-from notewell.notes.model import timestamp
-from notewell.store.home import fired_file
+from notewell.store.fired import last_fired
 
 Findings = Iterator[Json]
 
@@ -118,8 +117,7 @@ def _agent(agent: Agent, shell: Shell) -> Findings:
             yield _finding("note", f"{agent.title} is here, but not connected.", install, installed=False)
         return
     python = installing.read_record(shell.home, agent).get("python", launcher.python)
-    fired = Path(fired_file(shell.home, agent.name))
-    last = timestamp(fired.stat().st_mtime) if fired.exists() else None
+    last = last_fired(shell.home).get(agent.name)
     finding = partial(_finding, installed=True, last_fired=last)
     if not Path(python).exists():
         yield finding("problem", f"It starts {python}, which is gone.", install)

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from notewell import limits
-from notewell.errors import NotewellError, explain
+from notewell.errors import NotewellError
 from notewell.notes.digest import parse_digest
 from notewell.notes.model import KINDS, SCOPES, Digest, Note, seconds_of, timestamp
 from notewell.results import Skipped
-from notewell.store.files import decode_file, read_bytes
+from notewell.store.files import read_bytes
+from notewell.store.home import decode
 
 MARKDOWN = (".md", ".markdown", ".txt")
 # What lil-memory and Claude Code call the kinds that have another name here.
@@ -54,13 +55,18 @@ class ImportBatch:
 
     def read(self, path: Path) -> str | None:
         """A file's text. One that cannot be read is skipped."""
-        data = b""
+        data, text = b"", None
         try:
             data = read_bytes(path, limits.IMPORT_BYTES)
-            text = decode_file(path, data)[0]
-        except (NotewellError, OSError) as error:
-            self.skip(path, None, str(explain(error) if isinstance(error, OSError) else error))
-            text = None
+            text = decode(data)[0]
+        except OSError as error:
+            self.skip(path, None, f"It cannot be read ({error.strerror}). Check its permissions.")
+        except NotewellError as error:
+            too_long = f"It is over {limits.IMPORT_BYTES // limits.MB} MB, so it is not read. Split it."
+            self.skip(path, None, too_long if error.code == "too_large" else "It is not a regular file.")
+        except UnicodeError as error:
+            position = error.start if isinstance(error, UnicodeDecodeError) else max(data.find(b"\0"), 0)
+            self.skip(path, data.count(b"\n", 0, position) + 1, "It is not UTF-8 or UTF-16. Save it as UTF-8.")
         self._bytes += len(data)
         if self._bytes > limits.IMPORT_BYTES:
             raise too_large(f"{limits.IMPORT_BYTES // limits.MB} MB")
@@ -99,6 +105,7 @@ class ImportBatch:
         self.check_count()
 
     def skip(self, path: Path | str, line: int | None, reason: str) -> None:
+        """The reason never names the path: whoever shows it puts that in front."""
         self.skipped.append(Skipped(path=str(path), line=line, reason=reason))
         self.check_count()
 

@@ -1,0 +1,14 @@
+"""When each agent last ran a hook."""
+
+from pathlib import Path
+
+from notewell.notes.model import timestamp
+from notewell.store.home import fired_file
+
+
+def last_fired(home: str | Path) -> dict[str, str]:
+    """By agent. One that never ran a hook is left out."""
+    pattern = Path(fired_file(str(home), "*"))
+    prefix = pattern.name.removesuffix("*")
+    paths = sorted(pattern.parent.glob(pattern.name))
+    return {path.name.removeprefix(prefix): timestamp(path.stat().st_mtime) for path in paths}
