@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { complete } from "./models";
 import type { Change, Completion, Methods } from "./protocol";
-import type { Command } from "./runtime";
+import type { Command } from "./run";
 import type { Setup } from "./setup";
 
 const RESTARTS = 3;

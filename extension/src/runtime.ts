@@ -1,20 +1,16 @@
 // Finding the `notewell` program, or building a private one from the bundled wheel.
 
-import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import * as path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { homeFolder, pathSetting, readText } from "./home";
+import { installLocked } from "./pip";
+import { type Command, run, RUN_MINUTES } from "./run";
 
 const WINDOWS = process.platform === "win32";
 const PYTHONS = ["python3", "python3.14", "python3.13", "python3.12", "python3.11", "python", "py"];
-const BUILD_MINUTES = 20;
-
-/** A program and its first arguments. */
-export type Command = [string, ...string[]];
 
 export class Runtime {
   constructor(
@@ -73,19 +69,13 @@ export class Runtime {
     const wheel = (await readdir(bundled)).find((name) => name.endsWith(".whl")) ?? "";
     const wheelhouse = pathSetting("wheelhouse");
     const source = wheelhouse ? ["--no-index", "--find-links", wheelhouse] : ["--retries", "1"];
-    // Compiling every module in advance would double the wait.
-    const pip = ["-I", "-m", "pip", "install", "--no-compile", "--no-input", "--disable-pip-version-check", ...source];
-    const attempt = (...more: string[]) =>
-      run([this.python, ...pip, "--only-binary=:all:", ...more, path.join(bundled, wheel)]);
-    // An older system may have no build of a locked release, and then takes the newest that it has.
-    await attempt("--constraint", path.join(bundled, "requirements.lock"))
-      .catch(() => attempt())
-      .catch((error: Error) => {
-        this.log.error(error.message);
-        throw new Error(
-          "The packages could not be installed. Check your network, or set notewell.wheelhouse to a folder of wheels.",
-        );
-      });
+    const lock = path.join(bundled, "requirements.lock");
+    await installLocked(this.python, path.join(bundled, wheel), lock, source).catch((error: Error) => {
+      this.log.error(error.message);
+      throw new Error(
+        "The packages could not be installed. Check your network, or set notewell.wheelhouse to a folder of wheels.",
+      );
+    });
     await writeFile(this.stamp, this.version);
   }
 
@@ -114,16 +104,6 @@ export class Runtime {
   private get command(): Command {
     return [this.python, "-E", "-P", "-m", "notewell"];
   }
-}
-
-/** Runs a program outside the workspace and returns its output. */
-export function run([program, ...words]: Command): Promise<string> {
-  const options = { cwd: homedir(), windowsHide: true, maxBuffer: 1 << 26, timeout: BUILD_MINUTES * 60_000 };
-  return new Promise((resolve, reject) => {
-    execFile(program, words, options, (error, stdout, stderr) =>
-      error ? reject(new Error(stderr.trim() || error.message)) : resolve(stdout),
-    ).stdin?.end();
-  });
 }
 
 /** The setting first, then the PATH, then whatever uv knows of. */
@@ -167,7 +147,7 @@ async function takeLock(file: string): Promise<boolean> {
   }
   const owner = Number(await readText(file));
   const age = Date.now() - ((await stat(file).catch(() => undefined))?.mtimeMs ?? Date.now());
-  if (age > BUILD_MINUTES * 60_000 || (owner && !isAlive(owner))) {
+  if (age > RUN_MINUTES * 60_000 || (owner && !isAlive(owner))) {
     await rm(file, { force: true });
   }
   return false;

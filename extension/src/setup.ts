@@ -6,7 +6,8 @@ import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { homeFolder, readText } from "./home";
-import { type Command, run, Runtime } from "./runtime";
+import { type Command, run } from "./run";
+import { Runtime } from "./runtime";
 
 const CONSENT =
   "Set up Notewell? It adds chat hooks to ~/.copilot and, unless you have notewell installed, downloads its Python " +
