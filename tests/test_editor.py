@@ -291,14 +291,30 @@ def test_the_language_features_and_what_needs_a_check(memory, repo, folder, tmp_
         lines.click()
         page.keyboard.press("Control+End")
         page.keyboard.insert_text(f"- mine :: 🚀 部署 needs {TOKEN} and ")
-        page.keyboard.type("[[tes", delay=100)
-        suggestion = page.locator(".suggest-widget .monaco-list-row.focused", has_text="tests")
-        if not editor.wait(suggestion, 10):
-            editor.summon(["Escape", "Control+Space"], suggestion)
-        page.keyboard.press("Enter")
-        expect(lines).to_contain_text("and [[tests]]")
+        # The editor saves by itself, and that brings a last round of diagnostics, which would cancel the list.
+        expect(editor.row("部署 needs")).to_be_visible()
         expect(page.locator(".editor-instance .squiggly-error")).to_have_count(1)
-        # The editor saves by itself, and that brings a last round of diagnostics.
+        suggestions = page.locator(".suggest-widget.visible .monaco-list-row")
+
+        def brackets_open_the_list():
+            page.keyboard.type("[[")
+            if editor.wait(suggestions.filter(has_text="database"), 10):
+                return True
+            for key in ("Escape", "Backspace", "Backspace"):
+                page.keyboard.press(key)
+            return False
+
+        eventually(brackets_open_the_list, 90)
+        page.keyboard.type("data")
+        expect(suggestions).to_have_count(1)
+        page.keyboard.press("Enter")
+        expect(editor.row("and [[database]]")).to_be_visible()
+        for key in ("End", *["ArrowLeft"] * len("database]]")):
+            page.keyboard.press(key)
+        page.keyboard.type("tes")
+        expect(editor.row("and [[tesdatabase]]")).to_be_visible()
+        editor.summon(["Escape", "Control+Space"], suggestions.filter(has_text="tests"))
+        page.keyboard.press("Enter")
         expect(editor.row("and [[tests]]")).to_be_visible()
         lines.get_by_text(TOKEN).click()
         fix = page.locator(".action-widget .monaco-list-row.focused", has_text="Remove the secret")

@@ -206,3 +206,31 @@ def test_a_completion_fits_though_the_user_types_on(memory, folder, daemon, sent
         editor.send(b"".join(wire.frame({"jsonrpc": "2.0", **message}) for message in messages))
         (item,) = editor.reply()["result"]["items"]
     assert item["textEdit"] == {"range": {"start": asked["position"], "end": asked["position"]}, "newText": "tests"}
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "trigger", "completed"),
+    [
+        ("- see [[teapot]] now", "[[te", "Invoked", "- see [[tests]] now"),
+        ("- see [[teapot]] now", "[[te", None, "- see [[tests]] now"),
+        ("- see [[tea 🚀#top|it]]", "[[", "Invoked", "- see [[tests#top|it]]"),
+        ("- see [[te and [[more]]", "[[te", "Invoked", "- see [[tests]] and [[more]]"),
+        ("- see [[te[[more]]", "[[te", "Invoked", "- see [[tests]][[more]]"),
+        # The client has only the brackets after the cursor, and sent what was typed later.
+        ("- see [[te]]", "[[", "TriggerCharacter", "- see [[testste]]"),
+        ("- see [[tes]]", "[[t", "TriggerForIncompleteCompletions", "- see [[testses]]"),
+    ],
+)
+def test_a_completion_that_is_asked_for_replaces_the_target(memory, folder, repo, text, before, trigger, completed):
+    memory.remember("Run make check", key="tests")
+    page = folder / "project.md"
+    context = types.CompletionContext(types.CompletionTriggerKind[trigger]) if trigger else None
+
+    async def story():
+        async with start(repo) as editor:
+            editor.open(page, text)
+            (item,) = (await editor.ask("completion", page, before, context=context)).items
+            head, _, tail = editor.cut(page, item.text_edit.range)
+            assert head + item.text_edit.new_text + tail == completed
+
+    asyncio.run(story())

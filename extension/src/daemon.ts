@@ -2,13 +2,27 @@
 
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import type { LanguageClient } from "vscode-languageclient/node";
+import type { LanguageClient, Middleware } from "vscode-languageclient/node";
 import { complete } from "./models";
 import type { Change, Completion, Methods } from "./protocol";
 import type { Command } from "./run";
 import type { Setup } from "./setup";
 
 const RESTARTS = 3;
+
+/** If the user typed on, the daemon may have seen later text, and what follows the cursor is not ours to replace. */
+const completeSafely: Middleware["provideCompletionItem"] = async (document, position, context, token, next) => {
+  const version = document.version;
+  const list = await next(document, position, context, token);
+  if (list && document.version !== version) {
+    for (const item of Array.isArray(list) ? list : list.items) {
+      if (item.range instanceof vscode.Range) {
+        item.range = item.range.with({ end: position });
+      }
+    }
+  }
+  return list;
+};
 
 export class Daemon implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<Change>();
@@ -71,6 +85,7 @@ export class Daemon implements vscode.Disposable {
         scheme: "file",
         pattern: `**/${folder}/*.md`,
       })),
+      middleware: { provideCompletionItem: completeSafely },
       initializationOptions: { models: true },
       outputChannel: this.log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,

@@ -131,9 +131,13 @@ class Features:
     def _complete(self, page: Page, where: _Positions, params: types.CompletionParams) -> types.CompletionList:
         offset = where.offset(params.position)
         start, previews, has_more = navigation.completions(page, offset)
-        closing = "" if page.link_at(offset) or page.text.startswith("]]", offset) else "]]"
-        # It ends at the cursor: a client may send text that is ahead of the position, and would then lose a bracket.
-        span = where.range(start, offset)
+        link = next((link for link in page.links if link.start == start), None)
+        closing = "" if link or page.text.startswith("]]", offset) else "]]"
+        # While the user types, a client may send text that is ahead of the position. Where that text has the rest
+        # of a target, the editor has the closing brackets, so only a completion that was asked for replaces it.
+        invoked = types.CompletionTriggerKind.Invoked
+        is_asked = params.context.trigger_kind == invoked if params.context else offset > start
+        span = where.range(start, link.end if link and is_asked else offset)
         items = [
             types.CompletionItem(
                 key, kind=types.CompletionItemKind.Reference, detail=text, text_edit=types.TextEdit(span, key + closing)
