@@ -48,10 +48,11 @@ class ClaudeCode(Agent):
         ]
 
     def obstacle(self, launcher: Launcher) -> str | None:
-        from notewell.agents.entries import setting
+        from notewell.agents import jsonc
+        from notewell.store.files import read_text
 
         settings = self.folder / "settings.json"
-        is_off = setting(settings, "disableAllHooks")
+        is_off = jsonc.get(read_text(settings), ("disableAllHooks",))
         return f"Hooks are switched off. Remove disableAllHooks from {settings}." if is_off else None
 
     def own_memory(self, project: str) -> str | None:

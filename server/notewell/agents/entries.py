@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
+
+import tomlkit
 
 from notewell.agents import AGENTS, jsonc
 from notewell.agents.agent import Entry
 from notewell.agents.events import Json
-from notewell.store.files import read_text
+
+T = TypeVar("T")
 
 _OUR_HOOK = re.compile(rf"notewell\S*\s(?:.*\s)?hook (?:{'|'.join(AGENTS)}) ")
 _OUR_FILE = re.compile(r"""(?m)^(?:description(?:: | = ")Notewell project memory\. |# Notewell: only the user)""")
@@ -44,49 +47,39 @@ class OwnFile(Entry):
 
 
 @dataclass
-class JsonMember(Entry):
-    """A member of ours. Fields that the user added to it stay."""
-
+class _Value(Entry, Generic[T]):
     path: Path
     where: tuple[str, ...]
-    value: Json
+    value: T
+
+
+class JsonMember(_Value[Json]):
+    """A member of ours. Fields that the user added to it stay."""
 
     def add(self, text: str) -> str:
         for name, value in self.value.items():
-            text = jsonc.put(_or_object(text), (*self.where, name), value)
+            text = jsonc.put(text, (*self.where, name), value)
         return text
 
     def remove(self, text: str) -> str:
         return _prune(text, self.where)
 
 
-@dataclass
-class JsonDefault(Entry):
+class JsonDefault(_Value[object]):
     """A value that is set only if the user has none."""
 
-    path: Path
-    where: tuple[str, ...]
-    value: object
-
     def add(self, text: str) -> str:
-        text = _or_object(text)
         return text if jsonc.get(text, self.where) is not None else jsonc.put(text, self.where, self.value)
 
     def remove(self, text: str) -> str:
         # The file's other content may need it, as with a version.
-        is_ours = "notewell" in self.where[-1] and jsonc.get(_or_object(text), self.where) == self.value
+        is_ours = "notewell" in self.where[-1] and jsonc.get(text, self.where) == self.value
         return _prune(text, self.where) if is_ours else text
 
 
-@dataclass
-class JsonItem(Entry):
-    path: Path
-    where: tuple[str, ...]
-    value: str
-
+class JsonItem(_Value[str]):
     def add(self, text: str) -> str:
-        items = _items(text, self.where)
-        return text if self.value in items else jsonc.put(_or_object(text), (*self.where, len(items)), self.value)
+        return text if self.value in _items(text, self.where) else _append(text, self.where, self.value)
 
     def remove(self, text: str) -> str:
         items = _items(text, self.where)
@@ -98,40 +91,31 @@ class JsonHooks(Entry):
     """One item for each event, appended or updated in place: Codex ties its approval to a hook's position."""
 
     path: Path
-    events: Mapping[str, Json]
+    events: dict[str, Json]
 
     def add(self, text: str) -> str:
         for event, item in self.events.items():
             ours = our_hooks(text, event)
             if not ours:
-                text = jsonc.put(_or_object(text), ("hooks", event, len(_items(text, ("hooks", event)))), item)
-            elif len(ours[0]) > 3 and len(_items(text, ours[0][:-1])) > 1:
+                text = _append(text, ("hooks", event), item)
+            elif _shares_group(text, ours[0]):
                 text = jsonc.put(text, ours[0], item["hooks"][0])
             else:
                 text = jsonc.put(text, ours[0][:3], item)
         return text
 
     def remove(self, text: str) -> str:
-        events = jsonc.get(_or_object(text), ("hooks",))
+        events = jsonc.get(text, ("hooks",))
         for event in events if isinstance(events, dict) else ():
             for position in reversed(our_hooks(text, event)):
-                text = _prune(
-                    text, position if len(position) > 3 and len(_items(text, position[:-1])) > 1 else position[:3]
-                )
+                text = _prune(text, position if _shares_group(text, position) else position[:3])
         return text
 
 
-@dataclass
-class TomlTable(Entry):
+class TomlTable(_Value[Json]):
     """A table of ours. Fields that the user added to it stay."""
 
-    path: Path
-    where: tuple[str, str]
-    value: Json
-
     def add(self, text: str) -> str:
-        import tomlkit
-
         document, plain = _toml(text)
         parent, name = self.where
         ours = plain.get(parent, {}).get(name) if isinstance(plain.get(parent, {}), dict) else None
@@ -140,15 +124,15 @@ class TomlTable(Entry):
                 if key not in ours or (ours[key] != value and not isinstance(value, dict)):
                     document[parent][name][key] = value
             return tomlkit.dumps(document)
-        addition = tomlkit.dumps({parent: {name: self.value}}).replace("\n", "\r\n" if "\r\n" in text else "\n")
-        gap = "" if not text else ("\r\n" if "\r\n" in text else "\n") * (1 if text.endswith("\n") else 2)
+        newline = jsonc.newline_of(text)
+        if text:
+            text += newline if text.endswith("\n") else newline * 2
+        text += tomlkit.dumps({parent: {name: self.value}}).replace("\n", newline)
         # An inline table cannot be extended, which this reports.
-        _toml(text + gap + addition)
-        return text + gap + addition
+        _toml(text)
+        return text
 
     def remove(self, text: str) -> str:
-        import tomlkit
-
         document, plain = _toml(text)
         parent, name = self.where
         if not isinstance(plain.get(parent), dict) or name not in plain[parent]:
@@ -170,14 +154,8 @@ def skill(folder: Path, name: str = "mem") -> OwnFile:
 
 def grouped(command: str, timeout: int, matcher: str | None = None) -> Json:
     """A hook in the shape that Claude Code, Codex and Gemini share."""
-    return {
-        **({"matcher": matcher} if matcher else {}),
-        "hooks": [{"type": "command", "command": command, "timeout": timeout}],
-    }
-
-
-def setting(path: Path, *where: str) -> Any:
-    return jsonc.get(read_text(path), where)
+    hooks = [{"type": "command", "command": command, "timeout": timeout}]
+    return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
 
 def our_hooks(text: str, event: str) -> list[tuple[str | int, ...]]:
@@ -188,35 +166,32 @@ def our_hooks(text: str, event: str) -> list[tuple[str | int, ...]]:
         group = item.get("hooks") if isinstance(item, dict) else None
         for index, hook in enumerate(group if isinstance(group, list) else ()):
             found["hooks", event, number, "hooks", index] = hook
-    return [where for where, hook in found.items() if _is_ours(hook)]
+    commands = {where: str(hook.get("command")) for where, hook in found.items() if isinstance(hook, dict)}
+    return [where for where, command in commands.items() if _OUR_HOOK.search(command.replace("'", ""))]
 
 
-def _is_ours(hook: object) -> bool:
-    return isinstance(hook, dict) and _OUR_HOOK.search(str(hook.get("command")).replace("'", "")) is not None
+def _shares_group(text: str, position: jsonc.Path) -> bool:
+    return len(position) > 3 and len(_items(text, position[:-1])) > 1
 
 
-def _or_object(text: str) -> str:
-    return text if text.strip() else "{}\n"
+def _append(text: str, where: jsonc.Path, item: object) -> str:
+    return jsonc.put(text, (*where, len(_items(text, where))), item)
 
 
 def _items(text: str, where: jsonc.Path) -> list[Any]:
-    items = jsonc.get(_or_object(text), where)
+    items = jsonc.get(text, where)
     return items if isinstance(items, list) else []
 
 
 def _prune(text: str, where: jsonc.Path) -> str:
     """Removes a value, and the containers that it leaves empty."""
-    if jsonc.get(_or_object(text), where) is None:
+    if jsonc.get(text, where) is None:
         return text
     text = jsonc.remove(text, where)
     return _prune(text, where[:-1]) if len(where) > 1 and not jsonc.get(text, where[:-1]) else text
 
 
 def _toml(text: str) -> tuple[Any, Json]:
-    import tomllib
-
-    import tomlkit
-
     try:
         plain = tomllib.loads(text)
         return tomlkit.parse(text), plain

@@ -47,16 +47,18 @@ class Gemini(Agent):
     def obstacle(self, launcher: Launcher) -> str | None:
         from pathlib import Path
 
-        from notewell.agents.entries import setting
+        from notewell.agents import jsonc
+        from notewell.store.files import read_text
 
-        settings, trust = self.folder / "settings.json", self.folder / "trustedFolders.json"
-        if setting(settings, "hooksConfig", "enabled") is False:
+        settings = read_text(self.folder / "settings.json")
+        trust = self.folder / "trustedFolders.json"
+        if jsonc.get(settings, ("hooksConfig", "enabled")) is False:
             return "Hooks are switched off. Remove hooksConfig.enabled from its settings.json."
-        if not launcher.project or setting(settings, "security", "folderTrust", "enabled") is False:
+        if not launcher.project or jsonc.get(settings, ("security", "folderTrust", "enabled")) is False:
             return None
         # On macOS it writes its trusted folders in lower case.
         spelt = str.lower if sys.platform == "darwin" else str
-        for path, rule in setting(trust).items() if trust.exists() else ():
+        for path, rule in jsonc.get(read_text(trust), ()).items() if trust.exists() else ():
             root = Path(spelt(path)).parent if rule == "TRUST_PARENT" else Path(spelt(path))
             if rule != "DO_NOT_TRUST" and Path(spelt(launcher.project)).is_relative_to(root):
                 return None

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
-from typing import Any
 
 from notewell.agents import jsonc
 from notewell.agents.agent import Agent, Entry, Launcher
+from notewell.agents.events import Json
 from notewell.errors import NotewellError
 from notewell.notes.model import timestamp
 from notewell.store.files import decode_file, make_folder, read_bytes, write_files, write_json
@@ -31,10 +32,6 @@ def is_present(agent: Agent) -> bool:
     return agent.folder.is_dir() or find_program(agent.program) is not None
 
 
-def is_installed(agent: Agent, launcher: Launcher) -> bool:
-    return bool(plan(agent, launcher, install=False))
-
-
 def plan(agent: Agent, launcher: Launcher, *, install: bool) -> list[FileChange]:
     """Changes nothing. If one file cannot be parsed, the whole agent is left alone."""
     by_file: dict[Path, list[Entry]] = {}
@@ -46,12 +43,10 @@ def plan(agent: Agent, launcher: Launcher, *, install: bool) -> list[FileChange]
         before = read_bytes(path) if path.exists() else None
         text, encoding, mark = decode_file(path, before or b"")
         try:
-            added = removed = text
-            for entry in entries:
-                added, removed = entry.add(added) if install else "", entry.remove(removed)
+            removed = reduce(lambda text, entry: entry.remove(text), entries, text)
+            wanted = reduce(lambda text, entry: entry.add(text), entries, text) if install else removed
         except ValueError as error:
             raise NotewellError(f"{path} was left alone: {error}. Mend or move it, then try again.", "config") from None
-        wanted = added if install else removed
         if wanted != text:
             after = mark + wanted.encode(encoding) if wanted else None
             if not install:
@@ -90,14 +85,14 @@ def apply(agent: Agent, launcher: Launcher, changes: list[FileChange], *, instal
     return backups if backups.exists() else None
 
 
-def read_record(home: str, agent: Agent) -> dict[str, Any]:
+def read_record(home: str, agent: Agent) -> Json:
     """What `install` did. Without it, `uninstall` still takes our entries out one by one."""
     with suppress(NotewellError):
         return read_object(str(_record_path(home, agent)), "")
     return {}
 
 
-def _original(known: dict[str, Any], current: bytes | None, stripped: bytes | None) -> bytes | None:
+def _original(known: Json, current: bytes | None, stripped: bytes | None) -> bytes | None:
     """The very bytes that the user had, if nobody has touched the file since we wrote it."""
     with suppress(OSError, ValueError):
         if known and known["written"] == _hash(current):

@@ -27,20 +27,19 @@ class _Node:
 
 
 def get(text: str, path: Path) -> Any:
-    """The value at a path, or None. Like all these functions, it raises `ValueError` if the text is not JSON."""
-    node, rest = _descend(text, path)
+    """The value at a path, or None. A blank text is an empty object, and other bad JSON a `ValueError`."""
+    node, rest = _descend(text if text.strip() else "{}", path)
     return None if rest else node.value
 
 
 def put(text: str, path: Path, value: object) -> str:
     """Sets a member, or with an index past the end appends an item. Missing parents are made."""
+    text = text if text.strip() else "{}\n"
     node, rest = _descend(text, path)
+    if not rest and node.value == value:
+        return text
     if not rest:
-        return (
-            text
-            if node.value == value
-            else text[: node.start] + _format(text, value, _indent(text, node.lead)) + text[node.end :]
-        )
+        return text[: node.start] + _format(text, value, _indent(text, node.lead)) + text[node.end :]
     if not isinstance(node.value, list if isinstance(rest[0], int) else dict):
         name = ".".join(map(str, path[: len(path) - len(rest)])) or "the whole file"
         wanted = "a list" if isinstance(rest[0], int) else "an object"
@@ -51,10 +50,10 @@ def put(text: str, path: Path, value: object) -> str:
     outer = _indent(text, node.lead)
     indent = _indent(text, last.lead) if last and "\n" in text[node.start : last.lead] else outer + _unit(text)
     key = f"{json.dumps(rest[0])}: " if isinstance(rest[0], str) else ""
-    item = f"{_newline(text)}{indent}{key}{_format(text, value, indent)}"
+    item = f"{newline_of(text)}{indent}{key}{_format(text, value, indent)}"
     # It goes after any comment that trails the last member.
     end = len(text[: node.end - 1].rstrip())
-    closing = "" if "\n" in text[end : node.end] or last else _newline(text) + outer
+    closing = "" if "\n" in text[end : node.end] or last else newline_of(text) + outer
     if last and last.comma is None:
         return f"{text[: last.end]},{text[last.end : end]}{item}{text[end:]}"
     return f"{text[:end]}{item}{',' if last else closing}{text[end:]}"
@@ -96,7 +95,8 @@ def _parse(text: str, position: int) -> _Node:
         return node
     position = _skip(text, position + 1)
     while not text.startswith(closer, position):
-        lead, key = position, len(node.children)
+        lead = position
+        key = len(node.children)
         if closer == "}":
             if not text.startswith('"', position):
                 raise _mistake(text, position)
@@ -106,13 +106,16 @@ def _parse(text: str, position: int) -> _Node:
                 raise _mistake(text, position)
             position = _skip(text, position + 1)
         child = node.children[key] = _parse(text, position)
-        child.lead, position = lead, _skip(text, child.end)
+        child.lead = lead
+        position = _skip(text, child.end)
         if text.startswith(",", position):
-            child.comma, position = position, _skip(text, position + 1)
+            child.comma = position
+            position = _skip(text, position + 1)
         elif not text.startswith(closer, position):
             raise _mistake(text, position)
     values = {key: child.value for key, child in node.children.items()}
-    node.value, node.end = values if closer == "}" else list(values.values()), position + 1
+    node.value = values if closer == "}" else list(values.values())
+    node.end = position + 1
     return node
 
 
@@ -133,7 +136,7 @@ def _mistake(text: str, position: int) -> ValueError:
 
 
 def _format(text: str, value: object, indent: str) -> str:
-    return json.dumps(value, indent=_unit(text), ensure_ascii=False).replace("\n", _newline(text) + indent)
+    return json.dumps(value, indent=_unit(text), ensure_ascii=False).replace("\n", newline_of(text) + indent)
 
 
 def _indent(text: str, position: int) -> str:
@@ -146,5 +149,5 @@ def _unit(text: str) -> str:
     return first[1] if first else "  "
 
 
-def _newline(text: str) -> str:
+def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -28,12 +28,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 
 def run(shell: Shell, _: Json) -> bool:
-    checks: dict[str, Callable[[Shell], Findings]] = {
-        "fts5": _fts5,
-        "home": _home,
-        "project": _project,
-        "daemon": _daemon,
-    }
+    checks = {"fts5": _fts5, "home": _home, "project": _project, "daemon": _daemon}
     checks |= {name: partial(_agent, load(name)) for name in AGENTS}
     findings: list[Json] = []
     for name, check in checks.items():
@@ -47,7 +42,8 @@ def run(shell: Shell, _: Json) -> bool:
         level = finding["level"].ljust(8)
         level = click.style(level, fg=_COLOURS[finding["level"]]) if wants_colour() else level
         lines.append(f"{level}{finding['check']:15}{finding['detail']}")
-        lines += [f"{'':23}Fix: {finding['fix']}"] if finding["fix"] else []
+        if finding["fix"]:
+            lines.append(f"{'':23}Fix: {finding['fix']}")
     is_ok = all(finding["level"] != "problem" for finding in findings)
     shell.show({"ok": is_ok, "findings": findings}, "\n".join(lines))
     return not is_ok
@@ -63,7 +59,7 @@ def _worded(level: str, message: str) -> Json:
     return _finding(level, cause.rstrip(".") + ".", fix or None)
 
 
-def _fts5(_: Shell) -> Findings:
+def _fts5(shell: Shell) -> Findings:
     with closing(open_table()):
         yield _finding("ok", f"SQLite {sqlite3.sqlite_version} has FTS5.")
 
@@ -90,9 +86,8 @@ def _project(shell: Shell) -> Findings:
         yield _finding("problem", f"{status['folder']} cannot be written to.", "Fix its permissions.")
     else:
         yield _finding("ok", f"Memory is on, with {status['notes']} notes, in {status['folder']}")
-    for level, messages in (("problem", status["warnings"]), ("note", status["hints"])):
-        for message in messages:
-            yield _worded(level, message)
+    yield from (_worded("problem", warning) for warning in status["warnings"])
+    yield from (_worded("note", hint) for hint in status["hints"])
 
 
 def _daemon(shell: Shell) -> Findings:
@@ -111,8 +106,9 @@ def _daemon(shell: Shell) -> Findings:
 
 
 def _agent(agent: Agent, shell: Shell) -> Findings:
-    launcher, install = launcher_for(shell), f"notewell install {agent.name}"
-    if not installing.is_installed(agent, launcher):
+    launcher = launcher_for(shell)
+    install = f"notewell install {agent.name}"
+    if not installing.plan(agent, launcher, install=False):
         if installing.is_present(agent):
             yield _finding("note", f"{agent.title} is here, but not connected.", install, installed=False)
         return
@@ -124,13 +120,12 @@ def _agent(agent: Agent, shell: Shell) -> Findings:
     elif not agent.pins_project and installing.plan(agent, Launcher(shell.home, None, python), install=True):
         yield finding("problem", "Its entries are incomplete, edited, or for another home folder.", install)
     elif obstacle := _obstacle(agent, launcher):
-        yield {**finding("", "", trusted=False), **_worded("problem", obstacle)}
+        yield finding(**_worded("problem", obstacle), trusted=False)
     elif last:
         yield finding("ok", f"Connected. Its hook last fired {when(last)}.", trusted=True)
     elif agent.dialect:
-        yield finding(
-            "note", "Connected, but its hook has not fired where memory is on.", agent.next_step, trusted=True
-        )
+        detail = "Connected, but its hook has not fired where memory is on."
+        yield finding("note", detail, agent.next_step, trusted=True)
     else:
         yield finding("ok", "Connected through MCP.", trusted=True)
 

@@ -25,20 +25,19 @@ def launcher_for(shell: Shell) -> Launcher:
 
 
 def run(install: bool, shell: Shell, params: Json) -> bool:
-    launcher, verb = launcher_for(shell), "install" if install else "uninstall"
+    verb = "install" if install else "uninstall"
     can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not shell.as_json
     names = list(params["agent"]) or [name for name in AGENTS if installing.is_present(load(name))]
     if not names or not (params["agent"] or can_ask or params["yes"] or params["dry_run"]):
         found = f"Found: {', '.join(names)}. Run `notewell {verb} NAME`, or add --yes for all of them."
-        shell.show(
-            {"found": names, "agents": []}, found if names else f"No agent was found. Name one: {', '.join(AGENTS)}."
-        )
+        text = found if names else f"No agent was found. Name one: {', '.join(AGENTS)}."
+        shell.show({"found": names, "agents": []}, text)
         return False
     reports = []
     for name in names:
         report: Json = {"agent": name, "files": [], "changed": False, "backup": None, "error": None}
         try:
-            _change(load(name), launcher, shell, report, install, params["dry_run"], can_ask and not params["yes"])
+            _change(load(name), shell, report, install, dry=params["dry_run"], ask=can_ask and not params["yes"])
         except NotewellError as error:
             report["error"] = str(error)
             click.echo(str(error), err=True)
@@ -48,11 +47,12 @@ def run(install: bool, shell: Shell, params: Json) -> bool:
     return any(report["error"] for report in reports)
 
 
-def _change(agent: Agent, launcher: Launcher, shell: Shell, report: Json, install: bool, dry: bool, ask: bool) -> None:
+def _change(agent: Agent, shell: Shell, report: Json, install: bool, *, dry: bool, ask: bool) -> None:
     def say(text: str, colour: str | None = None) -> None:
         if not shell.as_json:
             click.secho(text, fg=colour, color=wants_colour())
 
+    launcher = launcher_for(shell)
     if install and agent.pins_project and not launcher.project:
         raise NotewellError(f"{agent.title} has no project of its own. Run this in the repository that it should use.")
     changes = installing.plan(agent, launcher, install=install)

@@ -65,12 +65,11 @@ def check_format(record: dict[str, Any], path: Path) -> None:
 
 
 def records_in(batch: ImportBatch, path: Path) -> Iterator[tuple[int | None, Any]]:
-    text, array = batch.read(path) or "", None
+    text = batch.read(path) or ""
     with suppress(ValueError, RecursionError):
-        array = parse_json(text) if text.lstrip().startswith("[") else None
-    if array is not None:
-        yield from ((None, record) for record in array)
-        return
+        if text.lstrip().startswith("["):
+            yield from ((None, record) for record in parse_json(text))
+            return
     for number, line in enumerate(split_lines(text), 1):
         # Files that were joined with `cat` have a byte order mark in the middle, and DOS ended one with Ctrl-Z.
         line = line.strip().strip("\ufeff\x1a").strip()

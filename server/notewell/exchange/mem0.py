@@ -17,7 +17,9 @@ _HOSTED = "https://api.mem0.ai"
 _PAGE = 200
 # The self-hosted server has no paging, and lists no more than this.
 _MOST_LISTED = 1000
-_ATTEMPTS, _LONGEST_PAUSE, _TIMEOUT = 4, 30, 60
+_ATTEMPTS = 4
+_LONGEST_PAUSE_SECONDS = 30
+_TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,8 @@ class Mem0:
         host = (host or variable("MEM0_API_BASE") or variable("MEM0_HOST") or _HOSTED).strip().rstrip("/")
         self.host = host if "://" in host else f"https://{host}"
         self.namespace = namespace
-        self._key, self._variable = (variable("MEM0_API_KEY") or "").strip(), variable
+        self._key = (variable("MEM0_API_KEY") or "").strip()
+        self._variable = variable
         if not re.fullmatch(r"https?://[^\s@?#\[]*(\[[0-9a-fA-F:]+\][^\s@?#]*)?", self.host):
             raise NotewellError("Mem0's host must be an http or https URL with no credentials in it.", "invalid")
         if self.host == _HOSTED and not self._key:
@@ -51,17 +54,18 @@ class Mem0:
     def listing(self) -> tuple[list[Remote], bool]:
         """The namespace's memories, and whether the server may have left some out."""
         if not self._is_hosted:
-            found = self._results(
-                self._send("GET", "/memories?" + urlencode({"agent_id": self.namespace, "top_k": _MOST_LISTED}))
-            )
+            query = urlencode({"agent_id": self.namespace, "top_k": _MOST_LISTED})
+            found = self._results(self._send("GET", f"/memories?{query}"))
             return list(found.values()), len(found) >= _MOST_LISTED
         found, page = {}, 1
         while len(found) <= limits.IMPORT_NOTES:
             body = {"filters": {"agent_id": self.namespace}}
             reply = self._send("POST", f"/v3/memories/?page={page}&page_size={_PAGE}", body)
             more = self._results(reply)
-            about, is_repeat = reply if isinstance(reply, dict) else {}, more.keys() <= found.keys()
-            found, page = found | more, page + 1
+            about = reply if isinstance(reply, dict) else {}
+            is_repeat = more.keys() <= found.keys()
+            found |= more
+            page += 1
             if is_repeat or not about.get("next"):
                 is_short = isinstance(about.get("count"), int) and about["count"] > len(found)
                 return list(found.values()), is_short or bool(about.get("next"))
@@ -82,13 +86,13 @@ class Mem0:
         headers = credentials if self._key else {}
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                return net.exchange(method, self.host + path, body, headers, _TIMEOUT, self._variable)
+                return net.exchange(method, self.host + path, body, headers, _TIMEOUT_SECONDS, self._variable)
             except net.RemoteError as error:
                 if error.status in (401, 403):
                     message = f"{self.host} answered with status {error.status}. Check MEM0_API_KEY."
                     raise net.RemoteError(message, error.status) from None
                 is_passing = error.status == 429 or (is_repeatable and error.status in (0, 502, 503, 504))
-                if attempt == _ATTEMPTS or not is_passing or error.retry_after > _LONGEST_PAUSE:
+                if attempt == _ATTEMPTS or not is_passing or error.retry_after > _LONGEST_PAUSE_SECONDS:
                     raise
                 time.sleep(error.retry_after or 0.1 * attempt**2)
         return None

@@ -38,18 +38,24 @@ def files_of(
         taken.add(stems[note.mark])
     files = {f"sessions/{digest_name(digest)}": format_digest(digest) for digest in digests}
     for note in notes:
-        text, record = note.text, {**record_of(note), "format": FORMAT}
+        text = note.text
         for link in reversed(links_in(text)):
-            target, written = follow(link.target, note.scope), text[link.start : link.end]
+            target = follow(link.target, note.scope)
+            written = text[link.start : link.end]
             if target and (stem := stems[target.mark]) != written.lower():
                 close = text.index("]]", link.end)
                 alias = "" if "|" in text[link.end : close] else f"|{written}"
                 text = f"{text[: link.start]}{stem}{text[link.end : close]}{alias}{text[close:]}"
-        record |= {"relinked": sha1(text, 12)} if text != note.text else {}
-        record.pop("text" if text == note.text else "", None)
+        record = {**record_of(note), "format": FORMAT}
+        if text == note.text:
+            record.pop("text", None)
+        else:
+            record["relinked"] = sha1(text, 12)
         is_readable = not parse_topic(f"---\n{note.front}---\n").problem
         front = str(record.pop("front", "")) if is_readable else ""
-        folder = "inbox" if note.pending else "retired" if note.retired else note.scope
+        folder = "retired" if note.retired else note.scope
+        if note.pending:
+            folder = "inbox"
         name = stems[note.mark] if f"{folder}/{stems[note.mark]}.md" not in files else numbered(stems[note.mark], taken)
         files[f"{folder}/{name}.md"] = f"---\n{front}notewell: {one_json_line(record)}\n---\n{text}\n"
     return files
@@ -111,11 +117,9 @@ def _our_record(topic: Topic) -> dict[str, Any]:
             return dict(parse_json(match[1]))
     # Obsidian rewrites front matter as a block once a property is edited.
     record = topic.fields.get("notewell")
-    return (
-        {**record, "pending": record.get("pending") == "true", "front": _other_fields(topic)}
-        if isinstance(record, dict)
-        else {}
-    )
+    if not isinstance(record, dict):
+        return {}
+    return {**record, "pending": record.get("pending") == "true", "front": _other_fields(topic)}
 
 
 def _other_fields(topic: Topic) -> str:
@@ -124,5 +128,6 @@ def _other_fields(topic: Topic) -> str:
     for line in (line.rstrip("\r\n") for line in topic.front if line.strip()):
         if not line.startswith((" ", "\t", "- ")):
             is_kept = not _TAKEN.match(line) and line.partition(":")[0].strip() not in empty
-        lines += [line + "\n"] if is_kept else []
+        if is_kept:
+            lines.append(line + "\n")
     return "".join(lines)

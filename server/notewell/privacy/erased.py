@@ -1,4 +1,4 @@
-"""Recognising an erased text, first by its words and ever after by a salted hash of them."""
+"""Finding an erased text: by its words during the erase, and by a salted hash of them afterwards."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from notewell.privacy.shapes import Span
 
 # Scripts without spaces have a word in every character.
 _WORD = re.compile(r"[^\W_\u2e80-\ud7ff]+|[^\W_]")
-# This many words in a row are a quotation.
-_QUOTED, _HASHED, _DISTINCTIVE = 5, 40, 4
+_QUOTED = 5  # This many words in a row are a quotation.
+_HASHED = 40  # Only a text's first words go into its hash.
+_DISTINCTIVE = 4  # A shorter text is the erased note only where it stands alone.
 _BREAK = re.compile(r"""[.:;!?]\s|['"“”\n。]""")
 
 # By salt, each hash with its count of words.
@@ -25,9 +26,7 @@ class Traces:
 
     def __init__(self, texts: Sequence[str]) -> None:
         worded = [tuple(_words(text)) for text in texts]
-        self._runs = {words[n : n + _QUOTED] for words in worded for n in range(max(len(words) - _QUOTED, 0) + 1)} - {
-            ()
-        }
+        self._runs = {each[n : n + _QUOTED] for each in worded if each for n in range(max(len(each) - _QUOTED, 0) + 1)}
         self._starts = [" ".join(words[:_QUOTED]) for words in worded]
         self._wholes = [text for text, words in zip(texts, worded, strict=True) if not words]
 
@@ -35,7 +34,8 @@ class Traces:
         for whole in self._wholes:
             text = text.replace(whole, "")
         found = list(_WORD.finditer(text))
-        words, spans = [match[0].casefold() for match in found], list[Span]()
+        words = _words(text)
+        spans: list[Span] = []
         for size in {len(run) for run in self._runs}:
             starts = (n for n in range(len(words) - size + 1) if tuple(words[n : n + size]) in self._runs)
             spans += [(found[n].start(), found[n + size - 1].end(), "") for n in starts]
@@ -70,14 +70,13 @@ def read_record(record: object) -> Record:
 
 def _spans(text: str, salt: str, hashes: Mapping[str, int]) -> Iterator[Span]:
     found = list(_WORD.finditer(text))
-    words = [match[0].casefold() for match in found]
+    words = _words(text)
 
     def is_break(number: int) -> bool:
         return number in (0, len(found)) or bool(_BREAK.search(text, found[number - 1].end(), found[number].start()))
 
     for size in set(hashes.values()):
         for start in range(len(words) - size + 1):
-            # A few words are the erased note only where they stand alone.
             may_be = size >= _DISTINCTIVE or (is_break(start) and is_break(start + size))
             if may_be and _hash(salt, words[start : start + size]) in hashes:
                 yield found[start].start(), found[start + size - 1].end(), ""

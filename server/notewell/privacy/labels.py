@@ -64,7 +64,8 @@ def labelled_secrets(text: str) -> Iterator[Span]:
 
 
 def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | None:
-    name, names_password = label.group().lower(), bool(label.group("password"))
+    name = label.group().lower()
+    names_password = bool(label.group("password"))
     in_identifier = before[-1:] in ("_", ".") or before[-1:].isalnum()
     is_flag = re.search(r"--[a-z-]{0,20}$", before[-24:]) is not None
     # These words have everyday meanings, so their value must look the part.
@@ -110,14 +111,13 @@ def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | No
 def _is_vague_key(name: str, value: str, assigned: bool, in_identifier: bool, before: str) -> bool:
     if name == "key":
         # A bare "key" may be a cache key or a hash; `MAILGUN_KEY=` or "the Mailgun key is" is a credential.
-        return (assigned and (in_identifier or before[-1:] in ("?", "&"))) or bool(
-            re.fullmatch(r"[\w+/=-]{24,}", value)
-        )
+        is_named = assigned and (in_identifier or before[-1:] in ("?", "&"))
+        return is_named or bool(re.fullmatch(r"[\w+/=-]{24,}", value))
     return assigned or name in ("auth", "pat")
 
 
 def _ahead(label: re.Match[str], before: str) -> tuple[int, int] | None:
-    """ "Use … as the password"."""
+    """A secret that comes before its label, as in "Use … as the password"."""
     match = _BEFORE.search(before) if re.search(r" (?:is|as) ", before[-110:]) else None
     if not match or label.group().lower() in ("key", "pass", "login", "auth", "signature", "sig"):
         return None
@@ -156,11 +156,9 @@ def _in_tables(text: str) -> Iterator[Span]:
         # A label names the column below it, or the cell to its right.
         for number, password in {**(columns or {}), **{n + 1: each for n, each in labels.items()}}.items():
             value = values[number] if number < len(values) else ""
-            if (
-                0 < len(value) < 400
-                and " " not in value
-                and (is_password(value) if password else is_token(value, assigned=True))
-            ):
+            if not 0 < len(value) < 400 or " " in value:
+                continue
+            if is_password(value) if password else is_token(value, assigned=True):
                 start = line.start() + cells[number].start() + cells[number].group().index(value)
                 yield start, start + len(value), "a password" if password else "a key or token"
         columns = labels if columns is None else columns

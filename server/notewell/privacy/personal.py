@@ -74,12 +74,10 @@ def _is_series(text: str, before: str) -> bool:
 
 
 def _is_card(number: str) -> bool:
-    """It passes Luhn's check, as one timestamp in ten does too; but no card starts as a year does."""
+    """Luhn's check. One timestamp in ten passes it too, so a number that starts like a year is no card."""
     digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
-    return (
-        not number.startswith(("20", "21"))
-        and (sum(digits[::2]) + sum(sum(divmod(digit * 2, 10)) for digit in digits[1::2])) % 10 == 0
-    )
+    checksum = sum(digits[::2]) + sum(sum(divmod(digit * 2, 10)) for digit in digits[1::2])
+    return checksum % 10 == 0 and not number.startswith(("20", "21"))
 
 
 def _is_address(text: str, before: str) -> bool:

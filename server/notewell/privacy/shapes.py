@@ -96,9 +96,8 @@ def _unlabelled(text: str, tokens: list[re.Match[str]]) -> Iterator[Span]:
         if (block and block[0] <= start) or not re.search(r"\d", value):
             continue
         if re.fullmatch(r"(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9]{32,200}", value) and looks_random(value):
-            if not re.fullmatch("(?:0x)?[0-9a-fA-F]+", value) and not _NAMED_PUBLIC.search(
-                text[max(start - 50, 0) : start]
-            ):
+            before = text[max(start - 50, 0) : start]
+            if not re.fullmatch("(?:0x)?[0-9a-fA-F]+", value) and not _NAMED_PUBLIC.search(before):
                 yield start, start + len(value), "a random string that looks like a key"
         # Importing detect-secrets is slow, so paths and plain hashes do not get that far.
         elif re.search(r"[A-Za-z0-9]{20}", value[:300]) and not re.fullmatch("[0-9a-f]+", value):

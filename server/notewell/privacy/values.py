@@ -38,14 +38,11 @@ _ORDINARY = re.compile(
     |include|omit|async|enough|anymore|ok|okay|required|expires|works|fails|use|see|run|read|check|contact|min|max
     """
 )
-FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an the in on at to of for by from with without under via per not never always only also and or but if "
-        "is are was be been must should can may will it its this that same as than too very now still when whatever "
-        "what your our my their every each no one any all there here inside after before until over into "
-        "im der die das nicht en el la le les dans no não na",
-    )
+_FUNCTION_WORDS = frozenset(
+    "a an the in on at to of for by from with without under via per not never always only also and or but if "  # noqa: SIM905
+    "is are was be been must should can may will it its this that same as than too very now still when whatever "
+    "what your our my their every each no one any all there here inside after before until over into "
+    "im der die das nicht en el la le les dans no não na".split()
 )
 _HEX = re.compile(r"(?=.*\d)[0-9a-fA-F-]{16,}")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
@@ -84,7 +81,7 @@ def is_password(value: str, *, assigned: bool = False, alone: bool = False) -> b
         return False
     if re.fullmatch(r"[^\W\d]+(?:[-' /][^\W\d]+)*", value):
         words = re.split("[- /]", value)
-        if any(word.lower() in FUNCTION_WORDS for word in words) or not value.isascii():
+        if any(word.lower() in _FUNCTION_WORDS for word in words) or not value.isascii():
             return False
         if assigned:
             return not (_ORDINARY.fullmatch(value) and len(value) < 11 and not value.endswith("er"))

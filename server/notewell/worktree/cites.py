@@ -11,7 +11,8 @@ from functools import lru_cache
 
 from notewell.notes.words import STOP_WORDS
 
-_READ_CHARACTERS, _MOST_MENTIONS = 20_000, 100
+_READ_CHARACTERS = 20_000
+_MOST_MENTIONS = 100
 _TOKEN = re.compile(r"`([^`\n]{1,300})`|\"([^\"\n]{1,300})\"|((?:[\w.@+~*/\\:$=#%-]|\[[\w.]+\]|\([\w.]+\)(?=/))++)")
 _SUFFIX = re.compile(r":\d++(?:[:-]\d++)?$|::\w.*|#.*")
 _LOOKS_LIKE_PATH = re.compile(r"/|[\w*]\.[A-Za-z]|^\.\w|^[A-Z][a-z]+file$|^[A-Z]{6,}$")
@@ -53,9 +54,8 @@ def mentions(text: str) -> Mentions:
     scripts = [first or second for first, second in _SCRIPT.findall(text)]
     targets = []
     for match in _TARGET.finditer(text):
-        words = [
-            word for word in re.sub(r"-C +\S+", "", match[1] or match[2]).split() if word[0] != "-" and "=" not in word
-        ]
+        arguments = re.sub(r"-C +\S+", "", match[1] or match[2]).split()
+        words = [word for word in arguments if word[0] != "-" and "=" not in word]
         # Outside a code span, what follows the first word is the rest of the sentence.
         targets += words if text[match.end() : match.end() + 1] == "`" else words[:1]
     found = [tuple(dict.fromkeys(each))[:_MOST_MENTIONS] for each in (_paths(text), scripts, targets)]
