@@ -24,6 +24,8 @@ CACHE = Path(
 )
 # Tests that start a crowd of processes take turns with the editor's, and yield to hooks, which have a deadline.
 HEAVY, YIELDING = pytest.mark.xdist_group("heavy"), ["nice", "-n", "19"]
+# Root ignores permissions unless it gives up that right.
+WITHOUT_ROOT = [] if os.geteuid() else ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"]
 IN_CI = bool(os.environ.get("CI"))
 BASE_CONFIG = 'search.model = "none"\n'
 # Built in pieces, so that no scanner takes this file for a leak.
@@ -104,7 +106,9 @@ def everything_in(folder):
 
 
 def snapshot(folder):
-    return {path: path.read_bytes() if path.is_file() else None for path in Path(folder).rglob("*")}
+    """Without the index, which any read may bring up to date."""
+    paths = (path for path in Path(folder).rglob("*") if not path.name.startswith("index.db"))
+    return {path: path.read_bytes() if path.is_file() else None for path in paths}
 
 
 def fill(folder, notes, file="project.md", section="Facts"):

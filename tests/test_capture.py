@@ -188,7 +188,7 @@ def test_a_secret_at_the_cut_of_a_long_prompt_leaves_no_half(memory, repo, home)
     for offset in range(5960, 6000, 8):
         Memory(repo, session=f"s{offset}").context("a " * (offset // 2) + TOKEN + " b" * 40_000)
     assert TOKEN[:10].encode() not in everything_in(home)
-    assert "[redacted]" in everything_in(home).decode()
+    assert b"[redacted]" in everything_in(home)
 
 
 def test_a_greeting_does_not_displace_the_last_real_session(memory, repo):

@@ -10,7 +10,7 @@ import pytest
 
 from notewell import Memory
 from scripted import Model, Raw
-from support import ROOT, TOKEN, ask, eventually, everything_in, fill, hook, run, start_daemon, texts
+from support import ROOT, TOKEN, ask, eventually, everything_in, fill, hook, make_repo, run, start_daemon, texts
 
 PROMPT, ANSWER = "We decided to keep invoices in Parquet files. Update the exporter.", "Updated the invoice exporter."
 NOTE = {"kind": "decision", "text": "Invoices are kept in Parquet files", "evidence": "keep invoices in Parquet files"}
@@ -59,6 +59,25 @@ def test_turns_wait_for_the_key_and_then_become_a_digest_and_a_note(
     assert b"open-sesame" not in everything_in(home)
     capture = eventually(lambda: (found := ask("status")["capture"])["tokens"] and found)
     assert (capture["calls"], capture["tokens"], capture["queued"]) == (1, 15, 0)
+
+
+def test_each_projects_key_goes_to_its_own_endpoint_alone(memory, model, daemon, tmp_path, monkeypatch):
+    other = Memory(path := make_repo(tmp_path / "other"))
+    other.on()
+    with Model(only_with_tools=False) as second:
+        other.config("model.url", second.url)
+        for each in (memory, other):
+            each.config("model.key_env", "MY_MODEL_KEY")
+        memory.config("capture.daily_cap", 0)
+        monkeypatch.setenv("MY_MODEL_KEY", "first-key")
+        say()
+        monkeypatch.setenv("MY_MODEL_KEY", "second-key")
+        say(cwd=str(path))
+        monkeypatch.delenv("MY_MODEL_KEY")
+        run("config", "capture.daily_cap", 5)
+        eventually(lambda: model.headers and second.headers)
+        assert model.headers[0]["Authorization"] == "Bearer first-key"
+        assert second.headers[0]["Authorization"] == "Bearer second-key"
 
 
 def test_turns_are_batched_until_the_session_ends_and_never_sent_twice(memory, model, daemon, home):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from notewell import Memory, NotewellError
-from support import DATA, ask, run, snapshot, texts
+from support import DATA, WITHOUT_ROOT, ask, run, snapshot, texts
 
 KILO = DATA / "kilo" / "full" / "lighthouse-api-1589a04dd23d"
 CLEAN = "# Project Memory\n\n## Facts\n- size :: Größe in Metern 日本\n\n## Decisions\n- db :: We chose SQLite\n"
@@ -169,10 +169,8 @@ def test_a_read_only_folder_is_explained_and_still_read(memory, folder):
     memory.remember("Before")
     (folder / "corrections.md").write_text("- By hand\n")
     folder.chmod(0o500)
-    # Root ignores permissions unless it gives up that right.
-    plain = ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"] if os.geteuid() == 0 else []
-    assert "read-only" in run("remember", "After", code=1, prefix=plain).stderr
-    assert sorted(texts(ask("recall", "", prefix=plain))) == ["Before", "By hand"]
+    assert "read-only" in run("remember", "After", code=1, prefix=WITHOUT_ROOT).stderr
+    assert sorted(texts(ask("recall", "", prefix=WITHOUT_ROOT))) == ["Before", "By hand"]
     folder.chmod(0o700)
 
 

@@ -1,40 +1,64 @@
-"""The layers of docs/architecture.md import only what stands above them there."""
+"""The layers of docs/architecture.md import only what stands above them there, and no modules import in a circle."""
 
 import ast
 import re
+from graphlib import TopologicalSorter
 
 from support import ROOT
 
 PACKAGE = ROOT / "server" / "notewell"
-TABLE = (ROOT / "docs" / "architecture.md").read_text().split("## Invariants")[0]
-LAYERS = {
-    name: rank for rank, row in enumerate(re.findall(r"(?m)^\| (`.*?`) \|", TABLE)) for name in re.findall(r"\w+", row)
-}
+MAP = (ROOT / "docs" / "architecture.md").read_text().split("## The map")[1].split("\n## ")[0]
+ROWS = re.findall(r"(?m)^\| (`.*?`) \|", MAP)
+LAYERS = {name: rank for rank, row in enumerate(ROWS) for name in re.findall(r"\w+", row)}
 ONLY_IN = {
     "pygls": {"daemon", "lsp"},
     "lsprotocol": {"daemon", "lsp"},
     "click": {"clients"},
     "mcp": {"clients"},
     "numpy": {"index"},
+    "httpx2": {"net"},
 }
 
 
-def imports():
-    for path in PACKAGE.rglob("*.py"):
-        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())) if not layer.startswith("__") else ():
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = [node.module] if isinstance(node, ast.ImportFrom) else []
-                yield from ((layer, ".".join([*prefix, each.name]).split(".")) for each in node.names)
+def names_in(path):
+    """All that a file imports: at its top, inside functions, or for the type checker, which covers the lazy imports."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (prefix + each.name for each in node.names)
+
+
+IMPORTS = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): [*names_in(path)]
+    for path in PACKAGE.rglob("*.py")
+    if not (path.parent == PACKAGE and path.name.startswith("__"))
+}
+
+
+def ours(names):
+    for name in (name.removeprefix("notewell.") for name in names if name.startswith("notewell.")):
+        yield name if name in IMPORTS else name.rpartition(".")[0]
+
+
+def layer(module):
+    return module.partition(".")[0]
+
+
+def test_every_package_is_on_the_map():
+    assert {*map(layer, IMPORTS)} == LAYERS.keys()
 
 
 def test_no_layer_imports_one_below_it():
-    ours = {(layer, names[1]) for layer, names in imports() if names[0] == "notewell" and names[1:]}
-    assert {layer for layer, _ in imports()} | {"limits"} == LAYERS.keys()
-    assert [pair for pair in ours if pair[0] != pair[1] and LAYERS[pair[1]] >= LAYERS[pair[0]]] == []
+    pairs = {(layer(module), layer(other)) for module, names in IMPORTS.items() for other in ours(names)}
+    assert [(user, used) for user, used in pairs if user != used and LAYERS[used] >= LAYERS[user]] == []
+
+
+def test_no_modules_import_each_other():
+    graph = {module: {*ours(names)} for module, names in IMPORTS.items()}
+    assert {*TopologicalSorter(graph).static_order()} == IMPORTS.keys()
 
 
 def test_libraries_stay_in_their_layer_and_notes_touches_no_file():
-    used = {(layer, names[0]) for layer, names in imports()}
-    assert [(layer, name) for layer, name in used if layer not in ONLY_IN.get(name, {layer})] == []
-    assert not {name for layer, name in used if layer == "notes"} & {"os", "pathlib", "io", "subprocess", "socket"}
+    used = {(layer(module), layer(name)) for module, names in IMPORTS.items() for name in names}
+    assert [(user, name) for user, name in used if user not in ONLY_IN.get(name, {user})] == []
+    assert not {name for user, name in used if user == "notes"} & {"os", "pathlib", "io", "subprocess", "socket"}

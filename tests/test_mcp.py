@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from mcp import Client, StdioServerParameters
 
+from notewell import Memory
 from notewell.commands import tools
 from notewell.commands.schemas import TOOLS
 from notewell.notes.model import KINDS
@@ -101,8 +102,12 @@ def test_recorded_clients_get_every_reply_and_no_second_index(memory, agent):
 
 def test_a_client_without_hooks_gets_a_current_index_of_any_size(memory, folder):
     fill(folder, [(f"n{number}", f"Note {number} " + "lorem " * 20) for number in range(500)])
-    index = [line for line in memory.index().text.splitlines() if "MEMORY:" not in line]
-    assert converse(greeting("kilo"))[0]["result"]["instructions"].splitlines() == index
+    memory.remember("To release:\n1. Tag", key="release", kind="command")
+    index = Memory(source="tool:kilo").index().text
+    assert converse(greeting("kilo"))[0]["result"]["instructions"] == index
+    assert "To release" in index
+    (folder / "topics" / "release.md").unlink()
+    assert "To release" not in converse(greeting("kilo"))[0]["result"]["instructions"]
     (folder / "corrections.md").write_text("- By hand\n")
     assert "By hand" in converse(greeting("kilo"))[0]["result"]["instructions"]
     assert "By hand" not in str(converse(greeting("kilo"), options=["--no-index"]))

@@ -3,15 +3,16 @@
 import json
 import os
 import shutil
+import sqlite3
 import sys
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from notewell import Memory
-from notewell.index.vector_cache import hash_of
-from support import CACHE, DATA, ask, eventually, fill, hook, injected, need, run, texts
+from support import CACHE, DATA, ask, eventually, everything_in, fill, hook, injected, need, run, texts
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 SQLITE = "We chose SQLite over Postgres"
@@ -92,20 +93,24 @@ def test_with_no_daemon_yet_a_question_is_still_answered_by_meaning(memory, mode
     assert texts(ask("recall", "Which database do we use?")) == [SQLITE]
 
 
-def test_vectors_are_a_private_cache_that_follows_the_notes(memory, model, folder):
+def test_vectors_are_kept_in_the_index_and_follow_the_notes(memory, repo, model, folder):
+    def vectors():
+        with closing(sqlite3.connect(folder / ".internal" / "index.db")) as database:
+            return [data for (data,) in database.execute("SELECT data FROM vectors ORDER BY row")]
+
     for text in CODING[:40]:
         memory.remember(text)
-    memory.rebuild()
-    cache = folder / ".internal" / "vectors.db"
-    stored = cache.read_bytes()
-    assert ask("status")["search"] == "hybrid"
-    assert cache.read_bytes() == stored
-    assert cache.stat().st_mode & 0o777 == 0o600
+    assert memory.rebuild().search == ask("status")["search"] == "hybrid"
+    assert len(vectors()) == 40
     memory.remember(SQLITE)
-    assert hash_of(SQLITE) in cache.read_bytes()
+    erased = vectors()[-1]
     memory.forget(SQLITE, erase=True)
-    assert hash_of(SQLITE) not in cache.read_bytes()
-    cache.write_bytes(b"damaged" * 1000)
+    assert erased not in everything_in(folder)
+    for number in range(3):
+        Memory(repo, session="s").record(f"Please do step {number} of the work", "Done.")
+        memory.recall("work")
+    assert len(vectors()) == 41
+    (folder / ".internal" / "index.db").write_bytes(b"damaged" * 1000)
     memory.remember(SQLITE)
     assert texts(ask("recall", "which relational db did we pick"))[0] == SQLITE
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, limits
-from support import CACHE, DATA, ROOT, ask, git, need, run, snapshot
+from support import CACHE, DATA, IN_CI, ROOT, ask, git, hook, need, run, snapshot, texts
 
 CAPPED = ["prlimit", f"--as={2**30}"]
 
@@ -57,6 +57,47 @@ def test_format_1_opens_whole(released, repo):
     assert before.items() <= snapshot(released).items()
     assert not Memory(repo, session="new").record("Go", "MEMORY: The launch is called Bluebird").notes
     assert Memory(repo).restore("dropped").added[0].text == "Builds run on the old server"
+
+
+@pytest.fixture
+def first_release(tmp_path):
+    """Runs the command of the first release, taken from this repository's history."""
+    archive = subprocess.run(["git", "archive", "fba27c3", "server"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        (pytest.fail if IN_CI else pytest.skip)("needs the repository's history")
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+
+    def run_it(*arguments, **payload):
+        environment = {**os.environ, "PYTHONPATH": str(tmp_path / "server")}
+        data = json.dumps({"session_id": "s1", "cwd": os.getcwd(), **payload})
+        command = [sys.executable, "-m", "notewell", *arguments]
+        return subprocess.run(command, input=data, env=environment, capture_output=True, text=True, check=True).stdout
+
+    assert run_it("--version").split() == ["notewell", "0.1.0"]
+    return run_it
+
+
+def test_the_first_releases_hooks_work_against_this_daemon(memory, daemon, first_release):
+    memory.remember("Widgets are blue")
+    assert "Widgets are blue" in first_release("hook", "codex", "SessionStart")
+    assert first_release("hook", "codex", "UserPromptSubmit", prompt="Fix the rounding of invoices") == ""
+    notice = first_release("hook", "codex", "Stop", last_assistant_message="Fixed.\nMEMORY: Totals are in cents")
+    assert "Totals are in cents" in notice
+    assert "Saved" in first_release("hook", "codex", "UserPromptSubmit", prompt="$mem remember Logs rotate daily")
+    assert "Fix the rounding of invoices" in memory.show().digests[0].summary
+    assert ask("daemon", "status")["pid"] == daemon
+    # Only this release writes these, so the daemon did the work.
+    assert all(change.order for change in memory.log().changes)
+
+
+def test_a_session_that_began_under_the_first_release_goes_on(repo, first_release):
+    first_release("on")
+    first_release("remember", "Widgets are blue")
+    first_release("hook", "codex", "UserPromptSubmit", prompt="Fix the rounding of invoices")
+    hook("codex", "Stop", last_assistant_message="Rounded once, at the end.")
+    assert hook("codex", "UserPromptSubmit", prompt="carry on") is None
+    assert ask("show")["digests"][0]["summary"].startswith("Goal: Fix the rounding of invoices. Outcome: Rounded")
+    assert texts(json.loads(first_release("show", "--json"))) == ["Widgets are blue"]
 
 
 def test_input_far_past_each_limit_is_refused_under_a_memory_cap(memory, folder, tmp_path):

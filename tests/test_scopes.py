@@ -106,7 +106,7 @@ def test_two_clones_add_team_notes_on_branches_that_merge(repo, tmp_path):
     for name in notes:
         git(tmp_path / name, "pull", "-q", "--no-rebase", "--no-edit", "origin", "main")
         found = Memory(tmp_path / name).recall("billing tests").notes
-        assert {(note.text, *note.labels) for note in found} == {(text, "team") for text in notes.values()}
+        assert {(note.text, note.labels[0]) for note in found} == {(text, "team") for text in notes.values()}
 
 
 def test_a_cloned_team_folder_changes_nothing_until_its_user_opts_in(repo, home, tmp_path):

@@ -236,12 +236,13 @@ def test_check_names_a_secret_and_a_doubled_key_that_were_written_by_hand(memory
     assert "seems to hold a secret" in run("status").stdout
 
 
-def test_a_check_keeps_no_one_waiting_and_honours_what_happens_meanwhile(memory, monkeypatch):
-    for key, text in {"a": "Use npm", "b": "Use pnpm, not npm", "c": "The API listens on port 8080"}.items():
-        memory.remember(text, key=key)
+def test_a_check_keeps_no_one_waiting_and_honours_what_happens_meanwhile(memory, folder, monkeypatch):
+    others = [(f"n{number}", f"Component{number} has an owner") for number in range(40)]
+    fill(folder, [("a", "Use npm"), ("b", "Use pnpm, not npm"), ("c", "The API listens on port 8080"), *others])
     survey, elsewhere = detection.survey, ThreadPoolExecutor(1)
 
     def interrupted(notes):
+        monkeypatch.setattr(detection, "survey", survey)
         elsewhere.submit(memory.forget, "a").result(60)
         elsewhere.submit(memory.remember, "The API listens on port 9090", key="d").result(60)
         return survey(notes)

@@ -76,7 +76,7 @@ function section({ name, cwd, status, problem }, isNamed) {
     ),
     isOn &&
       status.search_detail &&
-      !status.search_detail.endsWith("none") &&
+      status.search_state !== "none" &&
       notice(`Search goes by keywords: ${status.search_detail}.`, "detail"),
     ...(status?.hints ?? []).map((text) => notice(text, "detail")),
   );

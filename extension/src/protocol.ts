@@ -33,6 +33,7 @@ export interface Status {
   notes: number;
   pending: number;
   search: string;
+  search_state: string;
   search_detail: string | null;
   capture: { model: string | null; calls: number; cap: number; waiting: string | null; error: string | null };
   hooks: Record<string, string>;

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Agents, git and our own files spell paths in UTF-8, whatever the locale is.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     arguments, options = [], {}
     words = iter(sys.argv[1:])
     for word in words:
@@ -15,9 +19,12 @@ def main() -> None:
         else:
             arguments.append(word)
     if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
+        from notewell.clients.deadline import Deadline
+
+        deadline = Deadline()
         from notewell.clients import hook
 
-        hook.main(arguments[1:], options.get("--home"))
+        hook.main(arguments[1:], options.get("--home"), deadline)
     elif arguments in (["mcp"], ["mcp", "--no-index"]):
         from notewell.clients import mcp
         from notewell.store.home import find_home

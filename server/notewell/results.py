@@ -58,7 +58,7 @@ class Status(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Saved(Reply):
-    """`status` is saved, updated, known or pending. `replaced` holds the notes that are no longer served."""
+    """`status` is saved, updated or known. `replaced` holds the notes that are no longer served."""
 
     status: str
     note: Note
@@ -153,6 +153,8 @@ class Context(Reply):
     text: str
     notes: list[Note] = field(default_factory=list)
     omitted: int = 0
+    # Only for Notewell's own hooks, which put the text on record once they have delivered it.
+    receipt: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

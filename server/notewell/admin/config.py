@@ -5,25 +5,25 @@ from __future__ import annotations
 from notewell.autosave import model_calls
 from notewell.errors import NotewellError
 from notewell.privacy.secrets import refuse_secrets
-from notewell.project.opening import Project
 from notewell.project.runtime import Runtime
+from notewell.project.transaction import writing
+from notewell.project.view import View
 from notewell.results import Config
 from notewell.store import state
 from notewell.store.locks import file_lock
-from notewell.store.settings import Settings, Value, find_setting, parse_value, write_global
+from notewell.store.settings import Settings, Value, find_setting, parse_value, read_settings, write_global
 
 
-def configure_project(project: Project, key: str | None, value: Value | None, unset: bool) -> Config:
+def configure_project(view: View, key: str | None, value: Value | None, unset: bool) -> Config:
+    project = view.project
     if _is_change(key, value, unset) and key:
         chosen = None if unset else _checked(key, value, "project")
-        with project.writing(need_on=False):
-            state.create(project.folder.path, project.place)
-            stored = project.folder.own.get("settings")
+        with writing(view, need_on=False) as transaction:
+            stored = project.own.get("settings")
             settings = {**(stored if isinstance(stored, dict) else {}), key: chosen}
-            state.update_own(project.folder.path, settings={k: v for k, v in settings.items() if v is not None})
-            project.refresh()
-        project.folder.index_is_behind = True
-        project.runtime.announce(project.folder.path, action="config")
+            transaction.update_own(
+                "config", settings={name: each for name, each in settings.items() if each is not None}
+            )
         model_calls.plan(project)
         if key == "search.model" and project.enabled and (embedder := project.runtime.embedder(project.settings)):
             embedder.retry()
@@ -31,7 +31,8 @@ def configure_project(project: Project, key: str | None, value: Value | None, un
 
 
 def configure_home(runtime: Runtime, key: str | None, value: Value | None, unset: bool) -> Config:
-    runtime.settings()
+    # A file that cannot be read is not written to.
+    read_settings(runtime.home)
     if _is_change(key, value, unset) and key:
         chosen = None if unset else _checked(key, value, "global")
         with file_lock(runtime.home / "locks" / "config.lock", 10):
@@ -39,7 +40,7 @@ def configure_home(runtime: Runtime, key: str | None, value: Value | None, unset
         if key == "scopes.user" and chosen:
             state.create(runtime.home / "user", None)
         runtime.announce(runtime.home, action="config")
-    return _reply(runtime.settings(), key)
+    return _reply(read_settings(runtime.home), key)
 
 
 def _is_change(key: str | None, value: Value | None, unset: bool) -> bool:

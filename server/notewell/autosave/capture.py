@@ -1,28 +1,28 @@
 """Taking in a session's turns: marked lines and a plain digest at once, and the rest queued for a model."""
 
-from __future__ import annotations
-
-import os
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from pathlib import Path
 
-from notewell.autosave import learning, rules
+from notewell.autosave import learning, rules, spool
+from notewell.autosave.proposals import Proposal
 from notewell.autosave.queue import Queue
-from notewell.autosave.turns import Turn, is_ours, keepable, without_injected
-from notewell.notes.digest import is_request
+from notewell.autosave.sessions import Session, read_record, read_session, write_session
+from notewell.autosave.spool import MOST_LISTED, Event
+from notewell.autosave.turns import Turn
+from notewell.errors import NotewellError
+from notewell.notes.digest import format_digest, is_request, parse_digest
 from notewell.notes.keys import sha1
-from notewell.notes.model import Digest, timestamp
-from notewell.notes.text import one_line, visible
+from notewell.notes.model import KINDS, Digest, timestamp
+from notewell.notes.text import one_line
+from notewell.privacy.secrets import redact
 from notewell.project.opening import Project
+from notewell.project.transaction import Transaction, writing
+from notewell.project.view import View
 from notewell.results import Recorded
-from notewell.store.identity import true_path
-from notewell.store.sessions import Session, Sessions
+from notewell.store.files import delete
 
-_MOST_LISTED = 50
-
-
-def is_capturing(project: Project) -> bool:
-    return project.enabled and project.auto and project.folder.scope == "project"
+_BEING_WRITTEN = "?"
 
 
 def has_model(project: Project) -> bool:
@@ -31,84 +31,107 @@ def has_model(project: Project) -> bool:
     return is_chosen and settings.text("capture.strategy") != "explicit"
 
 
-def begin_turn(project: Project, session: Session, prompt: str) -> None:
-    """Most agents name the prompt only when it is sent, so it is kept until the answer comes."""
-    is_kept = is_capturing(project) and project.settings.text("capture.strategy") == "turn"
-    session.is_ours = is_ours(prompt)
-    session.prompt = keepable(prompt, project.filtered) if is_kept and not session.is_ours else ""
-    session.commands, session.files, session.is_closed = [], [], False
-
-
-def add_actions(project: Project, session: Session, commands: Sequence[str], files: Sequence[str]) -> None:
-    if is_capturing(project) and project.settings.text("capture.strategy") != "explicit":
-        kept = partial(keepable, filtered=project.filtered, length=400)
-        session.commands = _merged(session.commands, [kept(command) for command in commands[-_MOST_LISTED:]])
-        session.files = _merged(session.files, [kept(relative(project, path)) for path in files[-_MOST_LISTED:]])
-
-
-def relative(project: Project, path: str) -> str:
-    """A path from the top of the worktree, if it is inside."""
-    top = project.place.worktree if project.place else project.caller.cwd
-    whole = true_path(os.path.join(project.caller.cwd, visible(path)))
-    return whole[len(top) + 1 :].replace(os.sep, "/") if whole.startswith(top + os.sep) else whole
-
-
-def record(project: Project, prompt: str, answer: str, commands: Sequence[str], files: Sequence[str]) -> Recorded:
-    if not is_capturing(project):
+def record(view: View, prompt: str, answer: str, commands: Sequence[str], files: Sequence[str]) -> Recorded:
+    if not view.project.load().is_capturing:
         return Recorded(status="off")
-    with project.writing():
-        sessions = Sessions(project.folder.internal)
-        session = sessions.read(project.caller.session or f"{project.caller.source}-{timestamp()[:10]}")
-        if prompt:
-            under_way = ([], []) if session.is_closed else (session.commands, session.files)
-            was_closed = session.is_closed
-            begin_turn(project, session, prompt)
-            (session.commands, session.files), session.is_closed = under_way, was_closed
-        add_actions(project, session, commands, files)
-        if session.is_ours or not (answer.strip() or session.files):
-            return Recorded(status="skipped")
-        marks = [sha1(ascii([session.prompt, answer]), 12), sha1(ascii([session.commands, session.files]), 6)]
-        # A repeated event comes without the commands and files of the first.
-        is_repeat = session.is_closed and not (commands or files) and session.captured[-1][:12] == marks[0]
-        if is_repeat or "".join(marks) in session.captured:
-            return Recorded(status="known")
-        caller = project.caller
-        said = (session.prompt, keepable(answer, project.filtered), session.commands, session.files)
-        turn = Turn(session.id, caller.source, caller.cwd, project.branch, *said)
-        marker = project.settings.text("capture.marker")
-        proposals = rules.marked(without_injected(answer), marker)
-        notes, change = learning.learn(project, [(each, turn) for each in proposals], "marker")
-        if project.settings.text("capture.strategy") != "explicit":
-            _note_progress(session, turn, marker)
-            current = project.folder.digests.of(session.id)
-            if not (current and not current.fallback and has_model(project)):
-                write_plain_digest(project, session)
-        if has_model(project):
-            Queue(project.folder.internal).put(turn)
-        session.captured, session.is_closed = [*session.captured, "".join(marks)][-2000:], True
-        sessions.write(session)
-    return Recorded(status="recorded", notes=notes, change=change)
+    event = spool.put(view.project, prompt=prompt, answer=answer, commands=commands, files=files)
+    with writing(view) as transaction:
+        failure = drain(transaction).get(event.session)
+        session = read_session(view.project.internal, event.session)
+    if failure and event.id not in session.events:
+        raise failure
+    # Another call may have taken it in while this one waited for the lock, so the outcome is on record.
+    status, change, *ids = session.outcomes.get(event.id, ["known", ""])
+    notes = [view.present(note) for note in map(view.by_id, ids) if note]
+    return Recorded(status=status, notes=notes, change=change or None)
 
 
-def write_plain_digest(project: Project, session: Session) -> None:
+def drain(transaction: Transaction) -> dict[str, Exception]:
+    """Takes in the spool, in order. Returns by session why some of its events have to stay."""
+    project, failures = transaction.project, dict[str, Exception]()
+    by_session: dict[str, dict[Path, Event]] = {}
+    for path in (project.spool / name for name in project.spooled()):
+        event = read_record(path, Event)
+        by_session.setdefault(event.session, {})[path] = event
+    for name, events in by_session.items():
+        try:
+            for path, event in events.items():
+                session = read_session(project.internal, name)
+                if event.id not in session.events:
+                    _take(transaction, session, event, is_answer=path.name.endswith("-answer.json"))
+                    write_session(project.internal, session)
+                delete(path)
+        except (NotewellError, OSError) as error:
+            failures[name] = error
+    return failures
+
+
+def write_plain_digest(transaction: Transaction, session: Session) -> None:
     summary = rules.summary(session.goal, session.latest, session.outcome, session.all_files, session.all_commands)
     if summary:
-        write_digest(project, session, session.goal or session.outcome, summary, is_plain=True)
+        write_digest(transaction, session, session.goal or session.outcome, summary, is_plain=True)
 
 
-def write_digest(project: Project, session: Session, topic: str, summary: str, *, is_plain: bool) -> None:
-    """A digest that someone else wrote or edited stays. The caller holds the lock, and writes the session."""
-    digests = project.folder.digests
-    current = digests.of(session.id)
-    if current and _fingerprint(current) != session.digest:
+def write_digest(transaction: Transaction, session: Session, topic: str, summary: str, *, is_plain: bool) -> None:
+    """A digest that someone else wrote or edited stays. Write the session afterwards."""
+    project, digests = transaction.project, transaction.view.digests
+    earlier = digests.all_of(session.id)
+    if earlier and session.digest not in (_fingerprint(earlier[0]), _BEING_WRITTEN):
         return
-    topic, summary = (project.filtered(text) for text in (topic, summary))
-    digests.write(Digest(session.id, one_line(topic, 60) or "Session", one_line(summary, 2000), timestamp(), is_plain))
-    session.digest = _fingerprint(digests.of(session.id))
+    # A kill in what follows must not make our own digest look like someone else's.
+    write_session(project.internal, replace(read_session(project.internal, session.id), digest=_BEING_WRITTEN))
+    topic, summary = one_line(project.filtered(topic), 60) or "Session", one_line(project.filtered(summary), 2000)
+    digest = Digest(session.id, topic, summary, timestamp(), is_plain)
+    transaction.add_digests([digest], replacing=earlier)
+    session.digest = _fingerprint(parse_digest(redact(format_digest(digest)), "", 0))
     if most := project.settings.number("capture.max_digests"):
-        digests.discard(digests.newest_first()[most:])
-    project.folder.index_is_behind = True
-    project.runtime.announce(project.folder.path, action="digest")
+        transaction.discard_digests(digests.newest_first()[most:])
+
+
+def _take(transaction: Transaction, session: Session, event: Event, *, is_answer: bool) -> None:
+    """Most agents name the prompt only when it is sent, so it is kept until the answer comes."""
+    if event.has_prompt:
+        session.prompt, session.is_ours = event.prompt, event.is_ours
+        if session.is_closed or not is_answer:
+            session.commands, session.files = [], []
+        session.is_closed &= is_answer
+    session.commands = _merged(session.commands, event.commands)
+    session.files = _merged(session.files, event.files)
+    session.events = [*session.events, event.id][-MOST_LISTED:]
+    if is_answer:
+        reply = _take_answer(transaction, session, event)
+        outcome = [reply.status, reply.change or "", *(note.id for note in reply.notes)]
+        session.outcomes = dict([*session.outcomes.items()][-3:]) | {event.id: outcome}
+
+
+def _take_answer(transaction: Transaction, session: Session, event: Event) -> Recorded:
+    if session.is_ours or not (event.answer or session.files):
+        return Recorded(status="skipped")
+    said, did = sha1(ascii([session.prompt, event.answer]), 12), sha1(ascii([session.commands, session.files]), 6)
+    # A repeated event comes without the commands and files of the first.
+    is_bare = session.is_closed and not (event.commands or event.files)
+    if said + did in session.captured or (is_bare and any(last.startswith(said) for last in session.captured[-1:])):
+        return Recorded(status="known")
+    reply = _capture(transaction, session, event)
+    session.captured, session.is_closed = [*session.captured, said + did][-2000:], True
+    return reply
+
+
+def _capture(transaction: Transaction, session: Session, event: Event) -> Recorded:
+    project = transaction.project
+    said = (session.prompt, event.answer, session.commands, session.files)
+    turn = Turn(session.id, event.source, event.cwd, event.branch or None, *said)
+    proposals = [(Proposal(text, kind), turn) for kind, text in event.marked if kind in KINDS]
+    notes, change = learning.learn(transaction, proposals, "marker")
+    if project.settings.text("capture.strategy") != "explicit":
+        _note_progress(session, turn, project.settings.text("capture.marker"))
+        # A digest that a model wrote stands until the model writes the next.
+        current = transaction.view.digests.of(session.id) if has_model(project) else None
+        if not current or current.fallback:
+            write_plain_digest(transaction, session)
+    if has_model(project):
+        Queue(project.internal).put(turn)
+    return Recorded(status="recorded", notes=notes, change=change)
 
 
 def _note_progress(session: Session, turn: Turn, marker: str) -> None:
@@ -124,7 +147,7 @@ def _note_progress(session: Session, turn: Turn, marker: str) -> None:
 
 
 def _merged(old: Sequence[str], new: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*(each for each in old if each not in new), *filter(None, new)]))[-_MOST_LISTED:]
+    return list(dict.fromkeys([*(each for each in old if each not in new), *filter(None, new)]))[-MOST_LISTED:]
 
 
 def _fingerprint(digest: Digest | None) -> str:

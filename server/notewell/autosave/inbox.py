@@ -4,89 +4,101 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from notewell.autosave import learning
-from notewell.autosave.proposals import Proposal, needs_review
 from notewell.changes import history, save
 from notewell.conflicts import detection
 from notewell.conflicts.claims import contradicts
+from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
 from notewell.notes.keys import normal_key
 from notewell.notes.model import Edit, Note
-from notewell.project.opening import Project
-from notewell.recall import search
+from notewell.project.transaction import Transaction, writing
+from notewell.project.view import View
+from notewell.recall import lookup, search
 from notewell.results import Changed, Reviewed
 
 ACTIONS = ("approve", "edit", "reject")
-# Finding a reason takes a search.
+# Naming the note that one contradicts takes a search.
 _EXPLAINED = 50
+_REASONS = {
+    "contradicts_instructions": "It contradicts the repository's instructions for agents.",
+    "review_all": "Every automatic note waits, as capture.review is on.",
+    "not_the_users": "It holds a rule, an address, a script or a download that you did not clearly give yourself.",
+}
 
 
-def review(project: Project, action: str | None, key: str | None, text: str | None, every: bool) -> Reviewed:
+def review(view: View, action: str | None, key: str | None, text: str | None, every: bool, id: str | None) -> Reviewed:
     done = Changed()
-    if action is not None:
-        if action not in ACTIONS or bool(key) == every or (action == "edit") != bool(text) or (text and every):
+    if action is not None or id is not None:
+        names_one = [bool(key), bool(id), every].count(True) == 1
+        if action not in ACTIONS or not names_one or (action == "edit") != bool(text) or (text and every):
             raise NotewellError("Say `review approve KEY`, `review reject KEY` or `review edit KEY TEXT`.", "invalid")
-        with project.writing():
-            done = _decide(project, action, key, text)
-    detection.catch_up(project)
-    waiting = _waiting(project)
-    current = [each for note in waiting for each in project.notebooks[note.scope].under(note.key)]
+        with writing(view) as transaction:
+            done = _decide(transaction, action, _chosen(view, key, id), text)
+    if (backlog := Backlog(view)).size and backlog.is_small():
+        detection.catch_up(view, backlog)
+    waiting = _waiting(view)
+    current = [each for note in waiting for each in view.notebooks[note.scope].under(note.key)]
     return Reviewed(
         change=done.change,
-        added=[project.present(note) for note in done.added],
+        added=[view.present(note) for note in done.added],
         removed=done.removed,
-        notes=[project.present(note) for note in waiting],
-        current=[project.present(note) for note in current if project.is_served(note)],
-        reasons={note.key: reason for note in reversed(waiting[:_EXPLAINED]) if (reason := _reason(project, note))},
+        notes=[view.present(note) for note in waiting],
+        current=[view.present(note) for note in current if view.is_served(note)],
+        reasons={note.key: reason for note in reversed(waiting[:_EXPLAINED]) if (reason := _reason(view, note))},
     )
 
 
-def clear_auto(project: Project) -> Changed:
-    if not any(note.auto for note in project.notes()):
+def clear_auto(view: View) -> Changed:
+    if not any(note.auto for note in view.notes()):
         return Changed()
-    with project.writing(need_on=False):
-        edits = [Edit(note, None) for note in project.notes() if note.auto]
-        return history.changed(project.commit("clear-auto", edits))
+    with writing(view, need_on=False) as transaction:
+        return history.changed(
+            transaction.commit("clear-auto", [Edit(note, None) for note in view.notes() if note.auto])
+        )
 
 
-def _waiting(project: Project) -> list[Note]:
-    return sorted((note for note in project.notes() if note.pending), key=lambda note: note.updated, reverse=True)
+def _waiting(view: View) -> list[Note]:
+    return sorted(view.notes("pending"), key=lambda note: note.updated, reverse=True)
 
 
-def _reason(project: Project, note: Note) -> str | None:
-    if any(map(project.is_served, project.notebooks[note.scope].under(note.key))):
+def _reason(view: View, note: Note) -> str | None:
+    if any(map(view.is_served, view.notebooks[note.scope].under(note.key))):
         return "It would change a note that you have."
-    if rivals := [each for each in search.nearest(project, note.text, 10) if contradicts(note.text, each.text)]:
-        return f"It contradicts {rivals[0].key}."
-    if not note.auto:
-        return None
-    if learning.opposes_instructions(project, note.text):
-        return "It contradicts the repository's instructions for agents."
-    if project.settings.flag("capture.review"):
-        return "Every automatic note waits, as capture.review is on."
-    if needs_review(Proposal(note.text, note.kind), ""):
-        return "It holds a rule, an address, a script or a download that you did not clearly give yourself."
-    return None
+    if note.reason in _REASONS:
+        return _REASONS[note.reason]
+    opposed = (each for each in search.nearest(view, note.text, 10) if contradicts(note.text, each.text))
+    return next((f"It contradicts {each.key}." for each in opposed), None)
 
 
-def _decide(project: Project, action: str, key: str | None, text: str | None) -> Changed:
-    chosen = [note for note in _waiting(project) if not key or normal_key(note.key) == normal_key(key)]
+def _chosen(view: View, key: str | None, id: str | None) -> list[Note]:
+    if id:
+        if not (note := lookup.identified(view, id)).pending:
+            raise NotewellError(
+                "That note is not in the inbox any more. `notewell review` lists what waits.", "changed"
+            )
+        return [note]
+    chosen = [note for note in _waiting(view) if not key or note.name[1] == normal_key(key)]
     if key and not chosen:
         raise NotewellError("Nothing in the inbox has that key. `notewell review` lists what waits.", "not_found")
+    return chosen
+
+
+def _decide(transaction: Transaction, action: str, chosen: list[Note], text: str | None) -> Changed:
+    if not chosen:
+        return Changed()
     if action == "reject":
-        edits = [Edit(note, None) for note in chosen]
-    else:
-        # Of several under one key, the newest is meant; the others go on waiting.
-        newest = {note.name: note for note in reversed(chosen)}
-        edits = [edit for note in newest.values() for edit in _approval(project, note, text)]
-    return history.changed(project.commit(action if action == "reject" else "approve", edits)) if edits else Changed()
+        return history.changed(transaction.commit("reject", [Edit(note, None) for note in chosen]))
+    # Of several under one key, the newest is meant; the others go on waiting.
+    newest = {note.name: note for note in reversed(chosen)}
+    edits = [edit for note in newest.values() for edit in _approval(transaction.view, note, text)]
+    return history.changed(transaction.commit("approve", edits))
 
 
-def _approval(project: Project, waiting: Note, text: str | None) -> list[Edit]:
+def _approval(view: View, waiting: Note, text: str | None) -> list[Edit]:
     """Once approved it is a person's note, and replaces what its key holds as `remember --key` would."""
-    text = save.admit(project, text, waiting.key)[0] if text else waiting.text
-    note = project.new_note(waiting.key, text, waiting.kind, waiting.scope, waiting)
+    text = save.admit(view.project, text, waiting.key)[0] if text else waiting.text
+    note = view.project.new_note(waiting.key, text, waiting.kind, waiting.scope, waiting)
     note = replace(note, session=waiting.session, branch=waiting.branch)
-    held = [each for each in project.notebooks[note.scope].under(note.key) if not each.pending]
+    held = [each for each in view.notebooks[note.scope].under(note.key) if not each.pending]
     gone = [each for each in held if note.kind != "correction" or each.kind == "correction"]
     return [Edit(waiting, note), *(Edit(each, None) for each in gone)]

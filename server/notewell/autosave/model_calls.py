@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from notewell.autosave import capture, learning, model_prompt
+from notewell.autosave.endpoint import complete
 from notewell.autosave.proposals import source_of
 from notewell.autosave.queue import Meter, Queue
+from notewell.autosave.sessions import read_session, write_session
 from notewell.autosave.turns import Turn
-from notewell.changes import index_file
-from notewell.conflicts import detection
 from notewell.errors import NotewellError
 from notewell.notes.model import Note, timestamp
 from notewell.notes.words import stems
 from notewell.privacy.personal import redact_personal
-from notewell.project.opening import Caller, Project, open_project
+from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
+from notewell.project.transaction import Transaction, locked, writing
+from notewell.project.view import View
 from notewell.recall import search
 from notewell.results import Capture, Recorded
 from notewell.store import state
 from notewell.store.locks import file_lock
-from notewell.store.sessions import Sessions
 
 _ATTEMPTS, _FIRST_PAUSE, _RELATED = 3, 30, 20
-# Takes the instructions and the input; returns the answer and the tokens used.
-Ask = Callable[[tuple[str, str]], tuple[str, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,18 +35,17 @@ class _Call:
     turns: dict[Path, Turn]
     related: list[Note]
     text: str
-    ask: Ask
 
 
 def report(project: Project) -> Capture:
-    queue = Queue(project.folder.internal)
-    meter, queued, is_chosen = queue.meter(), len(queue.paths()), capture.has_model(project)
+    queue, settings = Queue(project.internal), project.settings
+    meter, is_chosen = queue.meter(), capture.has_model(project)
     return Capture(
-        model=(project.settings.text("model.name") or project.settings.text("model.url")) if is_chosen else None,
-        queued=queued,
+        model=(settings.text("model.name") or settings.text("model.url")) if is_chosen else None,
+        queued=len(queue.paths()),
         calls=meter.calls,
         tokens=meter.tokens,
-        cap=project.settings.number("capture.daily_cap"),
+        cap=settings.number("capture.daily_cap"),
         all_calls=meter.all_calls,
         all_tokens=meter.all_tokens,
         waiting=_obstacle(project, meter) if is_chosen else None,
@@ -58,18 +55,17 @@ def report(project: Project) -> Capture:
 
 def plan(project: Project, *, is_urgent: bool = False) -> None:
     """In the daemon, sets the time of the next call."""
-    queue = Queue(project.folder.internal)
-    if not (capture.is_capturing(project) and capture.has_model(project) and queue.paths()):
+    queue = Queue(project.internal)
+    if not (project.is_capturing and capture.has_model(project) and queue.paths()):
         return
     if is_urgent:
-        with project.writing():
+        with locked(project.runtime, project.folder):
             queue.write_meter(replace(queue.meter(), is_urgent=True))
     meter = queue.meter()
-    if project.runtime.schedule and not _obstacle(project, meter):
+    if project.place and not _obstacle(project, meter):
         # Worktrees come and go, so the job finds its project through the repository.
-        home = project.place.canonical if project.place else project.caller.cwd
-        job = partial(_run_quietly, Caller(project.runtime, home, "auto"))
-        project.runtime.schedule(f"extract {project.folder.path}", job, _due(project, meter) - time.time())
+        job = partial(_run_quietly, Caller(project.runtime, project.place.canonical, "auto"))
+        project.runtime.scheduler.call_model(f"extract {project.folder}", job, _due(project, meter) - time.time())
 
 
 def resume(runtime: Runtime) -> None:
@@ -78,41 +74,34 @@ def resume(runtime: Runtime) -> None:
         with suppress(NotewellError, OSError):
             cwds = [turn.cwd for turn in Queue(folder / ".internal").oldest(1).values() if Path(turn.cwd).is_dir()]
             cwd = cwds[0] if cwds else str(state.read_manifest(folder).get("canonical"))
-            with open_project(Caller(runtime, cwd, "auto")) as project:
-                plan(project)
+            plan(Project(Caller(runtime, cwd, "auto")).load())
 
 
-def run(caller: Caller, *, now: bool) -> Recorded:
+def run(view: View, *, now: bool) -> Recorded:
     """One call, if it is due. `now` skips the interval, but not the cap or a pause that the server asked for."""
-    with open_project(caller) as project:
-        project.require_on()
-        lock = caller.runtime.home / "locks" / f"{project.folder.path.name}.model.lock"
-        patience = project.settings.seconds("model.timeout") + 10
-    with file_lock(lock, patience):
-        with open_project(caller) as project:
-            call = _prepare(project, now)
+    project = view.project
+    project.require_on()
+    lock = project.runtime.home / "locks" / f"{project.folder.name}.model.lock"
+    with file_lock(lock, project.settings.seconds("model.timeout") + 10):
+        call = _prepare(view, now)
         if isinstance(call, Recorded):
             return call
         try:
-            answer: tuple[str, int] | NotewellError = call.ask((model_prompt.INSTRUCTIONS, call.text))
+            answer: tuple[str, int] | NotewellError = _ask(project, (model_prompt.INSTRUCTIONS, call.text))
         except NotewellError as error:
             answer = error
-        with open_project(caller) as project:
-            # A purge or a switch may have come in between.
-            if not (capture.is_capturing(project) and all(path.exists() for path in call.turns)):
-                return Recorded(status="off")
-            with project.writing():
-                reply = _conclude(project, call, answer)
-            detection.catch_up(project)
-            plan(project)
+        # A purge or a switch may have come in between.
+        if not (project.load().is_capturing and all(path.exists() for path in call.turns)):
+            return Recorded(status="off")
+        with writing(view) as transaction:
+            reply = _conclude(transaction, call, answer)
+    plan(project)
     return reply
 
 
 def _run_quietly(caller: Caller) -> None:
-    with suppress(NotewellError):
-        run(caller, now=False)
-        with open_project(caller) as project:
-            index_file.write(project)
+    with suppress(NotewellError, OSError), View(Project(caller).load()) as view:
+        run(view, now=False)
 
 
 def _due(project: Project, meter: Meter) -> float:
@@ -121,12 +110,12 @@ def _due(project: Project, meter: Meter) -> float:
 
 
 def _obstacle(project: Project, meter: Meter) -> str | None:
-    settings, runtime = project.settings, project.runtime
+    settings = project.settings
     name = settings.text("model.key_env")
     if settings.text("model.api") == "editor":
-        if not (runtime.editor and runtime.editor()):
+        if not project.runtime.scheduler.editor_model():
             return "No VS Code window that offers its model is open."
-    elif name and not runtime.variable(name):
+    elif name and not project.variable(name):
         return f"{name} is not set. Export it where you start your agent."
     elif not name and not settings.text("model.url"):
         return "Anthropic needs a key. Name its variable with `notewell config model.key_env ANTHROPIC_API_KEY`."
@@ -135,11 +124,11 @@ def _obstacle(project: Project, meter: Meter) -> str | None:
     return None
 
 
-def _prepare(project: Project, now: bool) -> _Call | Recorded:
-    if not (capture.is_capturing(project) and capture.has_model(project)):
+def _prepare(view: View, now: bool) -> _Call | Recorded:
+    project, queue = view.project, Queue(view.project.internal)
+    if not (project.is_capturing and capture.has_model(project)):
         return Recorded(status="off")
-    with project.writing():
-        queue = Queue(project.folder.internal)
+    with writing(view):
         meter, waiting = queue.meter(), queue.oldest(100)
         if not waiting:
             return Recorded(status="skipped")
@@ -153,9 +142,9 @@ def _prepare(project: Project, now: bool) -> _Call | Recorded:
         meter.last_call, meter.is_urgent = time.time(), meter.is_urgent and len(turns) < len(waiting)
         queue.write_meter(meter)
     texts = [text[:1000] for turn in reversed(turns.values()) for text in (turn.prompt, turn.answer) if text][:20]
-    found = [search.nearest(project, text, max(_RELATED // max(len(texts), 1), 2)) for text in texts]
+    found = [search.nearest(view, text, max(_RELATED // len(texts), 2)) for text in texts]
     related = list(dict.fromkeys(note for notes in found for note in notes if note.scope == "project"))[:_RELATED]
-    digests = [project.folder.digests.of(turn.session) for turn in turns.values()]
+    digests = [view.digests.of(session) for session in {turn.session for turn in turns.values()}]
     summaries = {digest.session: digest.summary for digest in digests if digest and not digest.fallback}
     if project.settings.flag("privacy.pii"):
         # These may be older than the setting.
@@ -163,32 +152,27 @@ def _prepare(project: Project, now: bool) -> _Call | Recorded:
         # A key repeats the words of its note, so such a note is left out whole.
         related = [note for note in related if redact_personal(note.text) == note.text]
         summaries = {session: redact_personal(summary) for session, summary in summaries.items()}
-    return _Call(turns, related, model_prompt.request(list(turns.values()), summaries, related), _model(project))
+    return _Call(turns, related, model_prompt.request(list(turns.values()), summaries, related))
 
 
-def _model(project: Project) -> Ask:
-    settings, runtime = project.settings, project.runtime
+def _ask(project: Project, texts: tuple[str, str]) -> tuple[str, int]:
+    """Takes the instructions and the input; returns the answer and the tokens used."""
+    settings = project.settings
     api, name, timeout = settings.text("model.api"), settings.text("model.name"), settings.seconds("model.timeout")
-
-    def ask(texts: tuple[str, str]) -> tuple[str, int]:
-        if api == "editor":
-            editor = runtime.editor and runtime.editor()
-            if not editor:
-                raise NotewellError("The VS Code window was closed.")
-            text = editor(name, texts, timeout)
-            return text, len("".join([*texts, text])) // 4
-        from notewell.autosave.endpoint import complete
-
-        url = settings.text("model.url") or "https://api.anthropic.com"
-        key = (runtime.variable(settings.text("model.key_env")) or "").strip()
-        answer = complete(api, url, name, key, texts, timeout, runtime.variable)
-        return answer.text, answer.tokens
-
-    return ask
+    if api == "editor":
+        if not (editor := project.runtime.scheduler.editor_model()):
+            raise NotewellError("The VS Code window was closed.")
+        text = editor(name, texts, timeout)
+        return text, len("".join([*texts, text])) // 4
+    url = settings.text("model.url") or "https://api.anthropic.com"
+    key = (project.variable(settings.text("model.key_env")) or "").strip()
+    answer = complete(api, url, name, key, texts, timeout, project.variable)
+    return answer.text, answer.tokens
 
 
-def _conclude(project: Project, call: _Call, answer: tuple[str, int] | NotewellError) -> Recorded:
-    queue, turns = Queue(project.folder.internal), list(call.turns.values())
+def _conclude(transaction: Transaction, call: _Call, answer: tuple[str, int] | NotewellError) -> Recorded:
+    view = transaction.view
+    queue, turns = Queue(view.project.internal), list(call.turns.values())
     meter, extracted, problem = queue.meter(), None, ""
     if isinstance(answer, NotewellError):
         problem = str(answer)
@@ -198,26 +182,26 @@ def _conclude(project: Project, call: _Call, answer: tuple[str, int] | NotewellE
         meter.tokens, meter.all_tokens = meter.tokens + answer[1], meter.all_tokens + answer[1]
         extracted = model_prompt.read_reply(answer[0], turns)
         problem = "" if extracted else "The model's answer was not the JSON that it was asked for."
-    sessions = Sessions(project.folder.internal)
     for name in dict.fromkeys(turn.session for turn in turns):
-        session, written = sessions.read(name), extracted.digests.get(name) if extracted else None
+        session, written = read_session(view.project.internal, name), extracted.digests.get(name) if extracted else None
         said = stems(" ".join(f"{turn.prompt} {turn.answer}" for turn in turns if turn.session == name))
         if written and stems(written[1]) & said:
-            capture.write_digest(project, session, *written, is_plain=False)
+            capture.write_digest(transaction, session, *written, is_plain=False)
         else:
-            capture.write_plain_digest(project, session)
-        sessions.write(session)
+            capture.write_plain_digest(transaction, session)
+        write_session(view.project.internal, session)
     # A note that was forgotten or edited while the model thought is no longer the one that it saw.
-    notes = project.folder.notebook.notes
-    gone = {note.key for note in call.related if not any(each.key == note.key for each in notes.values())}
+    gone = {note.key for note in call.related if not view.own.under(note.key)}
     proposals = [each for each in (extracted.proposals if extracted else ()) if each.key not in gone]
-    saved, change = learning.learn(project, [(p, turn) for p in proposals if (turn := source_of(p, turns))], "model")
+    saved, change = learning.learn(
+        transaction, [(p, turn) for p in proposals if (turn := source_of(p, turns))], "model"
+    )
     # An answer that was paid for is not asked for again.
     if not isinstance(answer, NotewellError) or meter.attempts >= _ATTEMPTS:
         queue.remove(list(call.turns))
         meter.attempts = 0
     meter.error = f"{timestamp()[:16]}Z: {problem}" if problem else ""
     queue.write_meter(meter)
-    project.runtime.announce(project.folder.path, action="model")
+    view.project.runtime.announce(view.project.folder, action="model")
     status = "failed" if problem else "recorded"
     return Recorded(status=status, notes=saved, change=change, warnings=[problem] if problem else [])

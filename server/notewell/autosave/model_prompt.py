@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from notewell.autosave.proposals import Proposal
-from notewell.autosave.turns import SENTINEL, Turn, shortened
+from notewell.autosave.turns import Turn, shortened
+from notewell.notes.injected import SENTINEL
 from notewell.notes.model import KINDS, Note
 from notewell.notes.text import one_line
 

@@ -6,13 +6,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from notewell.notes.injected import SENTINEL, without_injected
 from notewell.notes.text import visible
 
-# Every request for an extraction holds this, so that an agent serving as the model is not captured in turn.
-SENTINEL = "<notewell-extraction>"
-
 _KEPT_CHARACTERS = 12_000
-_WRAPPERS = re.compile(r"(?:<|&lt;)(notewell-memory|hook_context|system[-_]reminder|current_datetime)(?:>|&gt;)")
 _COMMAND = re.compile(r"(?i)\s*[/$@]mem(?:ory)?(?:\s|$)")
 
 
@@ -35,20 +32,6 @@ class Turn:
 def is_ours(prompt: str) -> bool:
     """Whether a prompt is a chat command or an extraction, rather than work."""
     return SENTINEL in prompt or _COMMAND.match(without_injected(prompt)) is not None
-
-
-def without_injected(text: str) -> str:
-    pieces, done, unclosed = [], 0, set()
-    for opening in _WRAPPERS.finditer(text):
-        if opening.start() < done or opening[1] in unclosed:
-            continue
-        closing = re.compile(f"(?:<|&lt;)/{opening[1]}(?:>|&gt;)").search(text, opening.end())
-        if closing:
-            pieces.append(text[done : opening.start()])
-            done = closing.end()
-        else:
-            unclosed.add(opening[1])
-    return "".join([*pieces, text[done:]]).strip()
 
 
 def keepable(text: str, filtered: Callable[[str], str], length: int = _KEPT_CHARACTERS) -> str:

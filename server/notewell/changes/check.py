@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
-from notewell.changes import save
+from notewell.changes import forget, save
 from notewell.conflicts import detection
-from notewell.conflicts.detection import Couple, Survey
+from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
+from notewell.index.notebook import CITING
 from notewell.notes.model import Edit, Note
-from notewell.project.opening import Project
-from notewell.recall import links, search
+from notewell.project.transaction import Transaction, writing
+from notewell.project.view import View, pair_hash
+from notewell.recall import links, lookup
 from notewell.results import Checked, NotePair
 from notewell.worktree.branches import TRUNKS
 from notewell.worktree.cites import replace_path
@@ -20,47 +23,44 @@ ACTIONS = ("fix", "keep", "merge")
 _GIT_SECONDS = 20
 
 
-def check(project: Project, action: str | None, key: str | None, scope: str | None, found: Survey | None) -> Checked:
-    """Without a survey, it goes by the conflicts that are marked."""
-    project.require_on()
-    if project.worktree and found:
-        project.worktree.seconds = _GIT_SECONDS
-
-    def couples() -> tuple[list[Couple], list[Couple]]:
-        detection.catch_up(project)
-        return detection.settle(project, found) if found else (detection.marked(project), [])
-
+def check(view: View, action: str | None, key: str | None, scope: str | None, id: str | None, quick: bool) -> Checked:
+    """A `quick` one does not wait for a large backlog to be compared, and lists no rewordings."""
+    view.project.require_on()
+    if (action, key, id) != (None, None, None) and (action not in ACTIONS or not (key or id)):
+        raise NotewellError("Say `check`, `check fix KEY`, `check keep KEY` or `check merge KEY`.", "invalid")
+    is_thorough = not quick or action in ("keep", "merge")
+    if is_thorough and view.worktree:
+        view.worktree.seconds = _GIT_SECONDS
+    if is_thorough and (backlog := Backlog(view)).size:
+        detection.catch_up(view, backlog)
+        view.refresh()
     change = None
-    if action is not None or key is not None:
-        if action not in ACTIONS or not key:
-            raise NotewellError("Say `check`, `check fix KEY`, `check keep KEY` or `check merge KEY`.", "invalid")
-        with project.writing():
-            note, (rivals, twins) = search.resolve(project, key, scope), couples()
-            if action == "fix":
-                change = _fix(project, note)
-            else:
-                change = _keep(project, note, rivals + twins) if action == "keep" else _merge(project, note, twins)
-    rivals, twins = couples()
-    names = Counter((note.name, note.kind == "correction") for note in project.served())
-    doubled = [
-        f"Several notes have the key {name[1]}. Rename one with `notewell edit`."
-        for (name, _), count in names.items()
-        if count > 1
-    ]
+    if action:
+        with writing(view) as transaction:
+            note = lookup.in_service(view, lookup.resolve(view, key, scope, id))
+            change = {"fix": _fix, "keep": _keep, "merge": _merge}[action](transaction, note)
+    if (backlog := Backlog(view)).size and backlog.is_small():
+        detection.catch_up(view, backlog)
+    located = cache(view.located)
+    pairs = [pair for pair in detection.open_pairs(view) if pair.is_conflict or is_thorough]
+    shown = [(NotePair(note=located(pair.note), other=located(pair.other)), pair.is_conflict) for pair in pairs]
     return Checked(
-        warnings=[*doubled, *(warning for each in project.notebooks.values() for warning in each.secrets_on_disk())],
-        stale=[project.located(note) for note in project.served() if project.missing(note)],
-        broken=links.all_broken(project),
-        conflicts=[NotePair(note=project.located(new), other=project.located(old)) for new, old in rivals],
-        duplicates=[NotePair(note=project.located(new), other=project.located(old)) for new, old in twins],
+        warnings=[
+            *_doubled_keys(view),
+            *(warning for each in view.notebooks.values() for warning in each.secrets_on_disk()),
+        ],
+        stale=[located(note) for note in view.served(CITING) if view.missing(note)],
+        broken=links.all_broken(view),
+        conflicts=[pair for pair, is_conflict in shown if is_conflict],
+        duplicates=[pair for pair, is_conflict in shown if not is_conflict],
         change=change,
     )
 
 
-def with_new_paths(project: Project, note: Note, text: str) -> str:
+def with_new_paths(view: View, note: Note, text: str) -> str:
     """The text with each of the note's paths that git shows as renamed brought up to date."""
-    for old in sorted(project.missing(note), key=len, reverse=True):
-        if project.worktree and (new := project.worktree.renamed(old)):
+    for old in sorted(view.missing(note), key=len, reverse=True):
+        if view.worktree and (new := view.worktree.renamed(old)):
             # A note saved in a subfolder names only the end of the path.
             parts = old.split("/")
             mended = (replace_path(text, "/".join(parts[number:]), new) for number in range(len(parts)))
@@ -68,34 +68,47 @@ def with_new_paths(project: Project, note: Note, text: str) -> str:
     return text
 
 
-def _fix(project: Project, note: Note) -> str:
-    text = with_new_paths(project, note, note.text)
+def _doubled_keys(view: View) -> list[str]:
+    notes = view.served("name IN (SELECT name FROM notes GROUP BY name HAVING count(*) > 1)")
+    counts = Counter((note.name, note.kind == "correction") for note in notes)
+    keys = [name[1] for (name, _), count in counts.items() if count > 1]
+    return [f"Several notes have the key {key}. Rename one with `notewell edit`." for key in keys]
+
+
+def _fix(transaction: Transaction, note: Note) -> str | None:
+    project, text = transaction.project, with_new_paths(transaction.view, note, note.text)
     if text == note.text:
         raise NotewellError("Git shows no new path for that note. Correct it, forget it or keep it.", "not_found")
     text = save.admit(project, text, note.key)[0]
     if note.scope == "project" and project.branch not in (None, *TRUNKS):
         project.warnings.append("Other branches get the new path too, and call it stale until they have the move.")
-    new = project.new_note(note.key, text, note.kind, note.scope, note)
-    return project.commit("fix", [Edit(note, new)]).id
+    return transaction.commit("fix", [Edit(note, project.new_note(note.key, text, note.kind, note.scope, note))]).id
 
 
-def _keep(project: Project, note: Note, couples: list[Couple]) -> str | None:
-    pairs, missing = [pair for pair in couples if note in pair], project.missing(note)
-    if not (pairs or missing):
+def _keep(transaction: Transaction, note: Note) -> str | None:
+    partners, missing = _partners(transaction.view, note), transaction.view.missing(note)
+    if not (partners or missing):
         raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")
-    if pairs:
-        detection.keep(project, pairs)
-    kept = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))
-    return project.commit("keep", [Edit(note, kept)]).id if missing else None
+    if partners:
+        kept = transaction.project.own.get("kept")
+        earlier = map(str, kept) if isinstance(kept, list) else ()
+        transaction.update_own("keep", kept=sorted({*earlier, *(pair_hash(note, other) for other in partners)}))
+    still_right = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))
+    return transaction.commit("keep", [Edit(note, still_right)]).id if missing else None
 
 
-def _merge(project: Project, note: Note, couples: list[Couple]) -> str:
-    twins = [each for pair in couples if note in pair for each in pair if each != note]
-    # A correction takes the note that it retired along, or that one would be served again.
-    gone = [
-        each for twin in twins if twin.scope == note.scope for each in project.notebooks[note.scope].under(twin.key)
+def _merge(transaction: Transaction, note: Note) -> str | None:
+    view = transaction.view
+    duplicates = [
+        other for other, is_conflict in _partners(view, note).items() if not is_conflict and other.scope == note.scope
     ]
-    gone = [each for each in dict.fromkeys(gone) if each != note and (each in twins or project.is_retired(each))]
+    gone = [each for other in duplicates for each in forget.with_retired(view, other)]
     if not gone:
         raise NotewellError("No other note in its scope rewords that one. See `notewell check`.", "not_found")
-    return project.commit("merge", [Edit(each, None) for each in gone]).id
+    return transaction.commit("merge", [Edit(each, None) for each in gone]).id
+
+
+def _partners(view: View, note: Note) -> dict[Note, bool]:
+    """The notes that it contradicts (True) or rewords (False)."""
+    pairs = [pair for pair in detection.open_pairs(view) if note in (pair.note, pair.other)]
+    return {pair.other if pair.note == note else pair.note: pair.is_conflict for pair in pairs}

@@ -1,105 +1,67 @@
-"""What the journal makes possible: the log, undo, the trash and restoring from it."""
-
-from __future__ import annotations
+"""The log, and undo."""
 
 from dataclasses import replace
 
 from notewell.changes import retention
 from notewell.errors import NotewellError
-from notewell.notes.keys import normal_key, numbered
-from notewell.notes.model import BY_HAND, Change, Edit, Note
+from notewell.index.database import LISTED
+from notewell.index.history import History
+from notewell.notes.keys import normal_key, short_key
+from notewell.notes.model import Change, Edit
 from notewell.privacy.secrets import REDACTED
-from notewell.project.opening import Project
-from notewell.results import Changed, Log, Recalled
+from notewell.project.transaction import writing
+from notewell.project.view import View
+from notewell.recall.search import check_page
+from notewell.results import Changed, Log
 
 # One of these can change the user's notes and a project's at once.
 _SPANNING = ("import", "seed", "pull", "promote")
+_TOUCHING = "rank IN (SELECT rank FROM edits WHERE name = ?)"
 
 
-def log(project: Project, key: str | None, limit: int, offset: int) -> Log:
-    if limit < 1 or offset < 0:
-        raise NotewellError("The limit must be 1 or more, and the offset 0 or more.", "invalid")
-    found = changes(project)[::-1]
+def log(view: View, key: str | None, limit: int, offset: int) -> Log:
+    check_page(limit, offset)
     if key:
-        narrowed = (
-            replace(each, edits=tuple(e for e in each.edits if e.note.name[1] == normal_key(key))) for each in found
+        name = normal_key(key)
+        name = name if name == short_key(key) or _ranked(view, _TOUCHING, name) else short_key(key)
+        ids = [id for _, id in _ranked(view, _TOUCHING, name)]
+        changes = [_change(view, id) for id in ids[offset : offset + limit]]
+        changes = [
+            replace(each, edits=tuple(edit for edit in each.edits if edit.note.name[1] == name)) for each in changes
+        ]
+        return Log(changes=changes, omitted=max(len(ids) - offset - limit, 0))
+    page = _ranked(view, "true ORDER BY rank DESC LIMIT ?", min(offset + limit, 2**62))[offset : offset + limit]
+    own, *others = histories(view)
+    total = own.database.value("SELECT count(*) FROM changes")
+    for history in others:
+        ids = [id for (id,) in history.database.rows("SELECT id FROM changes")]
+        total += own.database.value(
+            "SELECT count(*) FROM json_each(?) WHERE value NOT IN (SELECT id FROM changes)", ids
         )
-        found = [change for change in narrowed if change.edits]
-    return Log(changes=found[offset : offset + limit], omitted=max(len(found) - offset - limit, 0))
+    return Log(changes=[_change(view, id) for _, id in page], omitted=max(total - offset - limit, 0))
 
 
-def undo(project: Project, change_id: str | None) -> Changed:
-    with project.writing():
-        history = changes(project)
-        undone: set[str] = set()
-        for change in reversed(history):
-            if change.undoes and change.id not in undone:
-                undone.add(change.undoes)
-        standing = [change for change in history if change.id not in undone]
-        target = _target(project, standing, undone, change_id)
-        later = [change for change in standing[standing.index(target) + 1 :] if not change.undoes]
-        touched = {edit.note.name: change.id for change in later for edit in change.edits}
-        edits = []
-        for edit in reversed(target.edits):
-            notebook = project.notebook(edit.note.scope)
-            current = _current(project, edit.after) if edit.after else None
-            is_back = not edit.after and any(each.text == edit.note.text for each in notebook.under(edit.note.key))
-            if edit.note.name in touched or (edit.after and not current) or is_back:
-                raise NotewellError(
-                    f"{edit.note.key} has changed since, so nothing was undone. See `notewell log {edit.note.key}`.",
-                    "changed",
-                )
-            edits.append(Edit(current, edit.before and retention.renewed(project, edit.before)))
-        present = [digest for session in target.digests if (digest := project.folder.digests.of(session))]
+def undo(view: View, change_id: str | None) -> Changed:
+    with writing(view) as transaction:
+        undone = _undone(view)
+        rank, target = _target(view, undone, change_id)
+        edits = [_reversed(view, edit, rank, undone) for edit in reversed(target.edits)]
+        present = [digest for session in target.digests if (digest := view.digests.of(session))]
         if present and target.action == "forget":
             raise NotewellError(
                 "That session has a digest again, so nothing was undone. See `notewell show`.", "changed"
             )
-        change = project.commit("undo", edits, undoes=target.id, digests=target.digests)
-        project.folder.digests.discard(present)
+        change = transaction.commit("undo", edits, undoes=target.id, digests=target.digests)
+        transaction.discard_digests(present)
         for session in () if present else target.digests:
-            retention.restore_digest(project, session)
-        if target.action == "promote" and not any(edit.after for edit in target.edits):
-            project.warnings.append("AGENTS.md still has the note. Take it out there, or with git.")
-        return _brought_back(project, change)
+            retention.restore_digest(transaction, session)
+    if target.action == "promote" and not any(edit.after for edit in target.edits):
+        view.project.warnings.append("AGENTS.md still has the note. Take it out there, or with git.")
+    return brought_back(view, change)
 
 
-def trash(project: Project) -> Recalled:
-    """Newest first. A note's `updated` is when it went."""
-    notes = [replace(note, updated=change.time) for note, change in trashed(project)]
-    return Recalled(notes=notes, digests=project.folder.digests.discarded())
-
-
-def restore(project: Project, key: str) -> Changed:
-    with project.writing():
-        wanted = normal_key(key)
-        # Failing the trash, it is the text that the key held before it was last overwritten.
-        found = [pair for pair in trashed(project) if normal_key(pair[0].key) == wanted] or [
-            pair for pair in trashed(project, overwritten=True) if normal_key(pair[0].key) == wanted
-        ]
-        if not found and retention.restore_digest(project, key):
-            project.warnings.append("The digest is back. If capture.max_digests took it, raise that.")
-            return Changed()
-        if not found:
-            raise NotewellError("Nothing in the trash has that key. `notewell trash` lists what is there.", "not_found")
-        notes = [retention.renewed(project, note) for note, change in found if change is found[0][1]]
-        free = {note.scope: numbered(wanted, project.notebook(note.scope)) for note in notes}
-        edits = [
-            Edit(None, note if free[note.scope] == wanted else replace(note, key=free[note.scope])) for note in notes
-        ]
-        if renamed := [name for name in free.values() if name != wanted]:
-            project.warnings.append(f"Another note has that key now, so this one is back as {renamed[0]}, beside it.")
-        return _brought_back(project, project.commit("restore", edits))
-
-
-def changes(project: Project) -> list[Change]:
-    """Oldest first. A change that touched two journals is one again."""
-    merged: dict[str, Change] = {}
-    for change in (change for folder in project.folders.values() for change in folder.journal.changes()):
-        part = merged.get(change.id)
-        merged[change.id] = replace(change, edits=part.edits + change.edits) if part else change
-    found = list(merged.values())
-    return found if len(project.folders) == 1 else sorted(found, key=lambda change: change.time)
+def histories(view: View) -> list[History]:
+    return [view.notebooks[scope].history for scope in view.project.folders]
 
 
 def changed(change: Change) -> Changed:
@@ -107,50 +69,73 @@ def changed(change: Change) -> Changed:
     return Changed(change=change.id, added=added, removed=[edit.before for edit in change.edits if edit.before])
 
 
-def trashed(project: Project, *, overwritten: bool = False) -> list[tuple[Note, Change]]:
-    """The notes that went and have not come back, each with the change that took it. Newest first."""
-    gone: dict[str, list[tuple[Note, Change]]] = {}
-    for change in changes(project):
-        # Kilo overwrites notes that merely look alike, so its edits count as losses.
-        is_loss = overwritten or (change.source == BY_HAND and project.folder.kilo is not None)
-        for edit in change.edits:
-            if edit.before and (is_loss or not edit.after):
-                others = [pair for pair in gone.get(edit.before.text, []) if pair[0].name != edit.before.name]
-                gone[edit.before.text] = [*others, (edit.before, change)]
-        for edit in change.edits:
-            # Git can take a team note away, so one that was promoted counts as back only where it is.
-            if edit.after and (edit.after.scope != "team" or _is_in_team(project, edit.after)):
-                gone.pop(edit.after.text, None)
-    return sorted((pair for pairs in gone.values() for pair in pairs), key=lambda pair: pair[1].time, reverse=True)
-
-
-def _is_in_team(project: Project, note: Note) -> bool:
-    return "team" in project.notebooks and bool(project.notebooks["team"].under(note.key))
-
-
-def _brought_back(project: Project, change: Change) -> Changed:
+def brought_back(view: View, change: Change) -> Changed:
     reply = changed(change)
     if any(REDACTED in note.text for note in reply.added):
-        project.warnings.append(f"History holds no secret, so {REDACTED} stands where one was.")
+        view.project.warnings.append(f"History holds no secret, so {REDACTED} stands where one was.")
     return reply
 
 
-def _target(project: Project, standing: list[Change], undone: set[str], change_id: str | None) -> Change:
+def _ranked(view: View, condition: str, *values: object) -> list[tuple[int, str]]:
+    """The ranks and ids of some changes, newest first. One that is in two journals counts once."""
+    query = f"SELECT rank, id FROM changes WHERE {condition}"
+    rows = sorted(row for history in histories(view) for row in history.database.rows(query, *values))
+    return sorted(((rank, id) for id, rank in {id: rank for rank, id in rows}.items()), reverse=True)
+
+
+def _change(view: View, id: str) -> Change:
+    query = "SELECT rank FROM changes WHERE id = ?"
+    found = (history.change_at(rank) for history in histories(view) for (rank,) in history.database.rows(query, id))
+    if not (parts := [*filter(None, found)]):
+        raise NotewellError("The history was being rewritten. Try again.", "busy")
+    return replace(parts[-1], edits=tuple(edit for part in parts for edit in part.edits))
+
+
+def _undone(view: View) -> set[str]:
+    """An undo that was itself undone counts for nothing."""
+    query, undone = "SELECT rank, id, undoes FROM changes WHERE undoes NOT NULL", set[str]()
+    for _, id, undoes in sorted(
+        (row for history in histories(view) for row in history.database.rows(query)), reverse=True
+    ):
+        if id not in undone:
+            undone.add(undoes)
+    return undone
+
+
+def _target(view: View, undone: set[str], change_id: str | None) -> tuple[int, Change]:
+    here = view.project.folder.name
     if change_id in undone:
         raise NotewellError("That change is undone already. `notewell log` shows the history.", "changed")
-    for change in reversed(standing):
-        is_explicit = not change.source.startswith(("auto", BY_HAND)) and change.action not in ("undo", "expire")
-        is_foreign = change.origin not in (None, project.folder.path.name)
-        if change.id == change_id and is_foreign and change.action in _SPANNING:
-            raise NotewellError("That change touched another project too. Undo it there.", "changed")
-        if change.id == change_id or (change_id is None and is_explicit and not is_foreign):
-            return change
-    problem = "No change has that id" if change_id else "There is nothing to undo"
-    raise NotewellError(f"{problem}. `notewell log` lists every change with its id.", "not_found")
+    if change_id is None:
+        standing = f"id NOT {LISTED} AND is_explicit AND coalesce(origin, ?2) = ?2"
+        found = _ranked(view, f"{standing} ORDER BY rank DESC LIMIT 1", [*undone], here)
+    else:
+        found = _ranked(view, "id = ?", change_id)
+    if not found:
+        problem = "No change has that id" if change_id else "There is nothing to undo"
+        raise NotewellError(f"{problem}. `notewell log` lists every change with its id.", "not_found")
+    rank, change = found[0][0], _change(view, found[0][1])
+    if change.origin not in (None, here) and change.action in _SPANNING:
+        raise NotewellError("That change touched another project too. Undo it there.", "changed")
+    return rank, change
 
 
-def _current(project: Project, note: Note) -> Note | None:
+def _reversed(view: View, edit: Edit, rank: int, undone: set[str]) -> Edit:
+    scope, name = edit.note.name
+    later = _ranked(
+        view,
+        "undoes IS NULL AND rank IN (SELECT rank FROM edits WHERE (name, scope) = (?, ?) AND rank > ?)",
+        name,
+        scope,
+        rank,
+    )
+    same = [note for note in view.notebook(scope).under(name) if note.text == edit.note.text]
     # An undone removal may have put the note into another file than it first had.
-    notes = project.notebook(note.scope).under(note.key)
-    same = [each for each in notes if (each.text, each.pending) == (note.text, note.pending)]
-    return next((each for each in same if each.file == note.file), same[0] if same else None)
+    candidates = sorted(
+        (note for note in same if note.pending == edit.note.pending), key=lambda note: note.file != edit.note.file
+    )
+    is_as_it_was_left = bool(candidates) if edit.after else not same
+    if not is_as_it_was_left or any(id not in undone for _, id in later):
+        key = edit.note.key
+        raise NotewellError(f"{key} has changed since, so nothing was undone. See `notewell log {key}`.", "changed")
+    return Edit(candidates[0] if edit.after else None, edit.before and retention.renewed(view.project, edit.before))

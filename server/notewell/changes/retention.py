@@ -1,7 +1,5 @@
 """Moving what has outlived its retention to the trash."""
 
-from __future__ import annotations
-
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -9,16 +7,17 @@ from dataclasses import replace
 from notewell.errors import NotewellError
 from notewell.notes.model import Digest, Edit, Note, timestamp
 from notewell.project.opening import Project
+from notewell.project.transaction import Transaction, writing
+from notewell.project.view import View
 
 
-def expire(project: Project) -> None:
+def expire(view: View) -> None:
     """It does not wait for another writer: the next call tries again."""
-    if project.enabled and (_old_notes(project) or _old_digests(project)):
-        with suppress(NotewellError, OSError), project.writing(timeout=0.1):
-            project.folder.digests.discard(_old_digests(project))
-            project.folder.index_is_behind = True
-            if notes := _old_notes(project):
-                project.commit("expire", [Edit(note, None) for note in notes], source="retention")
+    if _old_notes(view) or _old_digests(view):
+        with suppress(NotewellError, OSError), writing(view, timeout=0.1) as transaction:
+            transaction.discard_digests(_old_digests(view))
+            if notes := _old_notes(view):
+                transaction.commit("expire", [Edit(note, None) for note in notes], source="retention")
 
 
 def renewed(project: Project, note: Note) -> Note:
@@ -26,31 +25,24 @@ def renewed(project: Project, note: Note) -> Note:
     return replace(note, updated=timestamp()) if note.updated < _cutoff(project, note.scope) else note
 
 
-def restore_digest(project: Project, session: str) -> bool:
-    digests = project.folder.digests
-    is_back = digests.restore(session)
-    if is_back and (digest := digests.of(session)) and digest.updated < _cutoff(project, "digests"):
-        digests.write(replace(digest, updated=timestamp()))
+def restore_digest(transaction: Transaction, session: str) -> bool:
+    is_back = transaction.restore_digests(session)
+    digest = transaction.view.digests.of(session)
+    if is_back and digest and digest.updated < _cutoff(transaction.project, "digests"):
+        transaction.add_digests([replace(digest, updated=timestamp())], replacing=[digest])
     return is_back
 
 
-def _old_notes(project: Project) -> list[Note]:
-    found = []
-    for scope, notebook in project.notebooks.items():
-        if cutoff := _cutoff(project, scope):
-            old = (note for note in notebook.notes.values() if note.updated < cutoff)
-            # A correction stays for as long as the note that it retires does.
-            found += [
-                note
-                for note in old
-                if note.kind != "correction" or all(each.updated < cutoff for each in notebook.under(note.key))
-            ]
-    return found
+def _old_notes(view: View) -> list[Note]:
+    # A correction stays for as long as the note that it retires does.
+    is_old = "updated < ?1 AND (kind != 'correction' OR name NOT IN (SELECT name FROM notes WHERE updated >= ?1))"
+    cutoffs = {notebook: _cutoff(view.project, scope) for scope, notebook in view.notebooks.items()}
+    return [note for notebook, cutoff in cutoffs.items() if cutoff for note in notebook.select(is_old, cutoff)]
 
 
-def _old_digests(project: Project) -> list[Digest]:
-    cutoff, digests = _cutoff(project, "digests"), project.folder.digests
-    return [digest for path in digests.own() if (digest := digests.by_path[path]).updated < cutoff] if cutoff else []
+def _old_digests(view: View) -> list[Digest]:
+    cutoff = _cutoff(view.project, "digests")
+    return view.digests.newest_first("place = 'sessions' AND updated < ?", cutoff) if cutoff else []
 
 
 def _cutoff(project: Project, what: str) -> str:

@@ -1,65 +1,68 @@
 """Saving a note or a correction. Nothing is merged on a guess, and nothing is cut."""
 
-from __future__ import annotations
+from dataclasses import replace
 
 from notewell.conflicts import detection
+from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
-from notewell.notes.keys import key_for, normal_key
-from notewell.notes.model import Edit, Note
+from notewell.index.notebook import Notebook
+from notewell.notes.keys import key_for, normal_key, numbered
+from notewell.notes.model import CORRECTIONS, ENVIRONMENT, PROJECT, Change, Edit, Note
 from notewell.notes.text import same_statement
 from notewell.privacy import gate
 from notewell.privacy.secrets import REDACTED
 from notewell.project.opening import Project
-from notewell.recall import links, meaning, search
+from notewell.project.transaction import writing
+from notewell.project.view import View
+from notewell.recall import links, lookup, search
 from notewell.results import Saved
-from notewell.store.notebook import Notebook
 
 
-def remember(project: Project, text: str, key: str | None, kind: str | None, scope: str | None) -> Saved:
-    project.require_on()
-    search.check_kind(kind)
-    text, key = admit(project, text, key)
-    meaning.prefetch(project, text[: search.COMPARED])
-    with project.writing():
-        notebook = project.notebook(scope)
-        if notebook.unreadable().keys() & {"project.md", "environment.md", "corrections.md"} and key:
-            raise NotewellError(next(iter(notebook.unreadable().values())), "unreadable")
+def remember(view: View, text: str, key: str | None, kind: str | None, scope: str | None) -> Saved:
+    view.project.require_on()
+    lookup.check_kind(kind)
+    given = key
+    text, key = admit(view.project, text, key)
+    with writing(view) as transaction:
+        notebook = view.notebook(scope)
         plain, correction = _under(notebook, key)
-        current = correction or plain
-        if current and same_statement(current.text, text) and kind in (None, "correction", current.kind):
-            return Saved(status="known", note=project.present(current))
-        is_replacing = current or (kind == "correction" and key and key in project)
-        twin = None if is_replacing else known(project, text, scope)
-        if twin and not (kind and (kind == "question") != (twin.kind == "question")):
-            if key not in (None, normal_key(twin.key)) or kind not in (None, twin.kind):
-                project.warnings.append(
-                    f"It stays a {twin.kind} under {twin.key}. Give that key to change its kind, or forget it first."
-                )
-            return Saved(status="known", note=project.present(twin))
-        if key and kind == "correction" and not is_replacing:
-            project.warnings.append(f"No note had that key, so none was retired. {search.did_you_mean(project, key)}")
+        for early in notebook.under_shortened(given or "")[:1] if not (plain or correction) else ():
+            view.project.warnings.append(
+                f"An earlier note is under the shortened key {early.key}. If that was meant, forget it."
+            )
+        if said := _said_already(view, text, key, kind, scope, correction or plain):
+            return Saved(status="known", note=view.present(said))
+        # A correction replaces an earlier correction, and only retires the note itself.
         old = correction if kind == "correction" else plain
+        is_update = bool(old or (correction and kind != "correction"))
         kind = kind or (plain.kind if plain else "fact")
-        note = project.new_note(key or key_for(text, project), text, kind, notebook.scope, old or current)
-        edits = [Edit(old, note), *([Edit(correction, None)] if correction and correction is not old else [])]
-        served = [
-            each for book in project.notebooks.values() for each in book.under(note.key) if project.is_served(each)
-        ]
-        change = project.commit("correct" if kind == "correction" else "remember", edits)
-    notes, note = project.notebooks, change.edits[0].note
-    near, project.uncompared = search.neighbours(project, note), []
-    rivals, twins = detection.compare(project, note, (hit.item for hit in near))
-    return Saved(
-        status="updated" if old or (current and kind != "correction") else "saved",
-        note=project.present(note),
-        similar=[project.present(each) for each in search.similar(project, text, near)],
-        replaced=[each for each in served if each.id not in notes[each.scope].notes or not project.is_served(each)]
-        + [each for each in (old,) if each and each not in served],
-        conflicts=[project.present(each) for each in rivals],
-        duplicates=[project.present(each) for each in twins],
-        broken=links.broken_in(project, note),
-        change=change.id,
-    )
+        note = view.project.new_note(key or key_for(text, view), text, kind, notebook.scope, old or correction or plain)
+        edits = [Edit(old, note)]
+        if correction and correction is not old:
+            edits.append(Edit(correction, None))
+        served = [each for each in view.notes("name = ?", note.key) if view.is_served(each) or each == old]
+        change = transaction.commit("correct" if kind == "correction" else "remember", edits)
+    return _report(view, change, "updated" if is_update else "saved", served)
+
+
+def correct_by_id(view: View, text: str, id: str, scope: str | None) -> Saved:
+    """A correction retires all that has its key, so a note that shares its key with another gets a new one first."""
+    view.project.require_on()
+    text = admit(view.project, text)[0]
+    with writing(view) as transaction:
+        wrong = lookup.in_service(view, lookup.identified(view, id, scope))
+        if same_statement(wrong.text, text):
+            return Saved(status="known", note=view.present(wrong))
+        note = view.project.new_note(normal_key(wrong.key), text, "correction", wrong.scope, wrong)
+        if wrong.kind == "correction":
+            edits = [Edit(wrong, note)]
+        elif sum(not each.pending for each in view.notebooks[wrong.scope].under(wrong.key)) > 1:
+            free = numbered(note.key, view)
+            edits = [Edit(None, replace(note, key=free)), Edit(wrong, replace(wrong, key=free))]
+        else:
+            edits = [Edit(None, note)]
+        change = transaction.commit("correct", edits)
+    return _report(view, change, "updated" if wrong.kind == "correction" else "saved", [wrong])
 
 
 def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str | None]:
@@ -69,18 +72,63 @@ def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str
     return kept, key
 
 
-def known(project: Project, text: str, scope: str | None = None) -> Note | None:
+def known(view: View, text: str, scope: str | None = None) -> Note | None:
     """A served note that makes the same statement."""
-    notebooks = [project.notebook(scope)] if scope else project.notebooks.values()
-    twins = (note for notebook in notebooks for note in notebook.stating(text))
-    return next((note for note in twins if not note.pending and not project.is_retired(note)), None)
+    same = (note for notebook in view.notebooks_in(scope) for note in notebook.stating(text))
+    return next((note for note in same if not note.pending and not view.is_retired(note)), None)
 
 
 def _under(notebook: Notebook, key: str | None) -> tuple[Note | None, Note | None]:
     """The note and the correction that have a key."""
-    notes = [note for note in notebook.under(key) if not note.pending] if key else []
+    if not key:
+        return None, None
+    for name, problem in notebook.unreadable().items():
+        if name in (PROJECT, ENVIRONMENT, CORRECTIONS):
+            raise NotewellError(problem, "unreadable")
+    notes = [note for note in notebook.under(key) if not note.pending]
     plain = [note for note in notes if note.kind != "correction"]
     corrections = [note for note in notes if note.kind == "correction"]
     if len(plain) > 1 or len(corrections) > 1:
-        raise search.ambiguous(notes)
-    return (plain[0] if plain else None), (corrections[0] if corrections else None)
+        raise lookup.ambiguous(notes)
+    return next(iter(plain), None), next(iter(corrections), None)
+
+
+def _said_already(
+    view: View, text: str, key: str | None, kind: str | None, scope: str | None, current: Note | None
+) -> Note | None:
+    """The note that makes this save needless. `current` is what the key holds now."""
+    if current:
+        return current if same_statement(current.text, text) and kind in (None, "correction", current.kind) else None
+    if kind == "correction" and key in view:
+        return None
+    same = known(view, text, scope)
+    if same and kind and (kind == "question") != (same.kind == "question"):
+        same = None
+    warnings = view.project.warnings
+    if same and (key not in (None, normal_key(same.key)) or kind not in (None, same.kind)):
+        warnings.append(
+            f"It stays a {same.kind} under {same.key}. Give that key to change its kind, or forget it first."
+        )
+    if not same and key and kind == "correction":
+        warnings.append(f"No note had that key, so none was retired. {lookup.did_you_mean(view, key)}")
+    return same
+
+
+def _report(view: View, change: Change, status: str, earlier: list[Note]) -> Saved:
+    """Compares the new note with the others. Of the `earlier` notes, those that are no longer served were replaced."""
+    backlog = Backlog(view)
+    note = view.by_id(change.edits[0].note.id) or change.edits[0].note
+    near = search.neighbours(view, note)
+    pairs = detection.compare(note, (hit.item for hit in near))
+    backlog.finish(pairs, is_all=backlog.size == 1)
+    pairs = [pair for pair in pairs if view.is_undecided(note, pair.other)]
+    return Saved(
+        status=status,
+        note=view.present(note),
+        similar=[view.present(each) for each in search.similar(view, note.text, near)],
+        replaced=[each for each in earlier if not (view.by_id(each.id) and view.is_served(each))],
+        conflicts=[view.present(pair.other) for pair in pairs if pair.is_conflict],
+        duplicates=[view.present(pair.other) for pair in pairs if not pair.is_conflict],
+        broken=links.broken_in(view, note),
+        change=change.id,
+    )

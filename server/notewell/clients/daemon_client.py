@@ -62,7 +62,7 @@ def call(home: str, name: str, params: Json, *, timeout: float | None = None) ->
         with link:
             try:
                 link.socket.settimeout(max(deadline["deadline"] - time.time(), 0.01) if deadline else None)
-                return link.request(f"memory/{name}", {**params, **deadline})
+                return link.request(f"memory/{name}", {**deadline, **params})
             except OSError:
                 if not is_repeatable(name):
                     raise NotewellError(
@@ -87,10 +87,11 @@ def call_here(home: str, name: str, params: Json, listener: Callable[[Json], obj
     try:
         from notewell.commands import methods
         from notewell.project.runtime import Runtime
+        from notewell.project.scheduler import Scheduler
 
         runtime = Runtime.of(home)
         runtime.listeners += [listener] if listener else []
-        runtime.is_brief, runtime.awaits_daemon = True, not daemon_is_forbidden()
+        runtime.scheduler = Scheduler(is_brief=True, awaits_daemon=not daemon_is_forbidden())
         return methods.call(home, name, params)
     finally:
         _start_if_on(home, str(params.get("cwd")))
@@ -139,7 +140,7 @@ def start(home: str, cwd: str = "") -> None:
     environment |= {name: os.environ.get(name, "") for name in ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")}
     environment |= {"NOTEWELL_FIRST_PROJECT": cwd, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
     try:
-        process = start_detached([sys.executable, "-P", "-m", "notewell.daemon", home], environment)
+        process = start_detached([sys.executable, "-X", "utf8", "-P", "-m", "notewell.daemon", home], environment)
     except OSError:
         return
     threading.Thread(target=process.wait, daemon=True).start()
@@ -147,16 +148,9 @@ def start(home: str, cwd: str = "") -> None:
 
 def has_daemon(home: str) -> bool:
     """Whether a daemon holds the lock. It may still be starting, or hang."""
-    from filelock import FileLock, Timeout
+    from notewell.store.locks import is_held
 
-    path = os.path.join(home, "daemon", "lock")
-    if not os.path.exists(path):
-        return False
-    try:
-        with FileLock(path, timeout=0, mode=0o600):
-            return False
-    except Timeout:
-        return True
+    return is_held(os.path.join(home, "daemon", "lock"))
 
 
 def wait_for_daemon(home: str, cwd: object, seconds: float) -> Link | None:
@@ -179,9 +173,9 @@ def is_on(home: str, cwd: str) -> bool:
     """Whether there is memory to serve at this folder. Raises if its state cannot be read."""
     place = locate(cwd, os.path.expanduser("~"))
     if os.path.isdir(os.path.join(home, "user")) and is_outside(home, place):
-        from notewell.store.settings import read_global
+        from notewell.store.settings import read_settings
 
-        return read_global(home).flag("scopes.user")
+        return read_settings(home).flag("scopes.user")
     return place is not None and is_enabled(project_folder(home, place))
 
 

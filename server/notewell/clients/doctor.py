@@ -19,7 +19,7 @@ from notewell.clients.installer import launcher_for
 from notewell.clients.shell import Json, Shell, wants_colour
 from notewell.commands.wording import when
 from notewell.errors import NotewellError, explain
-from notewell.index.keywords import open_table
+from notewell.index.database import open_blank
 from notewell.store.fired import last_fired
 
 Findings = Iterator[Json]
@@ -60,7 +60,7 @@ def _worded(level: str, message: str) -> Json:
 
 
 def _fts5(shell: Shell) -> Findings:
-    with closing(open_table()):
+    with closing(open_blank()):
         yield _finding("ok", f"SQLite {sqlite3.sqlite_version} has FTS5.")
 
 

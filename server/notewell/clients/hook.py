@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import json
 import os
 import sys
@@ -12,112 +11,119 @@ from notewell import limits
 from notewell.agents.events import Event, Json
 from notewell.agents.loading import read_event
 from notewell.clients import daemon_client
+from notewell.clients.deadline import Deadline
 from notewell.errors import NotewellError
+from notewell.store import receipts
 from notewell.store.home import decode, find_home, fired_file
 
-_DEADLINE_SECONDS = 1.7
 # The rest of the time is for doing the work here if the daemon fails.
-_DAEMON_SECONDS = 0.9
+_DAEMON_SECONDS, _CHAT_SECONDS = 0.9, 1.4
 _REPEAT_SECONDS = 5
 
 
-class Hook:
-    def __init__(self) -> None:
-        self._deadline = time.time() + _DEADLINE_SECONDS
-        self._exiting = _thread.allocate_lock()
-        self._if_late: Json = {}
-        self._home = self._cwd = ""
-
-    def run(self, arguments: list[str], home: str | None) -> None:
-        _thread.start_new_thread(self._watch, ())
-        output: Json = {}
-        try:
-            output = self._handle(arguments, home)
-        finally:
-            self._exit(output)
-
-    def _handle(self, arguments: list[str], given_home: str | None) -> Json:
+def main(arguments: list[str], home: str | None, deadline: Deadline | None = None) -> None:
+    deadline = deadline or Deadline()
+    try:
         data = sys.stdin.buffer.read(limits.HOOK_INPUT_BYTES + 1)
-        if len(data) > limits.HOOK_INPUT_BYTES:
-            # An agent that cannot finish writing to its hook may report an error.
-            while sys.stdin.buffer.read(limits.MB):
-                pass
-            return {}
+        # An agent that cannot finish writing to its hook may report an error.
+        while sys.stdin.buffer.read(limits.MB):
+            pass
         agent, name = [word for word in arguments if not word.startswith("-")][:2]
-        event = read_event(agent, name, decode(data)[0])
-        if event is None:
-            return {}
-        home = find_home(given_home)
+        if len(data) <= limits.HOOK_INPUT_BYTES and (event := read_event(agent, name, decode(data)[0])):
+            Hook(event, find_home(home), deadline).run()
+    finally:
+        os._exit(0)
+
+
+class Hook:
+    def __init__(self, event: Event, home: str, deadline: Deadline) -> None:
+        self._event, self._home, self._deadline = event, home, deadline
+
+    def run(self) -> None:
+        event = self._event
         try:
             if command := event.command():
-                return self._command(event, home, *command)
-            if not event.kind or not daemon_client.is_on(home, event.cwd):
-                return {}
-            self._home, self._cwd = home, event.cwd
-            _mark_fired(home, event.agent)
-            return self._serve(event, home)
+                self._run_command(*command)
+            elif event.kind and daemon_client.is_on(self._home, event.cwd):
+                self._deadline.if_late = self._give_up
+                _mark_fired(self._home, event.agent)
+                self._serve()
         except NotewellError as error:
             # One notice a session is enough, and a folder that is no project is not worth one.
-            return event.notice(str(error)) if event.kind == "start" and error.code != "invalid" else {}
+            if event.kind == "start" and error.code != "invalid":
+                self._answer(event.notice(str(error)))
 
-    def _serve(self, event: Event, home: str) -> Json:
-        text = ""
+    def _serve(self) -> None:
+        event = self._event
         if moment := event.moment():
-            text = self._call(event, home, "context", {"moment": moment, "prompt": event.prompt})["text"]
+            self._brief(self._call("context", {"moment": moment, "prompt": event.prompt}))
         elif event.kind in ("before_tool", "after_tool") and any(actions := event.actions()):
             params = {"commands": actions[0], "files": actions[1]}
             if event.kind == "after_tool" and not event.is_reading:
-                self._call(event, home, "observe", params)
+                self._call("observe", params)
             if event.can_remind:
-                text = self._call(event, home, "remind", params)["text"]
+                self._brief(self._call("remind", params))
         elif event.kind == "answer" and not event.is_subagent:
             prompt, answer = event.finished_turn()
-            return _told(event, self._call(event, home, "record", {"prompt": prompt, "answer": answer}))
+            self._spool(prompt, answer)
+            self._answer(_told(event, self._call("record", {"prompt": prompt, "answer": answer})))
         elif event.kind == "end":
-            self._call(event, home, "end", {})
-        return event.inject(text) if text else {}
+            self._call("end", {})
 
-    def _command(self, event: Event, home: str, program: str, text: str) -> Json:
-        self._if_late = event.answer(f"That is taking long, and may not have finished. Check with `{program} log`.")
+    def _run_command(self, program: str, text: str) -> None:
+        event = self._event
+        late = f"That is taking long, and may not have finished. Check with `{program} log`."
+        self._deadline.if_late = lambda: self._answer(event.answer(late))
         try:
-            if _is_repeat(event, home):
-                return {}
-            said = self._call(event, home, "chat", {"text": text, "program": program}, source="chat")
+            if _is_repeat(event, self._home):
+                return
+            said = self._call("chat", {"text": text, "program": program})
         except (NotewellError, OSError) as error:
-            return event.answer(str(error))
+            said = {"ok": False, "text": str(error)}
+        self._answer(event.answer(said["text"]))
         if said["ok"] and said["command"] == "inspect":
             from notewell.clients import desktop
 
             desktop.reveal(said["reply"].get("url") or said["reply"]["folder"])
-        return event.answer(said["text"])
 
-    def _call(self, event: Event, home: str, name: str, params: Json, source: str = "hook") -> Json:
-        caller = {"source": f"{source}:{event.agent}", "session": event.session}
-        params = {"cwd": event.cwd, "caller": caller, "deadline": self._deadline, **params}
-        return daemon_client.call(
-            home, name, params, timeout=_DEADLINE_SECONDS - 0.3 if name == "chat" else _DAEMON_SECONDS
-        )
+    def _brief(self, reply: Json) -> None:
+        def send() -> None:
+            self._answer(self._event.inject(reply["text"]))
 
-    def _watch(self) -> None:
-        time.sleep(max(self._deadline - time.time(), 0))
-        try:
-            # A project too large to read in time is warm for the next prompt.
-            if self._home:
-                daemon_client.start(self._home, self._cwd)
-        finally:
-            self._exit(self._if_late)
+        if reply["receipt"]:
+            receipts.deliver(reply["receipt"], send)
+        elif reply["text"]:
+            send()
 
-    def _exit(self, output: Json) -> None:
-        self._exiting.acquire()
-        try:
-            if output:
-                os.write(1, json.dumps(output).encode() + b"\n")
-        finally:
-            os._exit(0)
+    def _spool(self, prompt: str, answer: str | None) -> None:
+        """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
+        from notewell.autosave import spool
+        from notewell.project.opening import Caller, Project
+        from notewell.project.runtime import Runtime
 
+        event = self._event
+        caller = Caller(Runtime.of(self._home), event.cwd, f"hook:{event.agent}", event.session, self._deadline.time)
+        if (project := Project(caller).load()).is_capturing:
+            spool.put(project, prompt=prompt, answer=answer)
 
-def main(arguments: list[str], home: str | None) -> None:
-    Hook().run(arguments, home)
+    def _give_up(self) -> None:
+        """The prompt is kept, and an index that was too slow to build will be there for the next one."""
+        event = self._event
+        daemon_client.start(self._home, event.cwd)
+        if event.kind == "answer" and not event.is_subagent:
+            self._spool(*event.finished_turn())
+        elif event.moment() and event.prompt and event.session:
+            self._spool(event.prompt, None)
+
+    def _call(self, name: str, params: Json) -> Json:
+        source, timeout = ("chat", _CHAT_SECONDS) if name == "chat" else ("hook", _DAEMON_SECONDS)
+        caller = {"source": f"{source}:{self._event.agent}", "session": self._event.session}
+        params = {"cwd": self._event.cwd, "caller": caller, "deadline": self._deadline.time, "confirms": True, **params}
+        return daemon_client.call(self._home, name, params, timeout=timeout)
+
+    def _answer(self, output: Json) -> None:
+        if output:
+            self._deadline.answer(json.dumps(output).encode() + b"\n")
 
 
 def _told(event: Event, recorded: Json) -> Json:

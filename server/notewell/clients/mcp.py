@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 
 import notewell
@@ -15,15 +14,12 @@ from notewell.agents.loading import load
 from notewell.clients import daemon_client
 from notewell.commands.schemas import LOAD_CONTEXT, PROFILE, TOOLS
 from notewell.errors import NotewellError
-from notewell.store.home import project_folder, read_object
-from notewell.store.identity import locate
 
 _VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _GUIDANCE = (
     "Project memory. Call memory_recall before asking the user about earlier decisions, commands or work. "
     "Call memory_save when the user states or corrects something that should last."
 )
-_QUICK_TO_READ_BYTES = 50_000
 _LISTS: dict[str, Json] = {
     "ping": {},
     "tools/list": {"tools": TOOLS},
@@ -65,7 +61,7 @@ class Service:
         hooked = (part in self.client.lower() for name in AGENTS for part in load(name).hooked_clients)
         try:
             if self._index and not any(hooked) and daemon_client.is_on(self.home, self.cwd):
-                return self._stored_index() or str(self._call("index", {}, timeout=0.2)["text"])
+                return str(self._call("index", {}, timeout=0.2)["text"])
         except (NotewellError, OSError):
             pass
         return _GUIDANCE
@@ -99,29 +95,6 @@ class Service:
     def _call(self, name: str, params: Json, *, session: object = None, timeout: float | None = None) -> Json:
         caller = {"source": f"tool:{self.client}", "session": str(session) if session else None}
         return daemon_client.call(self.home, name, {"cwd": self.cwd, "caller": caller, **params}, timeout=timeout)
-
-    def _stored_index(self) -> str | None:
-        """MEMORY.md, if the project is too large to read in time and nothing has changed since it was written."""
-        place = locate(self.cwd, os.path.expanduser("~"))
-        folder = project_folder(self.home, place) if place else ""
-        # It holds the project's own notes alone, and Kilo does not update it.
-        others = [os.path.join(self.home, "user"), os.path.join(place.worktree if place else "", ".notewell")]
-        if not os.path.exists(os.path.join(folder, "MEMORY.md")) or any(map(os.path.exists, others)):
-            return None
-        if read_object(os.path.join(folder, "notewell.json"), "").get("kilo"):
-            return None
-        files = {
-            os.path.join(part, entry.name): entry.stat()
-            for part in ("", "topics", "sessions")
-            if os.path.isdir(os.path.join(folder, part))
-            for entry in os.scandir(os.path.join(folder, part))
-            if entry.name.endswith(".md") or entry.name == "journal.jsonl"
-        }
-        is_newest = all(each.st_mtime_ns <= files["MEMORY.md"].st_mtime_ns for each in files.values())
-        if not is_newest or sum(each.st_size for each in files.values()) < _QUICK_TO_READ_BYTES:
-            return None
-        with open(os.path.join(folder, "MEMORY.md"), encoding="utf-8", errors="replace") as file:
-            return re.sub(r"(?m)^To keep a lasting fact .*\n", "", file.read(limits.INDEX_BYTES), count=1).rstrip()
 
 
 def serve(home: str, project: str | None, *, index: bool = True) -> None:

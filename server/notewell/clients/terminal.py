@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import locale
 import os
 import re
 import sys
@@ -55,7 +56,10 @@ class Group(click.Group):
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", encoding=None if stream.isatty() else "utf-8")
+            stream.reconfigure(
+                errors="backslashreplace",
+                encoding=locale.getencoding() if stream.isatty() and os.name != "nt" else "utf-8",
+            )
     build().main(prog_name="notewell", windows_expand_args=False)
 
 
@@ -99,6 +103,8 @@ def _complete_key(name: str, context: click.Context, _: click.Parameter, start: 
 
 def _run(spec: Command, shell: Shell, given: Json) -> bool:
     params = _params(spec, given)
+    if spec.page and sys.stdout.isatty() and not shell.as_json:
+        params.setdefault("limit", spec.page)
     reply = shell.call(spec.name, params)
     if spec.name == "on":
         reply = _after_download(shell, reply)
@@ -119,10 +125,15 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
 
 def _params(spec: Command, given: Json) -> Json:
     params: Json = {}
+    if given.get("id") and given.get("action") and given.get("key") and "text" in given:
+        # With an id, what follows the action is all text.
+        given = {**given, "key": None, "text": (given["key"], *given["text"])}
     for argument in spec.arguments:
         value = given[argument.param]
         if argument.form == "text" and value:
-            value = _text(value, strict=spec.name != "recall")
+            value = _text(tuple(map(_as_typed, value)), strict=spec.name != "recall")
+        elif argument.param == "key" and value:
+            value = _as_typed(value)
         elif argument.form == "path" and value:
             value = os.path.abspath(value)
         if value is not None and value is not False and value != ():
@@ -164,9 +175,11 @@ def _text(words: tuple[str, ...], *, strict: bool) -> str:
     if options and "--" not in sys.argv and (strict or len(words) > 1):
         name = options[0].split("=")[0]
         raise click.UsageError(f"No such option: {name}. If it is part of the text, put the whole text in quotes.")
-    return " ".join(os.fsencode(word).decode("utf-8", "surrogateescape") if _is_raw(word) else word for word in words)
+    return " ".join(words)
 
 
-def _is_raw(word: str) -> bool:
-    """Whether a locale that is not UTF-8 left bytes of the word undecoded."""
-    return os.name != "nt" and re.search("[\udc80-\udcff]", word) is not None
+def _as_typed(word: str) -> str:
+    """Arguments are read as UTF-8. One that is not was typed in the locale's encoding."""
+    with suppress(UnicodeError):
+        return os.fsencode(word).decode(locale.getencoding()) if re.search("[\udc80-\udcff]", word) else word
+    return word

@@ -90,7 +90,7 @@ def from_wire(kind: Any, value: Any) -> Any:
 @cache
 def _wire_fields(kind: type) -> list[str]:
     names = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    return [*(name for name in names if name != "front"), "auto", "labels"] if kind is Note else names
+    return [*(name for name in names if name != "front"), "id", "auto", "labels"] if kind is Note else names
 
 
 @cache

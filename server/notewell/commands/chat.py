@@ -65,13 +65,13 @@ def _parse(command: Command, rest: str, program: str) -> Json:
             params.setdefault(argument.param, []).append(value)
         else:
             params[argument.param] = _value(argument, value)
-    for argument in (each for each in command.arguments if not each.is_option):
+    for argument in (each for each in command.arguments if not each.is_option and each.unless not in params):
         value, rest = (rest, "") if argument.form == "text" else _first_word(rest)
         if value:
             params[argument.param] = _value(argument, value)
     if rest or any(argument.is_missing_from(params) for argument in command.arguments):
         raise NotewellError(f"Usage: {program} {_usage(command)}", "usage")
-    return params
+    return {"limit": command.page, **params} if command.page else params
 
 
 def _first_word(text: str) -> tuple[str, str]:
@@ -91,6 +91,8 @@ def _take_option(command: Command, rest: str, params: Json) -> tuple[Argument, s
 
 def _is_ours(argument: Argument, value: str) -> bool:
     """`--scope @acme` ends a sentence about npm, and `--key cosign.key` one about signing."""
+    if argument.param == "id":
+        return re.fullmatch("[0-9a-f]{16}", value) is not None
     return value.lower() in argument.choices if argument.choices else not _FILE_OR_VARIABLE.search(value)
 
 

@@ -54,6 +54,8 @@ class Command:
     repeatable: bool = True
     # In the terminal's own process, progress shows, Ctrl-C stops it, and the variables are the user's own.
     in_client: bool = False
+    # How many a person is shown at a time, where a program gets all.
+    page: int | None = None
     # What to say for each `status` of a reply which means that the command did not do what was asked.
     failures: Mapping[str | None, str] = field(default_factory=dict)
 
@@ -65,7 +67,8 @@ def command(run: Callable[..., R], *arguments: Argument, **fields: Any) -> Calla
     )
 
 
-KEY = Argument("key", required=True)
+KEY = Argument("key", required=True, unless="id")
+ID = Argument("--id", "The very note that has this id, which --json shows.")
 SCOPE = Argument("--scope", "Whose note it is.", choices=SCOPES)
 LIMIT = Argument("--limit", "How many to show.", form="number")
 OFFSET = Argument("--offset", "How many to skip.", form="number")

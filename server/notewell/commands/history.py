@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from notewell.commands.grammar import KEY, LIMIT, OFFSET, Argument, command
+from notewell.commands.grammar import ID, KEY, LIMIT, OFFSET, Argument, command
 from notewell.commands.wording import Lines, Renderer, when
 from notewell.memory import Memory
 from notewell.notes.text import visible
@@ -38,16 +38,19 @@ def undo(out: Renderer, reply: Changed) -> Lines:
         yield f"In all, {len(reply.removed)} removed and {len(reply.added)} brought back."
 
 
-@command(Memory.trash)
+@command(Memory.trash, LIMIT, OFFSET, page=50)
 def trash(out: Renderer, reply: Recalled) -> Lines:
     """List forgotten notes."""
     yield from (out.note(note, f"{out.style('dim', when(note.updated))}  ") for note in reply.notes)
     yield from map(out.digest, reply.digests)
+    if reply.omitted:
+        offset = out.params.get("offset", 0) + len(reply.notes) + len(reply.digests)
+        yield out.style("dim", f"{reply.omitted} older: add --offset {offset}")
     name = "KEY (or a session's id)" if reply.digests else "KEY"
     yield f"To bring one back: {out.program} restore {name}" if reply.notes or reply.digests else "The trash is empty."
 
 
-@command(Memory.restore, KEY, example="api_port", repeatable=False)
+@command(Memory.restore, KEY, ID, example="api_port", repeatable=False)
 def restore(out: Renderer, reply: Changed) -> Lines:
     """Bring a note back from the trash."""
     return undo.render(out, reply)

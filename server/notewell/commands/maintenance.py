@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from notewell.commands.grammar import KEY, SCOPE, Argument, command
+from notewell.commands.grammar import ID, KEY, SCOPE, Argument, command
 from notewell.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
 from notewell.notes.text import visible
@@ -17,7 +17,16 @@ _WHOSE = Argument("--scope", "With user, delete your own notes instead.", choice
 _UNREAD = "The turns were not read. See `notewell status`."
 
 
-@command(Memory.review, _DECISION, Argument("key"), _TEXT, _ALL, example="approve api_port", repeatable=False)
+@command(
+    Memory.review,
+    _DECISION,
+    Argument("key", unless="id"),
+    _TEXT,
+    _ALL,
+    ID,
+    example="approve api_port",
+    repeatable=False,
+)
 def review(out: Renderer, reply: Reviewed) -> Lines:
     """List the notes that await review, or decide on one. edit approves it with a new text."""
     if out.params.get("action") == "reject":
@@ -34,7 +43,7 @@ def review(out: Renderer, reply: Reviewed) -> Lines:
     yield usage if reply.notes else "Nothing awaits review."
 
 
-@command(Memory.check, _REMEDY, Argument("key"), SCOPE, example="keep api_port", repeatable=False)
+@command(Memory.check, _REMEDY, Argument("key"), SCOPE, ID, example="keep api_port", repeatable=False)
 def check(out: Renderer, reply: Checked) -> Lines:
     """List stale notes, broken links, conflicts and rewordings.
     fix follows a rename, keep says that a note is right, and merge drops its rewordings."""
@@ -86,7 +95,7 @@ def why(out: Renderer, reply: Receipts) -> Lines:
         yield from (out.style("dim", f"  {when(each['time'])}  {each['source']}  {each['session']}") for each in others)
 
 
-@command(Memory.promote, KEY, _AGENTS_MD, example="api_port", in_chat=False, repeatable=False)
+@command(Memory.promote, KEY, _AGENTS_MD, ID, example="api_port", in_chat=False, repeatable=False)
 def promote(out: Renderer, reply: Promoted) -> Lines:
     """Move a note to the team, as a change in the repository to review."""
     yield from (out.style("good" if line.startswith("+") else "dim", line) for line in reply.diff.splitlines())

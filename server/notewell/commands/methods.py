@@ -32,6 +32,7 @@ def call(home: str, name: str, params: object) -> Json:
     cwd = given.pop("cwd", None)
     caller = given.pop("caller", {})
     deadline = given.pop("deadline", None)
+    confirms = given.pop("confirms", None) is True
     if not isinstance(deadline, int | float | None):
         raise NotewellError("deadline must be a time in seconds since 1970.", "params")
     if cwd is None and (name == "projects" or given.get("global") is True):
@@ -41,5 +42,5 @@ def call(home: str, name: str, params: object) -> Json:
     if not isinstance(caller, dict) or not all(isinstance(value, str | None) for value in caller.values()):
         raise NotewellError("caller must be an object with a source and a session, both text.", "params")
     source = caller.get("source") or "rpc"
-    memory = Memory(cwd, home=home, source=source, session=caller.get("session"), deadline=deadline)
+    memory = Memory(cwd, home=home, source=source, session=caller.get("session"), deadline=deadline, _confirms=confirms)
     return cast(Json, to_wire(invoke(memory, name, function, given)))

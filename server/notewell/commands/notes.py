@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import groupby
 
-from notewell.commands.grammar import KEY, LIMIT, OFFSET, SCOPE, Argument, command
+from notewell.commands.grammar import ID, KEY, LIMIT, OFFSET, SCOPE, Argument, command
 from notewell.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
 from notewell.notes.model import KINDS
@@ -41,7 +41,7 @@ def remember(out: Renderer, reply: Saved) -> Lines:
     yield from _broken_links(reply.broken)
 
 
-@command(Memory.correct, _TEXT, _RETIRED, SCOPE, example='"The API listens on 8081" --key api_port')
+@command(Memory.correct, _TEXT, _RETIRED, SCOPE, ID, example='"The API listens on 8081" --key api_port')
 def correct(out: Renderer, reply: Saved) -> Lines:
     """Save a correction."""
     yield from remember.render(out, reply)
@@ -51,10 +51,11 @@ def correct(out: Renderer, reply: Saved) -> Lines:
 
 @command(
     Memory.forget,
-    Argument("query", form="text", required=True),
+    Argument("query", form="text", required=True, unless="id"),
     Argument("--all", "Forget every match.", form="flag"),
     Argument("--erase", "For good: from the trash, history and digests too.", form="flag", in_chat=False),
     SCOPE,
+    ID,
     example="api_port",
     repeatable=False,
     failures={"ambiguous": _AMBIGUOUS},
@@ -105,7 +106,7 @@ def show(out: Renderer, reply: Recalled) -> Lines:
 list_ = replace(show, name="list", help="The same as show.", example="--json")
 
 
-@command(Memory.get, KEY, SCOPE, example="api_port")
+@command(Memory.get, KEY, SCOPE, ID, example="api_port")
 def get(out: Renderer, reply: Found) -> Lines:
     """Show one note whole, with its links and backlinks."""
     note = reply.note

@@ -8,7 +8,7 @@ import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
@@ -20,9 +20,7 @@ from notewell import limits, wire
 from notewell.errors import NotewellError
 from notewell.log import log_failure
 from notewell.lsp.features import Features
-
-if TYPE_CHECKING:
-    from notewell.daemon.server import Daemon
+from notewell.project.runtime import Runtime
 
 Json = dict[str, Any]
 
@@ -30,6 +28,18 @@ Json = dict[str, Any]
 shared_converter = cache(default_converter)
 _MEMBERS = ("jsonrpc", "id", "method", "params")
 _UNREAD_BYTES = 256 * limits.MB
+
+
+class Host(Protocol):
+    """What a connection needs of the daemon."""
+
+    token: str | None
+    runtime: Runtime
+
+    def handler(self, method: str) -> Callable[[Any], Awaitable[Json]] | None: ...
+    def learn(self, variables: object, cwd: object) -> None: ...
+    def welcome_editor(self) -> None: ...
+    async def in_thread(self, job: Callable[..., Any], *arguments: object) -> Any: ...
 
 
 class _Rejected(Exception):
@@ -47,7 +57,7 @@ class _Server(LanguageServer):
 
 
 class Connection:
-    def __init__(self, daemon: Daemon, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, daemon: Host, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.server = _Server(
             "notewell", notewell.__version__, types.TextDocumentSyncKind.Full, converter_factory=shared_converter
         )
@@ -58,6 +68,7 @@ class Connection:
         self._daemon, self._reader, self._writer = daemon, reader, writer
         self._is_trusted = daemon.token is None
         self._is_shut_down = False
+        self._cwd: object = None
         self._running = 0
         self._quiet = asyncio.Event()
         self._quiet.set()
@@ -121,8 +132,9 @@ class Connection:
         return bool(data)
 
     def _admit(self, message: Json) -> None:
-        params = message.get("params")
-        token = params.get("token") if isinstance(params, dict) and message.get("method") == "daemon/hello" else None
+        params, token = message.get("params"), None
+        if isinstance(params, dict) and message.get("method") == "daemon/hello":
+            token, self._cwd = params.get("token"), params.get("cwd")
         if not self._is_trusted:
             if not (
                 isinstance(token, str) and token.isascii() and hmac.compare_digest(token, self._daemon.token or "")
@@ -138,7 +150,7 @@ class Connection:
         elif self._is_shut_down:
             raise _Rejected(wire.INVALID_REQUEST, "This connection was shut down. Open a new one.")
         elif method == "daemon/environment" and "id" not in message:
-            self._daemon.learn(params)
+            self._daemon.learn(params, self._cwd)
         elif handler := self._daemon.handler(method):
             # Features are registered on first use: most connections make one call, and registering is slow.
             if method not in protocol.fm.features:

@@ -8,12 +8,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from notewell.log import log_failure
+from notewell.project.scheduler import EditorModel, Job, Scheduler
+
+_DERIVED_DELAY, _DERIVED_PATIENCE = 0.25, 2
 
 
 class _Waiting(NamedTuple):
     due: float
     latest: float
-    job: Callable[[], object]
+    job: Job
 
 
 class Jobs:
@@ -29,7 +32,7 @@ class Jobs:
         self._is_running = False
         threading.Thread(target=self._work, daemon=True).start()
 
-    def add(self, name: str, job: Callable[[], object], delay: float) -> None:
+    def add(self, name: str, job: Job, delay: float) -> None:
         with self._changed:
             due = time.monotonic() + delay
             latest = due + self._patience
@@ -66,3 +69,33 @@ class Jobs:
 
     def _next_in(self) -> float | None:
         return min(each.due for each in self._waiting.values()) - time.monotonic() if self._waiting else None
+
+
+class DaemonScheduler(Scheduler):
+    """Derived work follows the replies, and model calls have a thread of their own.
+
+    One that serves a single client `is_alone`: it ends with that client, so it puts off nothing that must be done.
+    """
+
+    is_daemon = True
+
+    def __init__(self, find_editor: Callable[[], EditorModel | None], *, is_alone: bool) -> None:
+        super().__init__()
+        self.jobs, self.model_calls = Jobs(_DERIVED_PATIENCE), Jobs()
+        self._find_editor = find_editor
+        self._is_alone = is_alone
+
+    def soon(self, name: str, job: Job) -> None:
+        if self._is_alone:
+            job()
+        else:
+            self.in_background(name, job)
+
+    def in_background(self, name: str, job: Job) -> None:
+        self.jobs.add(name, job, _DERIVED_DELAY)
+
+    def call_model(self, name: str, job: Job, delay: float) -> None:
+        self.model_calls.add(name, job, delay)
+
+    def editor_model(self) -> EditorModel | None:
+        return self._find_editor()

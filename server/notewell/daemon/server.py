@@ -20,29 +20,30 @@ from pathlib import Path
 from typing import Any
 
 import notewell
-from notewell import wire
+from notewell import runner, wire
 from notewell.autosave import model_calls
 from notewell.commands import methods
 from notewell.daemon.connection import Connection, Json, shared_converter
-from notewell.daemon.jobs import Jobs
+from notewell.daemon.jobs import DaemonScheduler
 from notewell.daemon.watcher import watch
 from notewell.errors import NotewellError
 from notewell.index import model_files
 from notewell.log import log, log_failure, log_to, silence_libraries
-from notewell.project.opening import Caller
-from notewell.project.runtime import EditorModel, Runtime
-from notewell.recall import meaning
+from notewell.project.opening import Caller, Project
+from notewell.project.runtime import Runtime
+from notewell.project.scheduler import EditorModel
 from notewell.store.files import make_folder, stamp_of, write_json
+from notewell.store.settings import read_settings
 
 _VARIABLES = ["HOME", "USERPROFILE", "XDG_DATA_HOME", *model_files.VARIABLES]
 _GRACE_SECONDS, _LONG_CALL_SECONDS = 5, 1
-_DERIVED_DELAY, _DERIVED_PATIENCE, _TRIM_DELAY = 0.25, 2, 1
+_TRIM_DELAY = 1
 
 
 class Daemon:
-    """Create it inside the running event loop."""
+    """Create it inside the running event loop. With no lock to `release`, it serves one client in its own process."""
 
-    def __init__(self, home: str, release: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, home: str, release: Callable[[], None] | None = None) -> None:
         silence_libraries()
         shared_converter()
         self.home = home
@@ -52,15 +53,13 @@ class Daemon:
         self._release = release
         self._loop = asyncio.get_running_loop()
         self._pool = ThreadPoolExecutor(8)
-        self._jobs, self._model_calls = Jobs(_DERIVED_PATIENCE), Jobs()
+        self.runtime.scheduler = scheduler = DaemonScheduler(self._editor_model, is_alone=release is None)
+        self._jobs, self._model_calls = scheduler.jobs, scheduler.model_calls
         self._proof: str | None = None
         self._listener: asyncio.Server | None = None
         self._watching: threading.Event | None = None
         self._stopped = asyncio.Event()
         self._started = self._last_used = time.time()
-        self.runtime.defer = partial(self._jobs.add, delay=_DERIVED_DELAY)
-        self.runtime.schedule = self._model_calls.add
-        self.runtime.editor = self._editor_model
         self.runtime.listeners.append(lambda change: self._loop.call_soon_threadsafe(self._announce, change))
 
     async def run(self) -> None:
@@ -72,7 +71,7 @@ class Daemon:
                 self._loop.add_signal_handler(name, self.stop)
         missing = self._missing_files()
         if first := os.environ.get("NOTEWELL_FIRST_PROJECT"):
-            self._jobs.add("warm", partial(meaning.warm, Caller(self.runtime, first, "daemon")), 0)
+            self._jobs.add("warm", partial(runner.warm, Caller(self.runtime, first, "daemon")), 0)
         self._resume()
         while not self._stopped.is_set():
             idle = self._idle_seconds()
@@ -102,7 +101,8 @@ class Daemon:
                 with suppress(OSError):
                     os.unlink(path)
             self._listener.close()
-        self._release()
+        if self._release:
+            self._release()
         self._model_calls.cancel()
         for connection in self.connections:
             connection.notify("daemon/stopping", {})
@@ -137,12 +137,16 @@ class Daemon:
                 self._jobs.add("collect", gc.collect, _TRIM_DELAY / 2)
             self._jobs.add("trim", _trim_memory, _TRIM_DELAY)
 
-    def learn(self, variables: object) -> None:
-        """Takes a client's environment variables. They stay in memory."""
-        if isinstance(variables, dict) and self.runtime.environment is not None:
-            given = {name: value for name, value in variables.items() if isinstance(value, str)}
-            is_new_key = given.keys() - self.runtime.environment.keys() - {*_VARIABLES}
-            self.runtime.environment.update(given)
+    def learn(self, variables: object, cwd: object) -> None:
+        """Takes a client's environment variables. They stay in memory, and a key serves only the project at `cwd`."""
+        if not isinstance(variables, dict) or self.runtime.environment is None:
+            return
+        given = {name: value for name, value in variables.items() if isinstance(value, str)}
+        self.runtime.environment.update((name, given[name]) for name in _VARIABLES if name in given)
+        if project := self._project_at(cwd):
+            known = self.runtime.variables.setdefault(project.folder, {})
+            is_new_key = given.keys() - known.keys() - {*_VARIABLES}
+            known.update(given)
             if is_new_key:
                 self._resume()
 
@@ -153,10 +157,19 @@ class Daemon:
             threading.Thread(target=watch, args=(self.runtime, self._watching), daemon=True).start()
 
     async def _hello(self, params: object) -> Json:
+        """Names the variables that a client at its `cwd` should send."""
         variables = list(_VARIABLES)
-        with suppress(NotewellError, OSError):
-            variables += self.runtime.variables_named(params.get("cwd") if isinstance(params, dict) else None)
+        if project := self._project_at(params.get("cwd") if isinstance(params, dict) else None):
+            variables += filter(None, [project.settings.text("model.key_env")])
+            variables += (
+                ["MEM0_API_KEY", "MEM0_API_BASE", "MEM0_HOST"] if project.settings.text("sync.namespace") else []
+            )
         return {**await self._status(params), "proof": self._proof, "variables": variables}
+
+    def _project_at(self, cwd: object) -> Project | None:
+        with suppress(NotewellError, OSError):
+            return Project(Caller(self.runtime, cwd, "daemon")).load() if isinstance(cwd, str) else None
+        return None
 
     def _resume(self) -> None:
         self._model_calls.add("resume", partial(model_calls.resume, self.runtime), 0)
@@ -211,12 +224,12 @@ class Daemon:
 
     def _setting(self, name: str) -> object:
         with suppress(NotewellError):
-            return self.runtime.settings().values[name]
+            return read_settings(self.home).values[name]
         return None
 
     def _idle_seconds(self) -> int:
         with suppress(NotewellError):
-            return self.runtime.settings().seconds("daemon.idle")
+            return read_settings(self.home).seconds("daemon.idle")
         return 60
 
 
@@ -245,8 +258,6 @@ def serve_alone(home: str, connection: socket.socket) -> None:
     """Serves one connection in the client's own process, for when there can be no daemon."""
 
     async def main() -> None:
-        daemon = Daemon(home)
-        daemon.runtime.defer = None
-        await daemon.accept(*await asyncio.open_connection(sock=connection))
+        await Daemon(home).accept(*await asyncio.open_connection(sock=connection))
 
     asyncio.run(main())

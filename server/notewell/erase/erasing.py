@@ -1,153 +1,196 @@
 """Forgetting for good: from the notes, the journal, and everything else in the home folder that holds the text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from notewell.changes import forget, history
+from notewell.changes import forget, trash
 from notewell.erase.scrubbing import scrub_folder
 from notewell.errors import NotewellError
 from notewell.exchange import kilo, moves
-from notewell.index.vector_cache import VectorCache
+from notewell.index.notebook import Notebook, read_once
 from notewell.notes.keys import is_derived, key_for, normal_key
 from notewell.notes.model import Change, Edit, Note
 from notewell.privacy.erased import Traces, with_hashes
-from notewell.project.opening import Project
-from notewell.recall import meaning
+from notewell.project.transaction import locked, writing
+from notewell.project.view import View
+from notewell.recall import lookup
 from notewell.results import Forgotten
-from notewell.store import state
-from notewell.store.files import read_text
-from notewell.store.folder import Folder
+from notewell.store import journal, state
+from notewell.store.files import delete, read_text
+from notewell.store.layout import Layout
+from notewell.store.writing import Draft
 
 
-def erase(project: Project, query: str, every: bool, scope: str | None) -> Forgotten:
-    if not _matches(project, query, scope):
-        raise forget.nothing_matches(project, query)
-    with project.writing(need_on=False):
-        groups = _matches(project, query, scope)
+def erase(view: View, query: str | None, every: bool, scope: str | None, id: str | None) -> Forgotten:
+    project = view.project
+    lookup.is_by_id(query, id)
+    if not project.folder.is_dir():
+        raise forget.nothing_matches(view, query or "")
+    with writing(view, need_on=False) as transaction:
+        groups = _matches(view, query or "", scope) if id is None else [_identified(view, id, scope)]
         chosen = [note for group in groups for note in group]
         if not groups:
-            raise forget.nothing_matches(project, query)
+            raise forget.nothing_matches(view, query or "")
         if len(groups) > 1 and not every:
             return Forgotten(status="ambiguous", matches=chosen)
         for folder in {project.folders.get(note.scope, project.folder) for note in chosen}:
-            state.update_own(folder.path, erased=with_hashes(folder.own.get("erased"), [note.text for note in chosen]))
+            state.update_own(
+                folder, erased=with_hashes(state.read_own(folder).get("erased"), [note.text for note in chosen])
+            )
         # The notes go first: if this is cut short, the trash still has them, and erasing can be run again.
-        edits = [Edit(note, None) for note in project.notes() if note in chosen]
-        rekeyed = _rekeyed(project, chosen)
-        if edits or rekeyed:
-            project.commit("forget", edits + rekeyed)
-        doomed = _with_earlier_texts(
-            [*chosen, *(each.before for each in rekeyed if each.before)], history.changes(project), [*project.notes()]
-        )
-        quoted = [
-            note.text for note in doomed if not any(each.after and each.after.text == note.text for each in rekeyed)
-        ]
+        rekeyed = _rekeyed(view, chosen)
+        if edits := [Edit(note, None) for note in {*filter(None, (view.by_id(each.id) for each in chosen))}] + rekeyed:
+            transaction.commit("forget", edits)
+        journaled = [view.notebooks[each] for each in project.folders]
+        staying = view.notes()
+        doomed = _with_earlier_texts([*chosen, *(each.before for each in rekeyed if each.before)], journaled, staying)
+        quoted = [*{note.text for note in doomed} - {each.after.text for each in rekeyed if each.after}]
         # The words that it was found by may stand in a digest in another sentence.
-        quoted += (
-            [query]
-            if all(note.name[1] != normal_key(query) or is_derived(note.key, note.text) for note in chosen)
-            else []
-        )
-        for folder in project.folders.values():
-            _scrub(folder, doomed, Traces(quoted), [*project.notes()])
-        project.refresh()
-        meaning.drop_unused_vectors(project)
-    project.afterwards.append(lambda: _scrub_others(project, doomed, quoted))
-    project.warnings += _out_of_reach(project, chosen, Traces(quoted))
-    project.runtime.announce(project.folder.path, action="erase")
+        if query and all(note.name[1] != normal_key(query) or is_derived(note.key, note.text) for note in chosen):
+            quoted.append(query)
+        for notebook in journaled:
+            _scrub_files(notebook, doomed, Traces(quoted), staying)
+        for notebook in view.notebooks.values():
+            notebook.scrub()
+        _delete_indexes(project.internal, but=[notebook.database.shared.path for notebook in view.notebooks.values()])
+    _scrub_others(view, doomed, quoted)
+    project.warnings += _out_of_reach(view, chosen, Traces(quoted))
+    project.runtime.announce(project.folder, action="erase")
     return Forgotten(status="erased", removed=[replace(note, front="") for note in chosen])
 
 
-def _matches(project: Project, query: str, scope: str | None) -> list[list[Note]]:
+def _identified(view: View, id: str, scope: str | None) -> list[Note]:
+    past = [*(note for note, _ in trash.trashed(view, "id = ?", id)), *trash.overwritten(view, "id_before = ?", id)]
+    return past[:1] if past and not view.by_id(id) else forget.with_retired(view, lookup.identified(view, id, scope))
+
+
+def _matches(view: View, query: str, scope: str | None) -> list[list[Note]]:
     """The inbox, the trash and the history count too. All that is or was under one key is one match."""
-    live = {*project.notes()}
-    pool = [*project.notes(), *(note for note, _ in history.trashed(project, overwritten=True))]
-    found = forget.select([note for note in pool if scope in (None, note.scope)], query)
-    groups = forget.grouped(project, [note for note in found if note in live and not note.pending])
-    for note in (note for note in found if note not in live or note.pending):
-        group = next((group for group in groups if group[0].name == note.name), None)
-        group.append(note) if group else groups.append([note])
+
+    def among(notes: list[Note]) -> list[Note]:
+        return forget.select([note for note in notes if scope in (None, note.scope)], query)
+
+    keyed = ("name = ?", normal_key(query.strip()))
+    past = [*(note for note, _ in trash.trashed(view, *keyed)), *trash.overwritten(view, *keyed)]
+    found = among([*view.notes(*keyed), *past]) if len(query.split()) == 1 else []
+    found = found or among(_all_texts(view))
+    is_served = {note: not note.pending and view.by_id(note.id) == note for note in found}
+    groups = forget.grouped(view, [note for note in found if is_served[note]])
+    for note in (note for note in found if not is_served[note]):
+        if group := next((group for group in groups if group[0].name == note.name), None):
+            group.append(note)
+        else:
+            groups.append([note])
     return groups
 
 
-def _rekeyed(project: Project, chosen: list[Note]) -> list[Edit]:
+def _all_texts(view: View) -> list[Note]:
+    """The notes that are there, and those of the history whose text none of them has."""
+    past: dict[tuple[object, str], Note] = {}
+    for change in (
+        change for folder in view.project.folders.values() for change in journal.changes(folder / "journal.jsonl")
+    ):
+        past.update(((edit.before.name, edit.before.text), edit.before) for edit in change.edits if edit.before)
+    notes = view.notes()
+    live = {note.text for note in notes}
+    return [*notes, *(note for note in past.values() if note.text not in live)]
+
+
+def _rekeyed(view: View, chosen: list[Note]) -> list[Edit]:
     """A note that stays needs a new key if its own was made of the erased words."""
     edits = []
-    for scope, key in {
-        note.name for note in chosen if is_derived(note.key, note.text) and note.scope in project.notebooks
-    }:
-        notebook = project.notebooks[scope]
+    derived = {note.name for note in chosen if is_derived(note.key, note.text) and note.scope in view.notebooks}
+    for scope, key in derived:
+        notebook = view.notebooks[scope]
         staying = [note for note in notebook.under(key) if note not in chosen]
         if staying and not any(is_derived(key, note.text) for note in staying):
-            new = key_for(staying[-1].text, project)
-            edits += [Edit(None, replace(note, key=new, front=notebook.front_of(note))) for note in staying]
+            new = key_for(staying[-1].text, view)
+            edits += [Edit(None, replace(notebook.with_front(note), key=new)) for note in staying]
             edits += [Edit(note, None) for note in staying]
     return edits
 
 
-def _with_earlier_texts(chosen: Sequence[Note], changes: Sequence[Change], staying: Sequence[Note]) -> list[Note]:
-    """Wherever the text has been, a key that no note is left under takes its history along."""
-    past = [note for change in changes for edit in change.edits for note in (edit.before, edit.after) if note]
+def _with_earlier_texts(chosen: Sequence[Note], notebooks: list[Notebook], staying: Sequence[Note]) -> list[Note]:
+    """The notes, their copies in the history, and all earlier texts of each key that held one and is now unused."""
     texts = {note.text for note in chosen}
-    copies = [*chosen, *(note for note in past if note.text in texts)]
-    names, kept = {note.name for note in copies} - {note.name for note in staying}, {note.mark for note in staying}
-    return [note for note in [*copies, *(note for note in past if note.name in names)] if note.mark not in kept]
+    copies = [*chosen, *(note for note in _past(notebooks, [*texts]) if note.text in texts)]
+    names = {note.name for note in copies} - {note.name for note in staying}
+    earlier = (note for note in _past(notebooks, [note.key for note in copies]) if note.name in names)
+    kept = {note.mark for note in staying}
+    return [note for note in [*copies, *earlier] if note.mark not in kept]
 
 
-def _scrub(folder: Folder, doomed: Sequence[Note], traces: Traces, staying: Sequence[Note]) -> None:
-    marks = {note.mark for note in doomed}
-
-    def changes() -> Iterator[Change]:
-        for change in folder.journal.changes():
-            pairs = [
-                [note if note and note.mark not in marks else None for note in (edit.before, edit.after)]
-                for edit in change.edits
-            ]
-            if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests:
-                yield replace(change, edits=edits)
-
-    scrub_folder(folder.path, traces.scrub, {note.key for note in doomed} - {note.key for note in staying}, marks)
-    folder.disputes.write(pair for pair in folder.disputes.pairs if not {pair[0][2], pair[1][2]} & marks)
-    if folder.journal.path.exists():
-        folder.journal.rewrite(list(changes()))
-    folder.index_is_behind = True
+def _past(notebooks: list[Notebook], words: list[str]) -> Iterator[Note]:
+    """The notes of the changes that hold one of these keys or texts."""
+    lines = (line for notebook in notebooks for line in journal.lines(notebook.layout.journal))
+    changes = filter(None, map(journal.parse, filter(journal.mentioning(words), lines)))
+    return (note for change in changes for edit in change.edits for note in (edit.before, edit.after) if note)
 
 
-def _scrub_others(project: Project, doomed: list[Note], quoted: list[str]) -> None:
-    """Folders that were merged into this one hold copies, and any project may have quoted a note of the user's."""
-    merged = moves.merged_folders(project)
-    is_users = any(note.scope == "user" for note in doomed)
-    for path in {*merged, *(project.runtime.home.glob("memory/*/") if is_users else ())}:
-        folder, there = project.runtime.folder(path, "project"), [note for note in doomed if note.scope == "user"]
-        if folder is not project.folder and not path.name.endswith(".purged"):
-            with folder.mutex, folder.locked():
-                folder.refresh()
-                if path in merged:
-                    copies = [note for note in folder.notebook.notes.values() if note.text in quoted]
-                    folder.notebook.apply([Edit(note, None) for note in copies])
-                    VectorCache(folder.internal).keep_only(())
-                    there = _with_earlier_texts(
-                        [*doomed, *copies], folder.journal.changes(), [*folder.notebook.notes.values()]
-                    )
-                _scrub(
-                    folder, there, Traces([*quoted, *(note.text for note in there)]), [*folder.notebook.notes.values()]
+def _scrub_files(notebook: Notebook, doomed: Sequence[Note], traces: Traces, staying: Sequence[Note]) -> None:
+    marks, path = {note.mark for note in doomed}, notebook.layout.journal
+    may_hold_one = journal.mentioning([note.key for note in doomed])
+    has_damage = bool(notebook.history.warnings())
+
+    def kept() -> Iterator[Change | bytes]:
+        for line in journal.lines(path):
+            if not (has_damage or may_hold_one(line)):
+                yield line
+            elif change := journal.parse(line):
+                pairs = (
+                    [note if note and note.mark not in marks else None for note in (each.before, each.after)]
+                    for each in change.edits
                 )
+                if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests:
+                    yield replace(change, edits=edits)
+
+    scrub_folder(path.parent, traces.scrub, {note.key for note in doomed} - {note.key for note in staying}, marks)
+    if path.exists():
+        journal.rewrite(path, kept())
 
 
-def _out_of_reach(project: Project, chosen: list[Note], traces: Traces) -> Iterator[str]:
-    others = [*project.notes(), *(note for note, _ in history.trashed(project, overwritten=True))]
-    if quoting := [*dict.fromkeys(note.key for note in others if traces.scrub(note.text) != note.text)]:
+def _scrub_others(view: View, doomed: list[Note], quoted: list[str]) -> None:
+    """Folders that were merged into this one hold copies, and any project may have quoted a note of the user's."""
+    runtime, merged = view.project.runtime, moves.merged_folders(view.project)
+    of_user = [note for note in doomed if note.scope == "user"]
+    for path in {*merged, *(runtime.home.glob("memory/*/") if of_user else ())} - {view.project.folder}:
+        if path.name.endswith(".purged"):
+            continue
+        with locked(runtime, path):
+            notebook, there = read_once(Layout(path, "project")), of_user
+            staying = notebook.select()
+            if path in merged:
+                copies = [note for note in staying if note.text in quoted]
+                staying = [note for note in staying if note.text not in quoted]
+                draft = Draft(notebook.layout, [Edit(note, None) for note in copies])
+                draft.write()
+                draft.delete_topics()
+                there = _with_earlier_texts([*doomed, *copies], [notebook], staying)
+            _scrub_files(notebook, there, Traces([*quoted, *(note.text for note in there)]), staying)
+            runtime.release(path)
+            _delete_indexes(notebook.layout.internal)
+
+
+def _delete_indexes(internal: Path, but: Sequence[Path] = ()) -> None:
+    for path in internal.glob("*.db*"):
+        if not any(path.name.startswith(kept.name) and path.parent == kept.parent for kept in but):
+            delete(path)
+
+
+def _out_of_reach(view: View, chosen: list[Note], traces: Traces) -> Iterator[str]:
+    if quoting := [*dict.fromkeys(note.key for note in _all_texts(view) if traces.scrub(note.text) != note.text)]:
         yield f"Other notes, or their history, share its wording, and were left alone: {', '.join(quoting[:10])}"
     if any(note.scope == "team" for note in chosen):
         yield "If the team note was committed, git's history still has it."
     with suppress(OSError, NotewellError):
-        if project.place and traces.scrub(text := read_text(Path(project.place.worktree, "AGENTS.md"))) != text:
+        if (
+            view.project.place
+            and traces.scrub(text := read_text(Path(view.project.place.worktree, "AGENTS.md"))) != text
+        ):
             yield "AGENTS.md shares some of its wording, and was left alone."
-    if theirs := project.folder.kilo or kilo.find_folder(project):
-        yield f"Kilo's own {'digests and index were' if project.folder.kilo else 'memory was'} left alone: {theirs}"
-    if (project.folder.internal / "synced.json").exists():
+    if theirs := view.project.kilo or kilo.find_folder(view.project):
+        yield f"Kilo's own {'digests and index were' if view.project.kilo else 'memory was'} left alone: {theirs}"
+    if (view.project.internal / "synced.json").exists():
         yield "If it was pushed to Mem0, delete it there too."

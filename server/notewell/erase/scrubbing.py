@@ -12,7 +12,8 @@ from notewell.errors import NotewellError
 from notewell.store.files import delete, move, read_text, sweep, write_text
 
 # Fields that hold no words of the user's.
-_OURS = ("id", "session", "source", "cwd", "branch", "time", "briefed", "reason", "why", "scope", "captured", "digest")
+_OURS = {"id", "session", "source", "cwd", "branch", "time", "briefed", "reason", "why", "scope"}
+_OURS |= {"captured", "digest", "events", "outcomes"}
 _HEADER = re.compile(r"(# Session .*|Version: \d+|Updated: \S+|Fallback: true|## Summary|Topic: )")
 
 
@@ -35,6 +36,9 @@ def scrub_folder(folder: Path, scrub: Callable[[str], str], keys: Collection[str
         plain = re.sub(r"\\u([0-9a-f]{4})|\\[nrt]", lambda match: chr(int(match[1] or "20", 16)), line)
         return line if scrub(plain) == plain else ""
 
+    def in_lines(text: str) -> str:
+        return "".join(in_json(f"{line}\n") for line in text.split("\n") if line)
+
     def in_digest(text: str) -> str:
         return "".join(
             part if number % 2 else scrub(part) for number, part in enumerate(re.split(f"(?m)^{_HEADER.pattern}", text))
@@ -42,16 +46,23 @@ def scrub_folder(folder: Path, scrub: Callable[[str], str], keys: Collection[str
 
     for path in [*folder.glob("sessions/*.md"), *folder.glob("trash/*.md")]:
         _rewrite(path, in_digest)
-    for path in [*folder.glob(".internal/sessions/*.json"), *folder.glob(".internal/synced.json")]:
+    for path in [
+        *folder.glob(".internal/sessions/*.json"),
+        *folder.glob(".internal/spool/*.json"),
+        *folder.glob(".internal/synced.json"),
+    ]:
         _rewrite(path, in_json)
+    for path in folder.glob(".internal/sessions/*.jsonl"):
+        _rewrite(path, in_lines)
     for path in list(folder.glob(".internal/queue/*.json")):
         # Under a new name, so that the answer to a model call which is under way for it is dropped.
         if _rewrite(path, in_json):
             move(path, path.with_stem(f"{path.stem}e"))
     for path in folder.glob("*.bad-*"):
-        text = path.read_bytes().decode(errors="replace")
-        write_text(path, "".join(in_json(f"{line}\n") for line in text.split("\n") if line))
-    delete(folder / "MEMORY.md")
+        write_text(path, in_lines(path.read_bytes().decode(errors="replace")))
+    # The second is where Notewell 0.1 kept the keys of notes in conflict.
+    for name in ("MEMORY.md", ".internal/conflicts.json"):
+        delete(folder / name)
     for each in [folder, *folder.glob("*/"), *folder.glob(".internal/*/"), folder / ".internal"]:
         sweep(each)
 

@@ -21,9 +21,6 @@ from notewell.store.home import decode
 MARKDOWN = (".md", ".markdown", ".txt")
 # What lil-memory and Claude Code call the kinds that have another name here.
 _OTHER_KINDS = {"user": "preference", "feedback": "correction"}
-# Parsing takes far more memory than the text does, so these are counted before any entry can be.
-_MOST_LINES = 10 * limits.IMPORT_NOTES
-_MOST_VALUES = 30 * limits.IMPORT_NOTES
 
 
 @dataclass
@@ -70,8 +67,8 @@ class ImportBatch:
         self._bytes += len(data)
         if self._bytes > limits.IMPORT_BYTES:
             raise too_large(f"{limits.IMPORT_BYTES // limits.MB} MB")
-        if text and max(text.count("\n"), text.count("\r")) > _MOST_LINES:
-            raise too_large(f"{limits.IMPORT_NOTES:,} entries or {_MOST_LINES:,} lines")
+        if text and max(text.count("\n"), text.count("\r")) > limits.IMPORT_LINES:
+            raise too_large(f"{limits.IMPORT_NOTES:,} entries or {limits.IMPORT_LINES:,} lines")
         return text
 
     def add(self, path: Path | str, line: int | None, text: str, fields: Mapping[str, Any]) -> None:
@@ -115,8 +112,8 @@ class ImportBatch:
 
 
 def parse_json(text: str, *, strict: bool = True) -> Any:
-    if sum(map(text.count, ",[{")) > _MOST_VALUES:
-        raise too_large(f"{limits.IMPORT_NOTES:,} entries or {_MOST_VALUES:,} JSON values")
+    if sum(map(text.count, ",[{")) > limits.IMPORT_VALUES:
+        raise too_large(f"{limits.IMPORT_NOTES:,} entries or {limits.IMPORT_VALUES:,} JSON values")
     return json.loads(text, strict=strict)
 
 

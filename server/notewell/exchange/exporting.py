@@ -9,21 +9,20 @@ from pathlib import Path
 from notewell.errors import NotewellError
 from notewell.exchange import jsonl, vault
 from notewell.notes.model import Note
-from notewell.project.opening import Project
+from notewell.project.view import View
 from notewell.recall import links
 from notewell.results import Exported
 from notewell.store.files import make_folder, write_files, write_text
 
 
-def export(project: Project, path: Path, scope: str | None, force: bool) -> Exported:
-    notebooks = [project.notebook(scope)] if scope else project.notebooks.values()
+def export(view: View, path: Path, scope: str | None, force: bool) -> Exported:
     notes = [
-        replace(note, front=notebook.front_of(note), retired=project.is_retired(note))
-        for notebook in notebooks
-        for note in sorted(notebook.notes.values(), key=lambda note: (note.file, notebook.line_of(note)))
+        replace(notebook.with_front(note), retired=view.is_retired(note))
+        for notebook in view.notebooks_in(scope)
+        for note in sorted(notebook.select(), key=lambda note: (note.file, notebook.line_of(note)))
     ]
-    digests = project.folder.digests.newest_first() if scope in (None, project.folder.scope) else []
-    if Path(os.path.realpath(path)).is_relative_to(project.runtime.home):
+    digests = view.digests.newest_first() if scope in (None, view.project.scope) else []
+    if Path(os.path.realpath(path)).is_relative_to(view.project.runtime.home):
         raise NotewellError(f"{path} is inside Notewell's own folder. Export to another place.", "invalid")
     if jsonl.is_jsonl(path):
         if path.exists() and path.stat().st_size and not force:
@@ -38,7 +37,7 @@ def export(project: Project, path: Path, scope: str | None, force: bool) -> Expo
     marks = {note.mark for note in notes}
 
     def follow(name: str, scope: str) -> Note | None:
-        return next((note for note in links.targets(project, name, scope) if note.mark in marks), None)
+        return next((note for note in links.targets(view, name, scope) if note.mark in marks), None)
 
     files = {vault.MARK: "", **vault.files_of(notes, digests, follow)}
     for folder in {(path / name).parent for name in files}:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from notewell.changes import retention
 from notewell.errors import NotewellError
+from notewell.exchange import importers, seeds
 from notewell.exchange.batch import ImportBatch
 from notewell.notes.keys import key_for, numbered
 from notewell.notes.model import KINDS, Digest, Edit, Note
@@ -15,7 +17,8 @@ from notewell.notes.text import one_line, outline, same_statement
 from notewell.privacy import gate
 from notewell.privacy.personal import redact_personal
 from notewell.privacy.secrets import REDACTED, redact, refuse_secrets
-from notewell.project.opening import Project
+from notewell.project.transaction import Transaction, writing
+from notewell.project.view import View
 from notewell.results import Imported
 
 # Takes how many notes are done, and how many there are.
@@ -26,8 +29,23 @@ _PROGRESS_STEP = 250
 _WITH_CORRECTIONS = ("kilo", "notewell", "jsonl", "vault")
 
 
+def import_path(view: View, path: Path, action: str, scope: str | None, dry_run: bool) -> Imported:
+    """`action` is import or seed."""
+    project = view.project
+    project.require_on()
+    batch = seeds.read(path) if action == "seed" else importers.read(path)
+    redacted = screen(
+        batch, project.runtime.progress, without_pii=action == "seed" or project.settings.flag("privacy.pii")
+    )
+    with writing(view) as transaction:
+        reply = take_in(transaction, batch, action, scope, dry_run)
+    if redacted:
+        project.warnings.append(f"Personal data was redacted from {redacted} of them.")
+    return reply
+
+
 def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
-    """Puts a batch through the gate, which is slow and so needs no project. Returns how many notes it redacted."""
+    """Puts a batch through the gate, which is slow and so needs no lock. Returns how many notes it redacted."""
     found, batch.notes, redacted = batch.notes, [], 0
     for number, note in enumerate(found):
         if number % _PROGRESS_STEP == 0:
@@ -50,26 +68,23 @@ def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
     return redacted
 
 
-def take_in(project: Project, batch: ImportBatch, action: str, scope: str | None, dry_run: bool) -> Imported:
+def take_in(transaction: Transaction, batch: ImportBatch, action: str, scope: str | None, dry_run: bool) -> Imported:
     """The batch has been screened. `scope` overrides the one that each note came with."""
-    with project.writing(need_on=action != "link"):
-        project.notebook(scope)
-        notes, known = _placed(project, batch, action, scope)
-        digests = _new_digests(project, batch.digests)
-        change = None
-        if (notes or digests) and not dry_run:
-            # Each note goes first under its heading, so the last is written first.
-            edits = [Edit(None, note) for note in reversed(notes)]
-            change = project.commit(action, edits, digests=[digest.session for digest in digests])
-            notes = [edit.note for edit in reversed(change.edits)]
-            project.folder.digests.add(digests)
+    view, change = transaction.view, None
+    view.notebook(scope)
+    notes, known = _placed(view, batch, action, scope)
+    digests = _new_digests(view, batch.digests)
+    if (notes or digests) and not dry_run:
+        # Each note goes first under its heading, so the last is written first.
+        edits = [Edit(None, note) for note in reversed(notes)]
+        change = transaction.commit(action, edits, digests=[digest.session for digest in digests])
+        notes = [edit.note for edit in reversed(change.edits)]
+        transaction.add_digests(digests)
     if batch.skipped and not (notes or known or batch.digests):
         first = batch.skipped[0]
-        place = (
-            f"{first.path}{f', line {first.line}' if first.line else ''}: " if first.path not in first.reason else ""
-        )
+        place = f"{first.path}, line {first.line}" if first.line else first.path
         more = f" ({len(batch.skipped) - 1} more were skipped.)" if batch.skipped[1:] else ""
-        raise NotewellError(f"Nothing could be taken in. {place}{first.reason}{more}", "invalid")
+        raise NotewellError(f"Nothing could be taken in. {place}: {first.reason}{more}", "invalid")
     return Imported(
         format=batch.format,
         notes=notes,
@@ -81,20 +96,20 @@ def take_in(project: Project, batch: ImportBatch, action: str, scope: str | None
     )
 
 
-def _placed(project: Project, batch: ImportBatch, action: str, wanted: str | None) -> tuple[list[Note], int]:
+def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> tuple[list[Note], int]:
     """The notes that are new, each with its scope and a free key; and how many are known."""
     placed: list[Note] = []
-    taken = {scope: {note.key for note in book.notes.values()} for scope, book in project.notebooks.items()}
+    taken = {scope: {*book.keys()} for scope, book in view.notebooks.items()}
     # By scope and old key, where the first note under it is now. A correction follows it there, to retire it.
     homes: dict[tuple[str, str], str] = {}
     seen: dict[tuple[str, str], list[Note]] = {}
     known, renamed = 0, []
     for note in sorted(batch.notes, key=lambda note: (note.pending, note.kind == "correction")):
-        scope, is_correction = wanted or note.scope or project.folder.scope, note.kind == "correction"
-        if scope not in project.notebooks:
+        scope, is_correction = wanted or note.scope or view.project.scope, note.kind == "correction"
+        if scope not in view.notebooks:
             batch.skip(note.path or "", note.line, f"The {scope} scope is off here. Switch it on, or give --scope.")
             continue
-        notebook, alike = project.notebooks[scope], seen.setdefault((scope, outline(note.text)), [])
+        notebook, alike = view.notebooks[scope], seen.setdefault((scope, outline(note.text)), [])
         # An export may hold one statement under two keys, and gets both back.
         twins = [each for each in alike if same_statement(each.text, note.text) and not note.source]
         twins = [each for each in notebook.stating(note.text) + twins if each.kind == "correction" or not is_correction]
@@ -114,28 +129,37 @@ def _placed(project: Project, batch: ImportBatch, action: str, wanted: str | Non
             homes.setdefault((scope, note.key), key)
         if not twins:
             taken[scope].add(key)
-            placed.append(_own(project, note, key, scope, f"{action}:{batch.format}".removesuffix(":seed")))
+            placed.append(_own(view, note, key, scope, f"{action}:{batch.format}".removesuffix(":seed")))
             alike.append(placed[-1])
     if renamed:
         keys = one_line(", ".join(renamed), 300)
-        project.warnings.append(f"Some keys were taken, so these notes got others; check any links to them: {keys}")
-    if old := sum(retention.renewed(project, note) is not note for note in placed):
-        project.warnings.append(f"{old} of them are older than the retention allows, and go straight to the trash.")
+        view.project.warnings.append(
+            f"Some keys were taken, so these notes got others; check any links to them: {keys}"
+        )
+    if old := sum(retention.renewed(view.project, note) is not note for note in placed):
+        view.project.warnings.append(
+            f"{old} of them are older than the retention allows, and go straight to the trash."
+        )
     return placed, known
 
 
-def _own(project: Project, note: Note, key: str, scope: str, source: str) -> Note:
-    fresh = project.new_note(key, note.text, note.kind, scope)
+def _own(view: View, note: Note, key: str, scope: str, source: str) -> Note:
+    fresh = view.project.new_note(key, note.text, note.kind, scope)
     note = replace(note, created=note.created or fresh.created, updated=note.updated or fresh.updated)
     file = KINDS[note.kind][0] if note.section else ""
     return replace(note, key=key, scope=scope, file=file, source=note.source or source, path=None, line=None)
 
 
-def _new_digests(project: Project, digests: Sequence[Digest]) -> list[Digest]:
-    held = {digest.session for digest in project.folder.digests.by_path.values()}
+def _new_digests(view: View, digests: Sequence[Digest]) -> list[Digest]:
+    held = {digest.session for digest in view.digests.newest_first()}
     newest = {_label(digest.session) or "session": digest for digest in sorted(digests, key=lambda each: each.updated)}
     return [
-        replace(digest, session=session, topic=project.filtered(digest.topic), summary=project.filtered(digest.summary))
+        replace(
+            digest,
+            session=session,
+            topic=view.project.filtered(digest.topic),
+            summary=view.project.filtered(digest.summary),
+        )
         for session, digest in newest.items()
         if session not in held and digest.summary.strip()
     ]

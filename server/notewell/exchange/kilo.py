@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from notewell.errors import NotewellError
+from notewell.index.notebook import Notebook, read_once
 from notewell.notes.keys import normal_key, numbered
 from notewell.notes.model import Edit, Note
 from notewell.project.opening import Project
+from notewell.project.transaction import LOCK_SECONDS, Transaction, writing
+from notewell.project.view import View
 from notewell.results import Linked
-from notewell.store import state
-from notewell.store.folder import LOCK_SECONDS
 from notewell.store.identity import Place
+from notewell.store.layout import Layout
 from notewell.store.locks import kilo_lock
-from notewell.store.notebook import Notebook
+from notewell.store.writing import Draft
 
 
 def find_folder(project: Project) -> Path | None:
@@ -28,53 +28,42 @@ def find_folder(project: Project) -> Path | None:
     return next((folder for folder in folders if (folder / "state.json").is_file()), None)
 
 
-def link(project: Project) -> Linked:
-    folder, theirs = project.folder, find_folder(project)
-    if folder.kilo:
-        return Linked(status="linked", folder=str(folder.kilo))
-    if theirs is None:
+def link(view: View) -> Linked:
+    if view.project.kilo:
+        return Linked(status="linked", folder=str(view.project.kilo))
+    if not (theirs := find_folder(view.project)):
         raise NotewellError("Kilo has no memory for this project. Run /memory on in Kilo first.", "not_found")
-    with project.writing(), kilo_lock(theirs, LOCK_SECONDS):
-        ours, mine = folder.notebook, _lines(folder.notebook)
-        with _switching(project, theirs) as shared:
-            copied = _copy(mine, shared)
+    with writing(view) as transaction, kilo_lock(theirs, LOCK_SECONDS):
+        ours, mine = view.own.layout, _lines(view.own)
+        copied = _switch(transaction, theirs)
         # Only now that they are safe in Kilo's files do they leave ours.
-        ours.apply([Edit(note, None) for note in mine])
+        Draft(ours, [Edit(note, None) for note in mine]).write()
     return Linked(status="linked", folder=str(theirs), notes=copied)
 
 
-def unlink(project: Project) -> Linked:
+def unlink(view: View) -> Linked:
     """Both sides keep every note."""
-    theirs = project.folder.kilo
-    with project.writing(need_on=False):
-        shared = _lines(project.folder.notebook)
-        digests = [
-            each for each in project.folder.digests.newest_first() if Path(each.path or "").parent.parent == theirs
-        ]
-        with _switching(project, None) as ours:
-            copied = _copy(shared, ours)
-        project.folder.digests.add(digests)
+    theirs = view.project.kilo
+    with writing(view, need_on=False) as transaction:
+        digests = view.digests.newest_first("place = 'kilo'")
+        copied = _switch(transaction, None)
+        transaction.add_digests(digests)
     return Linked(status="unlinked", folder=str(theirs), notes=copied)
 
 
-@contextmanager
-def _switching(project: Project, sources: Path | None) -> Iterator[Notebook]:
-    """Gives the notebook that the project will have, to be filled before it is switched to."""
-    notebook = Notebook(project.folder.path, "project", sources)
-    notebook.refresh()
-    notebook.assemble()
-    if problem := next(iter({**project.folder.notebook.unreadable(), **notebook.unreadable()}.values()), None):
-        raise NotewellError(problem, "unreadable")
-    yield notebook
-    state.update_own(project.folder.path, kilo=str(sources) if sources else None)
-    project.refresh()
-    project.notice_outside_edits()
-    project.runtime.announce(project.folder.path, action="link")
+def _switch(transaction: Transaction, sources: Path | None) -> list[Note]:
+    """Copies the notes to the source files that the project will have, and then goes over to those."""
+    current, target = transaction.view.own, read_once(Layout(transaction.project.folder, "project", sources))
+    current.require_readable()
+    target.require_readable()
+    copied = _copy(_lines(current), target)
+    transaction.update_own("link", kilo=str(sources) if sources else None)
+    transaction.record_outside_edits()
+    return copied
 
 
 def _lines(notebook: Notebook) -> list[Note]:
-    notes = [note for note in notebook.notes.values() if not (note.is_topic or note.pending)]
-    return sorted(notes, key=notebook.line_of)
+    return sorted((note for note in notebook.select("NOT pending") if not note.is_topic), key=notebook.line_of)
 
 
 def _copy(notes: list[Note], notebook: Notebook) -> list[Note]:
@@ -90,4 +79,6 @@ def _copy(notes: list[Note], notebook: Notebook) -> list[Note]:
             taken.add(keys[key])
     new = [note for note in notes if not any(twin.file == note.file for twin in notebook.stating(note.text))]
     edits = [Edit(None, replace(note, key=keys.get(normal_key(note.key), note.key))) for note in reversed(new)]
-    return [edit.note for edit in notebook.apply(edits)]
+    draft = Draft(notebook.layout, edits)
+    draft.write()
+    return [edit.note for edit in draft.edits]

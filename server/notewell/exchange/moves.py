@@ -12,7 +12,9 @@ from notewell.errors import NotewellError
 from notewell.exchange import importing
 from notewell.exchange.batch import ImportBatch
 from notewell.notes.text import visible
-from notewell.project.opening import Caller, Project, open_project
+from notewell.project.opening import Caller, Project
+from notewell.project.transaction import locked, writing
+from notewell.project.view import View
 from notewell.results import Linked
 from notewell.store import state
 from notewell.store.files import make_folder, move, write_json
@@ -20,22 +22,37 @@ from notewell.store.git import ask_git
 from notewell.store.home import read_links
 from notewell.store.identity import Place, true_path
 from notewell.store.locks import file_lock
+from notewell.store.programs import typed
 
 _ABSORBED = ".internal/merged"
 
 
 def note_origin(project: Project) -> None:
     """Records what the repository can be recognised by elsewhere, once it has a first commit."""
-    known = project.folder.own.get("origin")
+    known = project.own.get("origin")
     is_final = isinstance(known, dict) and known.get("roots")
     if project.enabled and project.place and not is_final and (origin := _origin(project)) != known:
-        with suppress(NotewellError, OSError), project.folder.locked(timeout=0.1):
-            if project.folder.path.is_dir():
-                state.update_own(project.folder.path, origin=origin)
+        with suppress(NotewellError, OSError), locked(project.runtime, project.folder, 0.1):
+            if project.folder.is_dir():
+                state.update_own(project.folder, origin=origin)
 
 
-def candidates(project: Project) -> list[str]:
+def relink_hints(view: View) -> list[str]:
+    """How a project that has lost its memory in a move can get it back."""
+    place = view.project.place
+    if place and place.has_git and not place.git_dir:
+        return [
+            "This worktree has lost its repository, and so its memory. Run `git worktree repair` in the repository."
+        ]
+    return [
+        f"This looks like {path}, which has memory. If it is the same project: `notewell link {typed(path)}`"
+        for path in candidates(view)[:3]
+    ]
+
+
+def candidates(view: View) -> list[str]:
     """The paths of the projects that this one seems to be, or to be a clone of."""
+    project = view.project
     home, place = project.runtime.home, project.place
     if not place or _is_linked(project):
         return []
@@ -43,7 +60,7 @@ def candidates(project: Project) -> list[str]:
     for folder in sorted(home.glob("memory/*/")):
         with suppress(NotewellError, OSError, TypeError, AttributeError):
             path, theirs = state.read_manifest(folder).get("canonical"), state.read_own(folder).get("origin")
-            if folder == project.folder.path or not theirs or not isinstance(path, str):
+            if folder == project.folder or not theirs or not isinstance(path, str):
                 continue
             is_gone, ours = not os.path.isdir(path), _origin(project)
             is_kin = (
@@ -52,46 +69,42 @@ def candidates(project: Project) -> list[str]:
                 else is_gone and theirs["inode"] == ours["inode"]
             )
             # A second clone that has notes of its own has made its choice.
-            if is_kin and (is_gone or not project.folder.notebook.notes):
+            if is_kin and (is_gone or not len(view.own)):
                 found.append(path)
     return list(dict.fromkeys(found))
 
 
-def link(caller: Caller, target: str) -> Linked:
-    with open_project(caller, scope="project") as project:
-        assert project.place
-        place, own, was_on, theirs = project.place, project.folder.own, project.enabled, _folder_of(project, target)
-        if theirs == project.folder.path:
-            return Linked(status="linked", folder=str(theirs))
-        if _is_linked(project):
-            raise NotewellError("This project is linked already. Run `notewell unlink` first.", "linked")
-        notebook = project.folder.notebook
-        if problem := next(iter(notebook.unreadable().values()), None):
-            raise NotewellError(problem, "unreadable")
-        notes = [replace(note, front=notebook.front_of(note), file="") for note in notebook.notes.values()]
-        batch = ImportBatch("notewell", notes, project.folder.digests.newest_first())
-    _set_link(caller, place.canonical, theirs.name)
+def link(view: View, target: str) -> Linked:
+    project, theirs = view.project, _folder_of(view.project, target)
+    assert project.place
+    if theirs == project.folder:
+        return Linked(status="linked", folder=str(theirs))
+    if _is_linked(project):
+        raise NotewellError("This project is linked already. Run `notewell unlink` first.", "linked")
+    view.own.require_readable()
+    notes = [replace(view.own.with_front(note), file="") for note in view.own.select()]
+    batch = ImportBatch("notewell", notes, view.digests.newest_first())
+    _set_link(project.caller, project.place.canonical, theirs.name)
     try:
-        with open_project(caller, scope="project") as project, project.writing(need_on=False):
+        with View(Project(project.caller, "project").load()) as linked, writing(linked, need_on=False) as transaction:
             # Where both have made a choice, the memory that is linked to keeps its own.
+            own = linked.project.own
             choices = {
-                name: {**own.get(name, {}), **project.folder.own.get(name, {})} or None
-                for name in ("settings", "erased")
+                name: {**project.own.get(name, {}), **own.get(name, {})} or None for name in ("settings", "erased")
             }
-            state.update_own(theirs, **choices)
-            state.update_state(theirs, enabled=was_on or project.enabled)
-            merged = importing.take_in(project, batch, "link", "project", dry_run=False)
+            transaction.update_own("link", **choices)
+            transaction.update_state("link", enabled=project.enabled or linked.project.enabled)
+            merged = importing.take_in(transaction, batch, "link", "project", dry_run=False)
             manifest = state.read_manifest(theirs)
             if not os.path.isdir(old := str(manifest.get("canonical"))):
-                write_json(theirs / "manifest.json", {**manifest, "canonical": place.canonical})
+                write_json(theirs / "manifest.json", {**manifest, "canonical": project.place.canonical})
                 # Another repository may come to stand at the old path, and must not get this memory.
-                _absorb(caller.runtime.home, old, theirs)
-                _set_link(caller, old, None)
+                _absorb(project.runtime.home, old, theirs)
+                _set_link(project.caller, old, None)
     except BaseException:
-        _set_link(caller, place.canonical, None)
+        _set_link(project.caller, project.place.canonical, None)
         raise
-    caller.runtime.announce(theirs, action="link")
-    return Linked(status="linked", folder=str(theirs), notes=merged.notes, warnings=project.warnings)
+    return Linked(status="linked", folder=str(theirs), notes=merged.notes, warnings=linked.project.warnings)
 
 
 def unlink(project: Project) -> Linked:
@@ -99,16 +112,16 @@ def unlink(project: Project) -> Linked:
     if not _is_linked(project):
         raise NotewellError("This project is not linked, so there is nothing to end.", "not_found")
     _set_link(project.caller, project.place.canonical, None)
-    project.runtime.announce(project.folder.path, action="link")
-    return Linked(status="unlinked", folder=str(project.folder.path))
+    project.runtime.announce(project.folder, action="link")
+    return Linked(status="unlinked", folder=str(project.folder))
 
 
 def merged_folders(project: Project) -> list[Path]:
     """The folders that linked projects had before. They still hold copies of notes that are in this one."""
     home, links = project.runtime.home, read_links(str(project.runtime.home))
-    folders = (_own_folder(home, path) for path, name in links.items() if name == project.folder.path.name)
+    folders = (_own_folder(home, path) for path, name in links.items() if name == project.folder.name)
     unused = [folder for folder in folders if folder.is_dir() and folder.name not in links.values()]
-    return [*unused, *project.folder.path.glob(f"{_ABSORBED}/*/")]
+    return [*unused, *project.folder.glob(f"{_ABSORBED}/*/")]
 
 
 def _absorb(home: Path, gone: str, into: Path) -> None:
@@ -120,7 +133,8 @@ def _absorb(home: Path, gone: str, into: Path) -> None:
 
 
 def _is_linked(project: Project) -> bool:
-    return project.place is not None and not project.folder.path.name.startswith(project.place.folder_name)
+    is_listed = project.place and project.place.canonical in read_links(str(project.runtime.home))
+    return bool(is_listed and project.place and not project.folder.name.startswith(project.place.folder_name))
 
 
 def _own_folder(home: Path, path: str) -> Path:
@@ -138,7 +152,7 @@ def _folder_of(project: Project, target: str) -> Path:
     folders = [home / "memory" / os.path.basename(name) for name in names if isinstance(name, str)]
     if project.place and path == project.place.canonical:
         folders = [each for each in home.glob("memory/*/") if state.read_manifest(each).get("canonical") == path]
-    for folder in sorted(folders, key=lambda each: each == project.folder.path and not _is_linked(project)):
+    for folder in sorted(folders, key=lambda each: each == project.folder and not _is_linked(project)):
         if (folder / "manifest.json").is_file():
             state.read_own(folder)
             return folder

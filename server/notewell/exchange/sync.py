@@ -1,4 +1,4 @@
-"""Sharing notes through Mem0. No project is held open while the network is used, and neither side loses a note."""
+"""Sharing notes through Mem0. No lock is held while the network is used, and neither side loses a note."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from notewell.changes import history
-from notewell.conflicts import detection
+from notewell.changes import trash
 from notewell.conflicts.claims import contradicts, rewords
 from notewell.errors import NotewellError
 from notewell.exchange import importing
@@ -19,9 +18,11 @@ from notewell.notes.model import Edit, Note
 from notewell.notes.text import one_line, outline, same_statement
 from notewell.privacy import gate
 from notewell.privacy.secrets import REDACTED
-from notewell.project.opening import Caller, Project, open_project
+from notewell.project.transaction import Transaction, writing
+from notewell.project.view import View
 from notewell.recall import search
 from notewell.results import Skipped, Synced
+from notewell.store import journal
 from notewell.store.files import make_folder, write_json
 from notewell.store.home import read_object
 from notewell.store.locks import file_lock
@@ -30,49 +31,37 @@ from notewell.store.settings import parse_value
 _REPLACING = ("remember", "correct", "approve")
 
 
-def sync(
-    caller: Caller,
-    direction: str,
-    namespace: str | None,
-    scopes: Sequence[str],
-    dry_run: bool,
-    progress: importing.Progress,
-) -> Synced:
+def sync(view: View, direction: str, namespace: str | None, scopes: Sequence[str], dry_run: bool) -> Synced:
     if direction not in ("push", "pull"):
         raise NotewellError("Say `sync push` or `sync pull`.", "invalid")
-    with open_project(caller) as project:
-        project.require_on()
-        settings = project.settings
-        chosen = [*scopes] or [scope.strip() for scope in settings.text("sync.scopes").split(",")]
-        for scope in chosen:
-            project.notebook(scope)
+    project, settings = view.project, view.project.settings
+    project.require_on()
+    chosen = [view.notebook(scope.strip()).scope for scope in scopes or settings.text("sync.scopes").split(",")]
     name = str(parse_value("sync.namespace", namespace or settings.text("sync.namespace"), "project"))
     if not name:
         raise NotewellError("Name a namespace first: `notewell config sync.namespace NAME`.", "invalid")
-    server = Mem0(settings.text("sync.host"), settings.text("sync.api"), name, caller.runtime.variable)
-    with file_lock(caller.runtime.home / "locks" / f"{project.folder.path.name}.sync.lock", 5):
+    server = Mem0(settings.text("sync.host"), settings.text("sync.api"), name, project.variable)
+    with file_lock(project.runtime.home / "locks" / f"{project.folder.name}.sync.lock", 5):
         remotes, is_cut = server.listing()
         reply = Synced(direction=direction, host=server.host, namespace=name, truncated=is_cut, dry_run=dry_run)
         if is_cut:
             reply.warnings.append(f"The server listed only {len(remotes):,} memories, and the namespace may hold more.")
         if direction == "push":
-            return _push(caller, server, remotes, chosen, reply, progress)
+            return _push(view, server, remotes, chosen, reply)
     batch = ImportBatch("mem0")
     for remote in remotes:
         fields = {name: remote.metadata.get(name) for name in ("key", "kind", "scope")}
         batch.add(f"memory {one_line(remote.id, 64)}", None, remote.text, fields)
-    importing.screen(batch, progress, without_pii=settings.flag("privacy.pii"))
-    with open_project(caller) as project, project.writing():
-        reply = _pull(project, batch, chosen, reply)
-        detection.catch_up(project)
-    return reply
+    importing.screen(batch, project.runtime.progress, without_pii=settings.flag("privacy.pii"))
+    with writing(view) as transaction:
+        return _pull(transaction, batch, chosen, reply)
 
 
 class _Ledger:
     """For each key, the mark of the text that we last sent to the namespace, or saw there."""
 
-    def __init__(self, project: Project, reply: Synced) -> None:
-        self._path, self._where = project.folder.internal / "synced.json", sha1(f"{reply.host} {reply.namespace}", 12)
+    def __init__(self, view: View, reply: Synced) -> None:
+        self._path, self._where = view.project.internal / "synced.json", sha1(f"{reply.host} {reply.namespace}", 12)
         self._all: dict[str, Any] = {}
         with suppress(NotewellError):
             self._all = read_object(str(self._path), "")
@@ -89,12 +78,10 @@ class _Ledger:
         write_json(self._path, {**self._all, self._where: self._marks})
 
 
-def _push(
-    caller: Caller, server: Mem0, remotes: list[Remote], scopes: list[str], reply: Synced, progress: importing.Progress
-) -> Synced:
-    with open_project(caller) as project:
-        ledger, notes = _Ledger(project, reply), [note for note in project.served() if note.scope in scopes]
-        plan = _outgoing(project, notes, remotes, ledger, reply)
+def _push(view: View, server: Mem0, remotes: list[Remote], scopes: list[str], reply: Synced) -> Synced:
+    view.refresh()
+    ledger, notes = _Ledger(view, reply), [note for note in view.served() if note.scope in scopes]
+    plan = _outgoing(view, notes, remotes, ledger, reply)
     reply = replace(reply, notes=[note for note, _ in plan], known=len(notes) - len(plan) - len(reply.skipped))
     if reply.dry_run:
         return reply
@@ -102,20 +89,24 @@ def _push(
     try:
         for note, remote in plan:
             metadata = {"key": note.key, "kind": note.kind, "scope": note.scope, "app": "notewell"}
-            server.update(remote, note.text, metadata) if remote else server.add(note.text, metadata)
+            if remote:
+                server.update(remote, note.text, metadata)
+            else:
+                server.add(note.text, metadata)
             ledger.add(note)
-            progress(number := number + 1, len(plan))
+            number += 1
+            view.project.runtime.progress(number, len(plan))
     except NotewellError as error:
         message = f"{error} {number} of {len(plan)} notes were sent; push again for the rest."
         raise NotewellError(message, error.code) from None
     finally:
-        with suppress(OSError, NotewellError), open_project(caller) as project, project.writing():
+        with suppress(OSError, NotewellError), writing(view):
             ledger.save()
     return reply
 
 
 def _outgoing(
-    project: Project, notes: list[Note], remotes: list[Remote], ledger: _Ledger, reply: Synced
+    view: View, notes: list[Note], remotes: list[Remote], ledger: _Ledger, reply: Synced
 ) -> list[tuple[Note, Remote | None]]:
     """Each note as it will be sent, with the older version of itself that it replaces."""
     stated: dict[str, list[str]] = {}
@@ -123,10 +114,10 @@ def _outgoing(
     for remote in remotes:
         stated.setdefault(outline(remote.text), []).append(remote.text)
         keyed.setdefault((str(remote.metadata.get("scope")), str(remote.metadata.get("key"))), []).append(remote)
-    replaced, plan = _replaced(project), []
+    replaced, plan = _replaced(view), []
     for note in reversed(notes):
         try:
-            text, key = gate.admit(note.text, note.key, without_pii=project.settings.flag("privacy.pii"))
+            text, key = gate.admit(note.text, note.key, without_pii=view.project.settings.flag("privacy.pii"))
         except NotewellError as error:
             reply.skipped.append(Skipped(path=note.key, line=None, reason=str(error)))
             continue
@@ -147,55 +138,58 @@ def _outgoing(
     return plan
 
 
-def _pull(project: Project, batch: ImportBatch, scopes: list[str], reply: Synced) -> Synced:
-    ledger, replaced, taken = _Ledger(project, reply), _replaced(project), {note.key for note in project.notes()}
+def _pull(transaction: Transaction, batch: ImportBatch, scopes: list[str], reply: Synced) -> Synced:
+    view = transaction.view
+    ledger, replaced, taken = _Ledger(view, reply), _replaced(view), {note.key for note in view.notes()}
     # What was forgotten or rejected here stays so. What an undo took back may come again.
-    refused = {note.text for note, change in history.trashed(project) if change.action not in ("undo", *_REPLACING)}
+    refused = {note.text for note, change in trash.trashed(view) if change.action not in ("undo", *_REPLACING)}
     edits: dict[str, Edit] = {}
     known = 0
     for found in (replace(note, scope=note.scope or scopes[0]) for note in batch.notes):
         if found.scope not in scopes:
             batch.skip(found.path or "", None, f"It is a {found.scope} note, and that scope is not synced.")
             continue
-        notebook, text = project.notebook(found.scope), found.text
+        notebook, text = view.notebook(found.scope), found.text
         is_old = text in refused or (
             replace(found, key=found.key or key_for(text)).mark in replaced and (found in ledger or not found.key)
         )
-        is_here = text in edits or notebook.stating(text) or _is_masked(project, found)
+        is_here = text in edits or notebook.stating(text) or _is_masked(view, found)
         if found.key:
             ledger.add(found)
-        if is_old or is_here or project.without_erased(text) != text:
+        if is_old or is_here or view.project.without_erased(text) != text:
             known += 1
             continue
         local = [
-            note for note in notebook.under(found.key or "-") if project.is_served(note) and _is_same_note(note, text)
+            note for note in notebook.under(found.key or "-") if view.is_served(note) and _is_same_note(note, text)
         ]
         key = local[0].key if local else numbered(found.key, taken) if found.key else key_for(text, taken)
-        differs = bool(local) or any(contradicts(text, note.text) for note in search.nearest(project, text, 10))
+        differs = bool(local) or any(contradicts(text, note.text) for note in search.nearest(view, text, 10))
         taken.add(key)
-        note = project.new_note(key, text, found.kind, found.scope)
+        note = view.project.new_note(key, text, found.kind, found.scope)
         edits[text] = Edit(None, replace(note, source=f"mem0:{reply.namespace}", branch=None, pending=differs))
-    change = project.commit("pull", list(edits.values())) if edits and not reply.dry_run else None
+    change = transaction.commit("pull", list(edits.values())) if edits and not reply.dry_run else None
     if not reply.dry_run:
         ledger.save()
     notes = [edit.note for edit in (change.edits if change else edits.values())]
     return replace(reply, notes=notes, known=known, skipped=batch.skipped, change=change.id if change else None)
 
 
-def _replaced(project: Project) -> set[str]:
+def _replaced(view: View) -> set[str]:
     """The marks of the notes that a person here has given a successor."""
-    changes = history.changes(project)
+    changes = (
+        change for folder in view.project.folders.values() for change in journal.changes(folder / "journal.jsonl")
+    )
     edits = (edit for change in changes for edit in change.edits if change.action in _REPLACING or edit.after)
-    notes = [*(edit.before for edit in edits if edit.before), *filter(project.is_retired, project.notes())]
-    if project.settings.flag("privacy.pii"):
-        notes = [replace(note, text=project.filtered(note.text)) for note in notes]
+    notes = [*(edit.before for edit in edits if edit.before), *filter(view.is_retired, view.notes())]
+    if view.project.settings.flag("privacy.pii"):
+        notes = [replace(note, text=view.project.filtered(note.text)) for note in notes]
     return {note.mark for note in notes}
 
 
-def _is_masked(project: Project, found: Note) -> bool:
+def _is_masked(view: View, found: Note) -> bool:
     """Whether it is a note of ours that went out with its personal data redacted."""
     return REDACTED in found.text and any(
-        project.filtered(note.text) == found.text for note in search.nearest(project, found.text, 3)
+        view.project.filtered(note.text) == found.text for note in search.nearest(view, found.text, 3)
     )
 
 

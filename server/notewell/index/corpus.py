@@ -1,22 +1,22 @@
-"""A changing set of texts that can be searched, and the one ranking that all searches share."""
+"""The texts of one kind in an index, and the one ranking that all searches share."""
 
 from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from notewell.index.embedder import Embedder
-from notewell.index.keywords import Keywords, Matches
-from notewell.index.vector_cache import VectorCache, chunks_of, hash_of
+from notewell import limits
+from notewell.index.database import LISTED, Database
+from notewell.index.keywords import Effort, Keywords, Matches
 
 if TYPE_CHECKING:
+    from notewell.index.embedder import Embedder
     from notewell.index.vectors import Vectors
 
-T = TypeVar("T", bound=Hashable)
+T = TypeVar("T")
 
 _KEYWORD_WEIGHT = 0.02
 # A query is about something in memory if its best score is `_ABOUT`. Lesser hits then need `_RELATED`, or a keyword.
@@ -26,10 +26,11 @@ _CROWDING, _UNCROWDED = 0.04, 200
 # This many vectors are computed on the spot, so that a note is found by meaning as soon as it is saved.
 _ON_THE_SPOT = 8
 _PROTECTED = 20
+# Where the first rows are not enough, most of the next may be unwanted too.
+_REFILLED = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Hit(Generic[T]):
+class Hit(NamedTuple, Generic[T]):
     """`is_clear` means relevant enough to bring up unasked."""
 
     item: T
@@ -37,79 +38,98 @@ class Hit(Generic[T]):
     is_clear: bool
 
 
-class Corpus(Generic[T]):
-    """Indexes lazily: a change costs nothing until the next search."""
-
-    def __init__(self, items: Iterable[T], text_of: Callable[[T], str], cache: VectorCache) -> None:
-        self._text_of, self._cache = text_of, cache
-        self._keywords = Keywords()
+class Corpus:
+    def __init__(self, database: Database, name: str) -> None:
+        self.keywords = Keywords(database, name)
+        self._database = database
+        self._name = name
         self._vectors: Vectors | None = None
-        self._waiting = dict.fromkeys(items)
-        self._rows: dict[T, int] = {}
-        self._items: dict[int, T] = {}
-        self._last_row = 0
+        # The rows that the last search ranked below its hits.
+        self.runners_up: Iterator[Hit[int]] = iter(())
 
-    def observe(self, item: T, present: bool) -> None:
-        if present:
-            self._waiting[item] = None
-        elif item in self._waiting:
-            del self._waiting[item]
-        else:
-            row = self._rows.pop(item)
-            del self._items[row]
-            self._keywords.remove(row, self._text_of(item))
-            if self._vectors:
-                self._vectors.remove(row)
+    def add(self, texts: Iterable[str]) -> range:
+        """Returns the rows that they got."""
+        first = (self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'texts'") or 0) + 1
+        rows = [
+            (row, text[: limits.NOTE_BYTES].encode(errors="replace").decode()) for row, text in enumerate(texts, first)
+        ]
+        if rows:
+            self._database.many("INSERT INTO texts VALUES (?, ?, ?)", ((row, self._name, text) for row, text in rows))
+            self.keywords.add(rows)
+        return range(first, first + len(rows))
 
-    def catch_up(self, embedder: Embedder | None, *, on_the_spot: bool = True) -> int:
-        """Indexes what is new, and leaves all but a few vectors to the embedder. Returns how many are still to come."""
-        new = dict(enumerate(self._waiting, self._last_row + 1))
-        if new:
-            self._keywords.add((row, self._text_of(item)) for row, item in new.items())
-            self._items.update(new)
-            self._rows.update((item, row) for row, item in new.items())
-            self._last_row += len(new)
-            self._waiting.clear()
-        encoder = embedder.encoder if embedder else None
-        if not (embedder and encoder):
-            if self._vectors:
-                self._vectors.add((row, self._text_of(item)) for row, item in new.items())
+    def remove(self, rows: list[int]) -> None:
+        if rows:
+            self.keywords.remove(self._database.rows(f"SELECT row, text FROM texts WHERE row {LISTED}", rows))
+            self._database.rows(f"DELETE FROM texts WHERE row {LISTED}", rows)
+            self._database.rows(f"DELETE FROM vectors WHERE row {LISTED}", rows)
+
+    def catch_up(self, embedder: Embedder, *, on_the_spot: bool) -> int:
+        """Leaves all but a few missing vectors to the embedder's thread. Returns how many are still to come."""
+        from notewell.index.vectors import Vectors
+
+        database, encoder = self._database, embedder.encoder
+        if encoder is None:
             return 0
-        if self._vectors is None or self._vectors.encoder is not encoder:
-            from notewell.index.vectors import Vectors
+        kept = {} if database.is_copy else database.shared.vectors
+        vectors = kept.get(self._name, self._vectors)
+        if vectors is None or vectors.is_outdated(encoder, database, len(self.keywords)):
+            vectors = kept[self._name] = Vectors(encoder, database, self._name)
+        self._vectors = vectors
+        backlog = vectors.load(database)
+        if backlog > _ON_THE_SPOT and not database.is_copy:
+            embedder.start(vectors)
+        elif 0 < backlog <= _ON_THE_SPOT and on_the_spot:
+            while vectors.compute(database) and vectors.load(database):
+                pass
+            return 0
+        return backlog
 
-            self._vectors, new = Vectors(encoder, self._cache), self._items
-        self._vectors.add((row, self._text_of(item)) for row, item in new.items())
-        if self._vectors.backlog > _ON_THE_SPOT:
-            embedder.start(self._vectors)
-        elif self._vectors.backlog and on_the_spot:
-            self._vectors.work()
-        return self._vectors.backlog
+    def search(
+        self,
+        query: str,
+        embedder: Embedder | None,
+        load: Callable[[list[int]], dict[int, T]],
+        most: int,
+        effort: Effort,
+    ) -> list[Hit[T]]:
+        """Best first; of equals, the newest. `load` gives the items of some rows, without those that are not wanted."""
+        generation = self._database.get("generation")
+        hits: list[Hit[T]] = []
+        self.runners_up, tried = iter(()), False
+        ranked = self._ranked(query, embedder, effort)
+        while len(hits) < most and (batch := list(islice(ranked, _REFILLED if tried else most))):
+            items = load([hit.item for hit in batch])
+            wanted = [hit for hit in batch if hit.item in items]
+            self.runners_up = chain(wanted[most - len(hits) :], ranked)
+            hits += [Hit(items[row], score, is_clear) for row, score, is_clear in wanted[: most - len(hits)]]
+            tried = True
+        if self._database.get("generation") != generation:
+            # The index was built anew meanwhile, and numbers its rows differently.
+            return self.search(query, embedder, load, most, effort)
+        return hits
 
-    def hashes(self) -> set[bytes]:
-        """The names in the cache of the vectors that it needs."""
-        return {hash_of(piece) for item in [*self._rows, *self._waiting] for piece in chunks_of(self._text_of(item))}
-
-    def search(self, query: str, embedder: Embedder | None, *, forgiving: bool = True) -> Iterator[Hit[T]]:
-        """Best first; of equals, the newest. Without an embedder it goes by keywords alone."""
+    def _ranked(self, query: str, embedder: Embedder | None, effort: Effort) -> Iterator[Hit[int]]:
         # The keywords go first, as the encoder is still at work on another thread.
-        self.catch_up(None)
-        matches = self._keywords.search(query, forgiving=forgiving)
-        self.catch_up(embedder)
+        if not (size := len(self.keywords)):
+            return
+        matches = self.keywords.search(query, effort)
         bonus = {row: _KEYWORD_WEIGHT * score for row, score in matches.scores.items()}
-        if not (embedder and self._vectors and self._items):
+        if embedder:
+            self.catch_up(embedder, on_the_spot=True)
+        if not (embedder and self._vectors):
             for row in sorted(bonus, key=lambda row: (bonus[row], row), reverse=True):
-                yield Hit(self._items[row], bonus[row], _shares_words(matches, row))
+                yield Hit(row, bonus[row], _shares_words(matches, row))
             return
         rest, foreign = self._vectors.rank(query, bonus, _RELATED), self._vectors.foreign
-        margin = _CROWDING * math.log10(max(len(self._items) / _UNCROWDED, 1))
-        first = list(islice(rest, 1))
-        rest = chain(first, rest)
-        if not first or first[0][1] < _ABOUT + margin:
+        margin = _CROWDING * math.log10(max(size / _UNCROWDED, 1))
+        best = next((pair for pair in rest if self._database.value("SELECT 1 FROM texts WHERE row = ?", pair[0])), None)
+        rest = chain([best] if best else [], rest)
+        if not best or best[1] < _ABOUT + margin:
             rest = ((row, score) for row, score in rest if row in bonus and _holds_half(matches, row))
         for row, score in _with_keyword_places(rest, bonus, foreign) if foreign & bonus.keys() else rest:
             is_clear = _shares_words(matches, row) if row in foreign else score >= _CLEAR + margin
-            yield Hit(self._items[row], score, is_clear)
+            yield Hit(row, score, is_clear)
 
 
 def _with_keyword_places(

@@ -6,10 +6,12 @@ import atexit
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
+from notewell.errors import NotewellError
 from notewell.index.model_files import ModelFiles
 
 if TYPE_CHECKING:
@@ -70,10 +72,9 @@ class Embedder:
         try:
             self._load()
             while vectors := self._next():
-                if not vectors.work():
-                    with self._changed:
-                        if not vectors.backlog:
-                            self._behind.discard(vectors)
+                with suppress(NotewellError, OSError):
+                    if vectors.work():
+                        self.start(vectors)
         except Exception as error:
             self._problem = f"{self.files.name} does not run ({type(error).__name__}). Check search.model"
             self.encoder = None
@@ -92,7 +93,7 @@ class Embedder:
 
     def _next(self) -> Vectors | None:
         with self._changed:
-            vectors = next(iter(self._behind), None) if self.encoder and not self._is_exiting else None
+            vectors = self._behind.pop() if self._behind and self.encoder and not self._is_exiting else None
             self._is_working = vectors is not None
             self._changed.notify_all()
             return vectors

@@ -9,9 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from notewell.errors import NotewellError
 from notewell.store.files import make_folder, write_text
-from notewell.store.locks import file_lock
+from notewell.store.locks import file_lock, is_held
 from notewell.store.programs import start_detached
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -32,7 +31,7 @@ class ModelFiles:
         self._home, self._variable = home, variable
         cache = variable("HF_HOME") or Path(variable("XDG_CACHE_HOME") or f"{user_home}/.cache", "huggingface")
         self._cache = Path(variable("HF_HUB_CACHE") or Path(cache, "hub"))
-        self._folder = Path(name.replace("~", user_home, name.startswith("~")))
+        self._folder = Path(user_home + name[1:] if name.startswith("~") else name)
         if not self.is_local:
             self._folder = self._cache / f"models--{name.replace('/', '--')}"
         self._process: subprocess.Popen[bytes] | None = None
@@ -59,13 +58,7 @@ class ModelFiles:
         self._process = start_detached([sys.executable, "-P", "-m", __name__, self.name, str(self._home)], environment)
 
     def is_fetching(self) -> bool:
-        if self._process and self._process.poll() is None:
-            return True
-        if not _lock_file(self._home).exists():
-            return False
-        with suppress(NotewellError), file_lock(_lock_file(self._home), 0):
-            return False
-        return True
+        return bool(self._process and self._process.poll() is None) or is_held(_lock_file(self._home))
 
     def absence(self) -> str:
         """Why the files are not there, with the next step."""

@@ -1,103 +1,140 @@
-"""The vectors of one corpus, and their likeness to a query."""
-
-from __future__ import annotations
+"""The vectors of one corpus as a matrix in memory, and their likeness to a query."""
 
 import threading
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import closing
 
 import numpy as np
 
+from notewell.index.database import Database, Shared
 from notewell.index.encoder import Encoder
-from notewell.index.vector_cache import VectorCache, chunks_of, hash_of
 
-_BATCH, _COMPUTED_AT_ONCE, _TOP = 500, 16, 128
+_CHUNK_CHARACTERS = 700
+_LOADED_AT_ONCE, _COMPUTED_AT_ONCE, _MULTIPLIED_AT_ONCE = 500, 16, 256
+_TOP = 128
+_STORED = "(SELECT data FROM vectors WHERE row = texts.row AND model = ?)"
+_AFTER = "FROM texts WHERE corpus = ? AND row > ?"
 
 
 class Vectors:
-    """A text has one vector for each of its chunks. The embedder's thread and a search may both `work`."""
+    """A text has one vector for each of its chunks. A removed text's stay, until `is_outdated` says so."""
 
-    def __init__(self, encoder: Encoder, cache: VectorCache) -> None:
+    def __init__(self, encoder: Encoder, database: Database, corpus: str) -> None:
         self.encoder = encoder
+        # The rows whose language the model cannot read.
         self.foreign: set[int] = set()
-        self._cache = cache
+        self._shared: Shared = database.shared
+        self._generation = database.get("generation")
+        self._corpus = corpus
         self._mutex = threading.Lock()
-        self._waiting: dict[tuple[int, int], str] = {}
-        self._chunks: dict[int, int] = {}
-        self._matrix = np.zeros((0, encoder.size), np.float32)
-        # The row that each vector belongs to; 0 marks a free place.
+        # Each vector as whole numbers, and what to multiply them by. That takes a quarter of the memory.
+        self._matrix = np.zeros((0, encoder.size), np.int8)
+        self._scales = np.zeros(0, np.float32)
+        # The row that each vector belongs to, in rising order.
         self._owners = np.zeros(0, np.int64)
-        self._free: list[int] = []
+        self._texts = self._last_row = 0
 
-    @property
-    def backlog(self) -> int:
-        return len(self._waiting)
+    def is_outdated(self, encoder: Encoder, database: Database, size: int) -> bool:
+        is_bloated = self._texts > size * 1.2 + 200
+        return is_bloated or encoder is not self.encoder or database.get("generation") != self._generation
 
-    def add(self, texts: Iterable[tuple[int, str]]) -> None:
-        with self._mutex:
-            for row, text in texts:
-                pieces = chunks_of(text)
-                self._chunks[row] = len(pieces)
-                self._waiting.update(((row, number), piece) for number, piece in enumerate(pieces))
+    def load(self, database: Database) -> int:
+        """Takes in the vectors that are stored. Returns about how many are still to be computed."""
+        query = f"SELECT row, {_STORED} {_AFTER} ORDER BY row LIMIT {_LOADED_AT_ONCE}"
+        while rows := database.rows(query, self.encoder.name, *self._after):
+            missing = (number for number, (_, data) in enumerate(rows) if not self._is_whole(data))
+            ready = next(missing, len(rows))
+            self._append(rows[:ready])
+            if ready < len(rows):
+                chunks = f"SELECT total(1 + length(text) / {_CHUNK_CHARACTERS}) {_AFTER} AND {_STORED} IS NULL"
+                return max(int(database.value(chunks, *self._after, self.encoder.name)), 1)
+        return 0
 
-    def remove(self, row: int) -> None:
-        with self._mutex:
-            for number in range(self._chunks.pop(row, 0)):
-                self._waiting.pop((row, number), None)
-            places = np.flatnonzero(self._owners == row)
-            self._owners[places], self._matrix[places] = 0, 0
-            self._free += places.tolist()
-            self.foreign.discard(row)
+    def compute(self, database: Database) -> bool:
+        """Computes and stores the next few missing vectors. Returns whether there were any."""
+        query = f"SELECT row, text, {_STORED} {_AFTER} ORDER BY row LIMIT {_COMPUTED_AT_ONCE}"
+        rows = database.rows(query, self.encoder.name, *self._after)
+        packed = [(row, text, data if self._is_whole(data) else self._packed(text)) for row, text, data in rows]
+        # A text that was erased meanwhile gets no vector after all.
+        insert = "REPLACE INTO vectors SELECT row, ?, ? FROM texts WHERE row = ? AND text = ?"
+        database.write(
+            lambda: database.many(insert, ((self.encoder.name, data, row, text) for row, text, data in packed))
+        )
+        self._append([(row, data) for row, _, data in packed])
+        return bool(rows)
 
     def work(self) -> bool:
-        """Loads or computes some of the missing vectors. Returns whether more are missing."""
-        with self._mutex:
-            batch = {name: (text, hash_of(text)) for name, text in islice(self._waiting.items(), _BATCH)}
-        found = self._cache.read(self.encoder.name, [each for _, each in batch.values()]) if batch else {}
-        found = {name: blob for name, blob in found.items() if len(blob) == 1 + self.encoder.size * 2}
-        missing = list({name: text for text, name in batch.values() if name not in found}.items())
-        fresh = {name: self._packed(text) for name, text in missing[:_COMPUTED_AT_ONCE]}
-        with self._mutex:
-            found |= fresh
-            done = [(name, each) for name, (_, each) in batch.items() if each in found and name in self._waiting]
-            self._reserve(len(done))
-            for name, each in done:
-                del self._waiting[name]
-                place = self._free.pop()
-                self._owners[place], self._matrix[place] = name[0], np.frombuffer(found[each], np.float16, offset=1)
-                if found[each][0]:
-                    self.foreign.add(name[0])
-            # Under the mutex, so that the vector of a note which was erased meanwhile is not written after all.
-            if kept := {each: fresh[each] for _, each in done if each in fresh}:
-                self._cache.write(self.encoder.name, kept)
-        return bool(self._waiting)
+        """`compute`, for the embedder's thread."""
+        with closing(Database(self._shared, may_create=False)) as database:
+            is_current = database.get("generation") == self._generation
+            return is_current and self.load(database) > 0 and self.compute(database)
 
     def rank(self, query: str, bonus: dict[int, float], floor: float) -> Iterator[tuple[int, float]]:
         """Rows by their best cosine plus their bonus; of equals, the newest. Those with a bonus need no `floor`."""
         vector = self.encoder.encode(query)
         with self._mutex:
-            scores = np.zeros(max(int(self._owners.max(initial=0)), max(bonus, default=0)) + 1, np.float32)
-            np.maximum.at(scores, self._owners, np.einsum("ij,j->i", self._matrix, vector))
-            if self.foreign and self.encoder.is_foreign(query, query=True):
-                scores[list(self.foreign)] = 0
+            owners, scales, matrix = self._owners, self._scales, self._matrix[: len(self._owners)]
+            last = max([self._last_row, *bonus])
+        scores = np.zeros(last + 1, np.float32)
+        likeness, floats = np.empty_like(scales), np.empty((_MULTIPLIED_AT_ONCE, len(vector)), np.float32)
+        for start in range(0, len(matrix), _MULTIPLIED_AT_ONCE):
+            part = matrix[start : start + _MULTIPLIED_AT_ONCE]
+            floats[: len(part)] = part
+            np.dot(floats[: len(part)], vector, out=likeness[start : start + len(part)])
+        np.maximum.at(scores, owners, likeness * scales)
+        if self.foreign and self.encoder.is_foreign(query, query=True):
+            scores[[row for row in self.foreign if row <= last]] = 0
         is_found = scores >= floor
         rows = np.fromiter(bonus, np.int64, len(bonus))
         scores[rows] += np.fromiter(bonus.values(), np.float32, len(bonus))
-        is_found[rows], is_found[0] = True, False
+        is_found[rows] = True
         found = np.flatnonzero(is_found)[::-1]
         # Few callers look past the first rows, and sorting all the others would take longer than finding them.
         is_top = scores[found] >= (np.partition(scores[found], -_TOP)[-_TOP] if len(found) > _TOP else -1)
-        for part in (found[is_top], found[~is_top]):
-            ordered = part[np.argsort(-scores[part], kind="stable")]
+        for group in (found[is_top], found[~is_top]):
+            ordered = group[np.argsort(-scores[group], kind="stable")]
             yield from zip(ordered.tolist(), scores[ordered].tolist(), strict=True)
 
-    def _packed(self, text: str) -> bytes:
-        return bytes([self.encoder.is_foreign(text)]) + self.encoder.encode(text).astype(np.float16).tobytes()
+    @property
+    def _after(self) -> tuple[str, int]:
+        return self._corpus, self._last_row
 
-    def _reserve(self, count: int) -> None:
-        if count > len(self._free):
-            size = len(self._owners)
-            grown = size + max(len(self._waiting), size // 32, 16)
-            self._matrix.resize((grown, self.encoder.size), refcheck=False)
-            self._owners.resize(grown, refcheck=False)
-            self._free += range(grown - 1, size - 1, -1)
+    def _packed(self, text: str) -> bytes:
+        """A byte that says whether it is foreign, and its vectors in half precision."""
+        chunks = _chunks_of(text)
+        vectors = np.array([self.encoder.encode(chunk) for chunk in chunks], np.float16)
+        return bytes([any(map(self.encoder.is_foreign, chunks))]) + vectors.tobytes()
+
+    def _is_whole(self, data: object) -> bool:
+        return isinstance(data, bytes) and len(data) > 1 and len(data) % (self.encoder.size * 2) == 1
+
+    def _append(self, packed: list[tuple[int, bytes]]) -> None:
+        with self._mutex:
+            # Another thread may have been quicker.
+            if not (packed := [(row, data) for row, data in packed if row > self._last_row]):
+                return
+            new = np.frombuffer(b"".join(data[1:] for _, data in packed), np.float16).reshape(-1, self.encoder.size)
+            used, needed = len(self._owners), len(self._owners) + len(new)
+            if needed > len(self._matrix):
+                grown = np.empty((needed + max(needed // 2, 64), self.encoder.size), np.int8)
+                grown[:used], self._matrix = self._matrix[:used], grown
+            scales = np.abs(new).max(axis=1, initial=1e-3).astype(np.float32) / 127
+            self._matrix[used:needed] = np.rint(new / scales[:, None])
+            self._scales = np.append(self._scales, scales)
+            counts = [len(data) // (self.encoder.size * 2) for _, data in packed]
+            self._owners = np.append(self._owners, np.repeat([row for row, _ in packed], counts))
+            self._texts += len(packed)
+            self.foreign = self.foreign | {row for row, data in packed if data[0]}
+            self._last_row = packed[-1][0]
+
+
+def _chunks_of(text: str) -> list[str]:
+    """Pieces that the model reads whole, cut at a paragraph or a sentence where there is one."""
+    pieces, start, length = [], 0, _CHUNK_CHARACTERS
+    while len(text) - start > length * 1.3:
+        window = text[start : start + length]
+        cuts = (window.rfind(mark, length // 3) + len(mark) for mark in ("\n\n", ". ", "\n", "。", " "))
+        end = start + next((cut for cut in cuts if cut > length // 3), length)
+        pieces.append(text[start:end])
+        start = end
+    return [piece for piece in [*pieces, text[start:]] if piece.strip()] or [text]

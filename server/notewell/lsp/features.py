@@ -218,7 +218,7 @@ def _action(page: Page, uri: str, problem: Problem, fix: Fix, where: _Positions)
     action = types.CodeAction(fix.title, types.CodeActionKind.QuickFix, [_diagnostic(problem, where)])
     if fix.keep:
         action.command = types.Command(
-            fix.title, _KEEP, arguments=[page.project.caller.cwd, fix.keep.key, fix.keep.scope]
+            fix.title, _KEEP, arguments=[page.view.project.caller.cwd, fix.keep.key, fix.keep.scope]
         )
     else:
         action.edit = types.WorkspaceEdit({uri: [types.TextEdit(where.range(fix.start, fix.end), fix.text)]})

@@ -39,7 +39,7 @@ def completions(page: Page, offset: int) -> tuple[int, dict[str, str], bool]:
     if not typed:
         return offset, {}, False
     words, own = typed[1].casefold().split(), page.part_at(offset)
-    known = {note.key: note.text for note in reversed(page.project.served())}
+    known = {note.key: note.text for note in reversed([*page.view.served()])}
     unsaved = [part for part in page.parts if part.key_start is not None and part.key not in known]
     known.update(redact_note(part.key, part.text) for part in unsaved)
     keys = [
@@ -59,17 +59,17 @@ def references(page: Page, offset: int, read: Reader, with_declaration: bool) ->
     name = link.target if link else part.key if part else None
     if name is None:
         return []
-    project, scope = page.project, page.notebook.scope
-    notes = links.targets(project, name, scope)
+    view, scope = page.view, page.notebook.scope
+    notes = links.targets(view, name, scope)
 
     def leads_there(target: str, scope: str) -> bool:
-        found = links.targets(project, target, scope)
+        found = links.targets(view, target, scope)
         return bool(set(found) & set(notes)) if notes else normal_key(target) == normal_key(name)
 
     spots = _declarations(page, name, read) if with_declaration else []
     spots += [Spot(None, each.start, each.end) for each in page.links if leads_there(each.target, scope)]
-    linking = (note for note in project.notes() if "[[" in note.text and not _is_on(page, note))
-    for path, scope in {project.notebooks[note.scope].path_of(note): note.scope for note in linking}.items():
+    linking = (note for note in view.notes("has_links") if not _is_on(page, note))
+    for path, scope in {view.notebooks[note.scope].layout.path(note.file): note.scope for note in linking}.items():
         spots += [Spot(path, each.start, each.end) for each in links_in(read(path)) if leads_there(each.target, scope)]
     return spots
 
@@ -77,7 +77,7 @@ def references(page: Page, offset: int, read: Reader, with_declaration: bool) ->
 def hover(page: Page, offset: int) -> str | None:
     """Over a link, the note that it leads to; elsewhere in a note, where that one came from."""
     if link := page.link_at(offset):
-        notes = links.targets(page.project, link.target, page.notebook.scope)
+        notes = links.targets(page.view, link.target, page.notebook.scope)
         cards = [f"{visible(note.text[:1500])}\n\n{_provenance(page, note)}" for note in notes[:3]]
         return "\n\n".join(cards) or None
     part = page.part_at(offset)
@@ -86,23 +86,23 @@ def hover(page: Page, offset: int) -> str | None:
 
 
 def _provenance(page: Page, note: Note) -> str:
-    note = page.project.present(note)
+    note = page.view.present(note)
     origin = [f"{word} {value}" for word, value in (("session", note.session), ("branch", note.branch)) if value]
     about = ", ".join([note.kind, f"saved {note.updated[:16].replace('T', ' ')} UTC from {note.source}", *origin])
     return visible(f"{note.key}: {'; '.join([about, *note.labels])}")
 
 
 def _declarations(page: Page, name: str, read: Reader) -> list[Spot]:
-    notes = links.targets(page.project, name, page.notebook.scope)
+    notes = links.targets(page.view, name, page.notebook.scope)
     elsewhere = [note for note in notes if not _is_on(page, note)]
     if not elsewhere:
         return [Spot(None, part.start, part.start) for part in page.keyed(notes[0].key if notes else name)]
     spots = []
     for note in elsewhere:
-        notebook = page.project.notebooks[note.scope]
-        starts = [0, *accumulate(map(len, split_lines(read(notebook.path_of(note)))))]
+        notebook = page.view.notebooks[note.scope]
+        starts = [0, *accumulate(map(len, split_lines(read(notebook.layout.path(note.file)))))]
         start = starts[min(notebook.line_of(note), len(starts)) - 1]
-        spots.append(Spot(notebook.path_of(note), start, start))
+        spots.append(Spot(notebook.layout.path(note.file), start, start))
     return spots
 
 

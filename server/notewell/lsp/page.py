@@ -10,16 +10,18 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
+from notewell import runner
 from notewell.errors import NotewellError
+from notewell.index.notebook import Notebook
 from notewell.notes.keys import key_for, normal_key
 from notewell.notes.links import Link, links_in
-from notewell.notes.markdown import TEMPLATES, Document, split_lines
-from notewell.notes.model import TEAM_FOLDER, Note
+from notewell.notes.markdown import Document, split_lines
+from notewell.notes.model import TEAM_FOLDER, TEMPLATES, Note
 from notewell.notes.topic import parse_topic
 from notewell.privacy.secrets import redact_note
-from notewell.project.opening import Caller, Project, open_project
+from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
-from notewell.store.notebook import Notebook
+from notewell.project.view import View
 from notewell.store.state import read_manifest
 
 
@@ -38,8 +40,8 @@ class Part:
 class Page:
     """`file` is its name in the `notebook`. Its text may not have been saved yet."""
 
-    def __init__(self, project: Project, notebook: Notebook, file: str, text: str) -> None:
-        self.project, self.notebook, self.file, self.text = project, notebook, file, text
+    def __init__(self, view: View, notebook: Notebook, file: str, text: str) -> None:
+        self.view, self.notebook, self.file, self.text = view, notebook, file, text
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -90,10 +92,11 @@ def open_page(runtime: Runtime, path: Path, text: str, workspace: Sequence[str])
     """None for any file that is not memory. Of a project's worktrees, one in the `workspace` is preferred."""
     for cwd, scope in _candidates(runtime, path, workspace):
         page = None
-        with suppress(NotewellError), open_project(Caller(runtime, cwd, "editor"), scope=scope) as project:
-            for notebook in project.notebooks.values():
-                if file := notebook.file_at(path):
-                    page = Page(project, notebook, file, text)
+        with suppress(NotewellError, OSError), View(Project(Caller(runtime, cwd, "editor"), scope).load()) as view:
+            runner.catch_up(view)
+            for notebook in view.notebooks.values():
+                if file := notebook.layout.file_at(path):
+                    page = Page(view, notebook, file, text)
                     yield page
                     break
         if page:

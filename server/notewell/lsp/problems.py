@@ -12,7 +12,7 @@ from notewell.notes.model import CORRECTIONS, INBOX, Note
 from notewell.notes.text import one_line
 from notewell.notes.topic import parse_topic
 from notewell.privacy.secrets import REDACTED, find_secrets
-from notewell.recall import links, search
+from notewell.recall import links, lookup
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ def problems(page: Page) -> list[Problem]:
 
 def _secrets(page: Page) -> Iterator[Problem]:
     # A note that memory serves unchanged has been through the filter already.
-    served = {note.text for note in page.notebook.notes.values()}
+    served = {note.text for note in page.notebook.select()}
     clean = [part for part in page.parts if part.section and part.text in served and part.key in page.notebook]
     bounds = [0, *(bound for part in clean for bound in (part.start, part.end)), len(page.text)]
     for offset, limit in zip(bounds[::2], bounds[1::2], strict=True):
@@ -54,22 +54,22 @@ def _secrets(page: Page) -> Iterator[Problem]:
 
 
 def _duplicates(page: Page) -> Iterator[Problem]:
-    taken = {note.key for note in page.project.notes()} | {part.key for part in page.parts}
+    taken = {note.key for note in page.view.notes()} | {part.key for part in page.parts}
     for part in (part for part in page.parts if part.text and page.file != INBOX):
         is_correction = page.file == CORRECTIONS if part.section or part.key_start else _is_correction(page, part)
         # A correction shares the key of the note that it retires.
-        rivals = [
+        others = [
             note
             for note in page.notebook.under(part.key)
             if note.file != page.file and not note.pending and (note.kind == "correction") == is_correction
         ]
         written = [each for each in page.keyed(part.key) if each.key_start is not None]
         if part.key_start is None:
-            if rivals and part.end - part.start == len(page.text):
-                yield Problem("duplicate-key", f"A note in {rivals[0].file} has this topic's key too.", 0, 0)
-        elif rivals or len(written) > 1:
+            if others and part.end - part.start == len(page.text):
+                yield Problem("duplicate-key", f"A note in {others[0].file} has this topic's key too.", 0, 0)
+        elif others or len(written) > 1:
             start, end, free = part.key_start, part.key_start + len(part.key), numbered(normal_key(part.key), taken)
-            message = f"Another note in {rivals[0].file if rivals else 'this file'} has this key, so it is ambiguous."
+            message = f"Another note in {others[0].file if others else 'this file'} has this key, so it is ambiguous."
             fixes = (Fix(f"Rename it to {free}", start, end, free), Fix("Delete this note", part.start, part.end, ""))
             yield Problem("duplicate-key", message, start, end, fixes)
 
@@ -81,8 +81,8 @@ def _is_correction(page: Page, part: Part) -> bool:
 
 def _broken_links(page: Page) -> Iterator[Problem]:
     for link in page.links:
-        if not (page.keyed(link.target) or links.targets(page.project, link.target, page.notebook.scope)):
-            guess, close = search.closest_key(page.project, link.target), page.text.index("]]", link.end)
+        if not (page.keyed(link.target) or links.targets(page.view, link.target, page.notebook.scope)):
+            guess, close = lookup.closest_key(page.view, link.target), page.text.index("]]", link.end)
             words = page.text[link.start : close].rpartition("|")[2]
             fixes = [Fix(f"Link to {guess}", link.start, link.end, guess)] if guess else []
             fixes.append(Fix("Make it plain text", link.start - 2, close + 2, words))
@@ -90,22 +90,22 @@ def _broken_links(page: Page) -> Iterator[Problem]:
 
 
 def _doubts(page: Page) -> Iterator[Problem]:
-    project = page.project
-    doubtful = {note.text for note in page.notebook.notes.values() if project.missing(note) or project.rivals(note)}
+    view = page.view
+    doubtful = {note.text for note in page.notebook.select() if view.missing(note) or view.conflicts_of(note)}
     for part in (part for part in page.parts if part.text in doubtful):
-        if not ((note := page.saved(part)) and project.is_served(note)):
+        if not ((note := page.saved(part)) and view.is_served(note)):
             continue
         written = page.text[part.start : part.end]
         start = part.start + max(written.rfind(part.text.split("\n")[0]), 0)
         end = part.start + len(written.rstrip())
         delete = [Fix("Delete this note", part.start, part.end, "")] if not note.is_topic else []
-        if stale := project.present(note).stale:
-            moved = check.with_new_paths(project, note, page.text[start:end])
+        if stale := view.present(note).stale:
+            moved = check.with_new_paths(view, note, page.text[start:end])
             follow = [Fix("Use the new path", start, end, moved)] if moved != page.text[start:end] else []
             fixes = (*follow, Fix("It is still right", start, end, "", note), *delete)
             yield Problem("stale", f"This may be outdated: {stale}.", start, end, fixes)
-        for rival in project.rivals(note):
-            message = f"This contradicts {rival.key}: {one_line(rival.text, 200)}"
+        for other in view.conflicts_of(note):
+            message = f"This contradicts {other.key}: {one_line(other.text, 200)}"
             yield Problem("conflict", message, start, end, (*delete, Fix("Keep both", start, end, "", note)))
 
 

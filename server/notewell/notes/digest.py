@@ -11,7 +11,11 @@ from notewell.notes.text import one_line
 
 def digest_name(digest: Digest) -> str:
     stem = slug(digest.session, 96 if digest.session.isascii() else 48) or "session"
-    return f"{digest.updated.replace(':', '-')}_{stem}_id_{sha1(digest.session, 10)}.md"
+    return f"{digest.updated.replace(':', '-')}_{stem}{name_ending(digest.session)}"
+
+
+def name_ending(session: str) -> str:
+    return f"_id_{sha1(session, 10)}.md"
 
 
 def format_digest(digest: Digest) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import unicodedata
+from itertools import chain, takewhile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +17,7 @@ _NORMAL = re.compile(r"(?!_)[a-z0-9_.-]{1,80}(?<!_)")
 
 def slug(text: str, length: int) -> str:
     """Letters, digits and `_.-`, cut to a length in UTF-16 code units as JavaScript would."""
-    name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", text)).strip("_")
-    if name.isascii():
-        return name[:length]
-    return name.encode("utf-16-le")[: length * 2].decode("utf-16-le", "replace")
+    return _cut(re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", text)).strip("_"), length)
 
 
 def sha1(text: str, digits: int) -> str:
@@ -27,40 +25,42 @@ def sha1(text: str, digits: int) -> str:
 
 
 def normal_key(key: str) -> str:
-    """The form in which keys are stored and compared."""
+    """The form in which keys are stored and compared. Vowel signs count, and a long key ends in a hash of the whole."""
     if _NORMAL.fullmatch(key):
         return key
-    if "+" in key or "#" in key:
-        # C, C++ and C# must not share a key.
-        key = re.sub(r"(?<=\w)(\+\+|#)(?![^\W_])", lambda sign: "sharp" if sign[1] == "#" else "pp", key)
-    return slug(key.lower(), _KEY_LENGTH).rstrip("_\ufffd") or f"memory_{sha1(key.strip(), 10)}"
+    spelt = unicodedata.normalize("NFKC", _without_signs(key).lower())
+    whole = re.sub(r"[^\w.-]+", _marks_or_gap, spelt).strip("_")
+    if _cut(whole, _KEY_LENGTH) != whole:
+        return f"{_cut(whole, _KEY_LENGTH - 11)}_{sha1(whole, 10)}".replace("\ufffd", "")
+    return whole or short_key(key)
 
 
-def key_for(text: str, taken: Container[str] = ()) -> str:
+def short_key(key: str) -> str:
+    """The key without vowel signs, and cut to length. Kilo and Notewell 0.1 store every key like this."""
+    return slug(_without_signs(key).lower(), _KEY_LENGTH).rstrip("_\ufffd") or f"memory_{sha1(key.strip(), 10)}"
+
+
+def key_for(text: str, *taken: Container[str]) -> str:
     """The text's first five words, then as many more as make it unique, then a number."""
     words = [word for word in slug(text[:400].lower(), 120).split("_") if word]
-    first = normal_key("_".join(words[:5]) or text)
-    if first not in taken:
-        return first
-    for count in range(6, len(words) + 1):
-        key = normal_key("_".join(words[:count]))
-        if key not in taken:
-            return key
-    return numbered(first, taken)
+    first = short_key("_".join(words[:5]) or text)
+    longer = (short_key("_".join(words[:count])) for count in range(6, len(words) + 1))
+    free = (key for key in chain([first], longer) if not _is_in(key, taken))
+    return next(free, None) or numbered(first, *taken)
 
 
-def numbered(key: str, taken: Container[str]) -> str:
+def numbered(key: str, *taken: Container[str]) -> str:
     """The key itself if it is free, else the key with a free number."""
-    if key not in taken:
+    if not _is_in(key, taken):
         return key
-    stem = slug(key, _KEY_LENGTH - 8).rstrip("_\ufffd")
+    stem = _cut(key, _KEY_LENGTH - 8).rstrip("_\ufffd")
     # Doubling and then halving finds a free number quickly, however many notes share the stem.
     used, free = 1, 2
-    while f"{stem}_{free}" in taken:
+    while _is_in(f"{stem}_{free}", taken):
         used, free = free, free * 2
     while free - used > 1:
         middle = (used + free) // 2
-        used, free = (middle, free) if f"{stem}_{middle}" in taken else (used, middle)
+        used, free = (middle, free) if _is_in(f"{stem}_{middle}", taken) else (used, middle)
     return f"{stem}_{free}"
 
 
@@ -75,3 +75,22 @@ def is_derived(key: str, text: str) -> bool:
         return True
     words = re.sub("_+", "_", slug(text[:400].lower(), 200))
     return words.startswith(re.sub(r"_\d+$", "", key)) and (key.count("_") >= 4 or words == key)
+
+
+def _is_in(key: str, taken: tuple[Container[str], ...]) -> bool:
+    return any(key in each for each in taken)
+
+
+def _cut(name: str, length: int) -> str:
+    return name[:length] if name.isascii() else name.encode("utf-16-le")[: length * 2].decode("utf-16-le", "replace")
+
+
+def _without_signs(key: str) -> str:
+    """C, C++ and C# must not share a key."""
+    return re.sub(r"(?<=\w)(\+\+|#)(?![^\W_])", lambda sign: "sharp" if sign[1] == "#" else "pp", key)
+
+
+def _marks_or_gap(run: re.Match[str]) -> str:
+    """Of the characters between two letters, the marks on the first letter stay, and the rest become one gap."""
+    marks = "".join(takewhile(lambda each: unicodedata.category(each)[0] == "M", run[0])) if run.start() else ""
+    return marks if marks == run[0] else f"{marks}_"

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from notewell.notes.model import CORRECTIONS, ENVIRONMENT, INBOX, KINDS, PROJECT
+from notewell.notes.model import KINDS
 
-TEMPLATES = {
-    PROJECT: "# Project Memory\n\n## Facts\n\n## Decisions\n\n## Constraints\n\n## Open Questions\n",
-    ENVIRONMENT: "# Environment Memory\n\n## Commands\n\n## Paths\n\n## Tooling\n",
-    CORRECTIONS: "# Corrective Memory\n\n## Corrections\n",
-    INBOX: "# Inbox\n",
-}
 _SECTIONS = {section.casefold() for _, section in KINDS.values()}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _BULLET = re.compile(r"\s*+(?:[-*+•]|\d{1,3}[.)])[ \t\xa0]++(?=\S)")
 _RULE = re.compile(r"[-*_\s]++$")
 _HEADING = re.compile(r"\s*+(#{1,6}+)(\s*+)(.*)")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)")
+# An indented line can join the bullet above it, and the end of a comment can hide all that is above it.
+_REACHES_OUT = re.compile(r"(?:^|[\r\n])[^\S\r\n]++\S|-->")
 _SEPARATOR = re.compile(r"[ \t\xa0]::[ \t\xa0]")
 
 
@@ -30,6 +27,7 @@ class Entry:
     section: str
     key: str | None
     text: str
+    merge_conflict: bool = False
 
 
 class Document:
@@ -42,6 +40,7 @@ class Document:
         self._headings: dict[str, Entry] = {}
         first_end = re.search(r"\r\n|\r|\n", text)
         self._newline = first_end.group() if first_end else "\n"
+        self._may_misread = self.has_merge_markers = False
         self._parse(split_lines(text))
 
     def __str__(self) -> str:
@@ -49,6 +48,19 @@ class Document:
 
     def entries(self) -> list[Entry]:
         return [entry for entry in self._entries if entry and entry.text]
+
+    def copy(self) -> Document:
+        other = copy.copy(self)
+        other._blocks, other._entries, other._headings = [*self._blocks], [*self._entries], {**self._headings}
+        other._may_misread = False
+        return other
+
+    def reads_back(self) -> bool:
+        """Whether the edited text parses to the entries that it should. Plain edits need no parsing to be sure."""
+        if not self._may_misread:
+            return True
+        meant, read = ([(e.section, e.key, e.text) for e in each.entries()] for each in (self, Document(str(self))))
+        return meant == read
 
     def spans(self) -> Iterator[tuple[Entry, int, int]]:
         """Each entry and heading with its first line, counted from 0, and its number of lines."""
@@ -59,32 +71,46 @@ class Document:
                 yield entry, line, count
             line += count
 
-    def add(self, section: str, key: str, text: str) -> Entry:
-        """Puts a note first under its heading, as Kilo does."""
+    def add(self, section: str, key: str, text: str) -> None:
+        """Puts a note first under its heading, as Kilo does, and as far indented as the note below it."""
         heading = self._headings.get(section.casefold()) or self._add_heading(section)
         position = self._entries.index(heading) + 1
         # Formatters leave a blank line between a heading and its list.
-        after_gap = self._entries[position + 1] if position + 1 < len(self._entries) else None
-        if after_gap and after_gap.text and not self._blocks[position].strip():
+        if self._is_note(position + 1) and not self._block(position).strip():
             position += 1
         self._end_line(position - 1)
+        below = self._block(position)
+        indent = below[: len(below) - len(below.lstrip(" \t"))] if self._is_note(position) else ""
+        line = f"{indent}- {key} :: {text}{self._newline}"
+        needs_gap = below and _continues(split_lines(below)[0], line)
+        self._blocks[position:position] = [line, self._newline] if needs_gap else [line]
         entry = Entry(heading.section, key, text)
-        self._blocks.insert(position, f"- {key} :: {text}{self._newline}")
-        self._entries.insert(position, entry)
-        return entry
+        self._entries[position:position] = [entry, None] if needs_gap else [entry]
+        self._note_edit(line, below)
 
-    def replace(self, old: Entry, key: str, text: str) -> Entry:
+    def replace(self, old: Entry, key: str, text: str) -> None:
         position = self._entries.index(old)
         block = self._blocks[position]
         bullet = _BULLET.match(block)
         ending = block[len(block.rstrip("\r\n")) :]
         self._blocks[position] = f"{bullet.group() if bullet else '- '}{key} :: {text}{ending}"
-        self._entries[position] = entry = Entry(old.section, key, text)
-        return entry
+        self._entries[position] = Entry(old.section, key, text)
+        self._note_edit(block, self._blocks[position])
 
     def remove(self, entry: Entry) -> None:
         position = self._entries.index(entry)
+        self._note_edit(self._blocks[position], self._block(position + 1))
         del self._blocks[position], self._entries[position]
+
+    def _block(self, position: int) -> str:
+        return self._blocks[position] if position < len(self._blocks) else ""
+
+    def _is_note(self, position: int) -> bool:
+        entry = self._entries[position] if position < len(self._entries) else None
+        return bool(entry and entry.text)
+
+    def _note_edit(self, *blocks: str) -> None:
+        self._may_misread |= any(_REACHES_OUT.search(block) for block in blocks)
 
     def _add_heading(self, section: str) -> Entry:
         if self._blocks:
@@ -105,7 +131,7 @@ class Document:
 
     def _parse(self, lines: list[str]) -> None:
         inert = inert_lines(lines)
-        section, number = "", 0
+        section, number, is_in_merge = "", 0, False
         while number < len(lines):
             line, end, entry = lines[number], number + 1, None
             if number in inert:
@@ -114,7 +140,10 @@ class Document:
                 while end < len(lines) and end not in inert and _continues(lines[end], line):
                     end += 1
                 body = " ".join(part.strip() for part in [line[bullet.end() :], *lines[number + 1 : end]])
-                entry = _entry(section, body)
+                entry = _entry(section, body, is_in_merge)
+            elif line.startswith(("<<<<<<<", ">>>>>>>")):
+                is_in_merge = line[0] == "<"
+                self.has_merge_markers |= is_in_merge
             elif name := _section_name(line):
                 section, entry = name, Entry(name, None, "")
                 self._headings.setdefault(name.casefold(), entry)
@@ -164,11 +193,10 @@ def _depth(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
 
 
-def _entry(section: str, body: str) -> Entry:
-    separator = _SEPARATOR.search(body)
-    if separator:
-        return Entry(section, body[: separator.start()].strip(), body[separator.end() :].strip())
-    return Entry(section, None, body)
+def _entry(section: str, body: str, is_in_merge: bool) -> Entry:
+    if separator := _SEPARATOR.search(body):
+        return Entry(section, body[: separator.start()].strip(), body[separator.end() :].strip(), is_in_merge)
+    return Entry(section, None, body, is_in_merge)
 
 
 def _section_name(line: str) -> str | None:

@@ -23,10 +23,14 @@ KINDS = {
     "tooling": (ENVIRONMENT, "Tooling"),
     "correction": (CORRECTIONS, "Corrections"),
 }
+TEMPLATES = {
+    PROJECT: "# Project Memory\n\n## Facts\n\n## Decisions\n\n## Constraints\n\n## Open Questions\n",
+    ENVIRONMENT: "# Environment Memory\n\n## Commands\n\n## Paths\n\n## Tooling\n",
+    CORRECTIONS: "# Corrective Memory\n\n## Corrections\n",
+    INBOX: "# Inbox\n",
+}
 # The source of whatever was written into the files by hand, or by another program.
 BY_HAND = "file"
-
-NoteId = tuple[str, str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +62,15 @@ class Note:
     path: str | None = None
     line: int | None = None
     score: float | None = None
+    # It stands between the markers of a merge, or in a copy that a sync tool made, so it may be the losing side.
+    merge_conflict: bool = False
+    # Why it waits in the inbox.
+    reason: str | None = None
 
     @property
-    def id(self) -> NoteId:
-        return (self.file, self.key, self.text)
+    def id(self) -> str:
+        """Names this very note: in this file, under this key and with this text."""
+        return fingerprint(self.scope, self.file, self.key, self.text)[:16]
 
     @property
     def name(self) -> tuple[str, str]:
@@ -71,7 +80,7 @@ class Note:
     @property
     def mark(self) -> str:
         """A short fingerprint, for records that must tell notes apart without holding their text."""
-        return hashlib.sha256(f"{self.scope}\0{self.key}\0{self.text}".encode()).hexdigest()[:12]
+        return fingerprint(self.scope, self.key, self.text)[:12]
 
     @property
     def auto(self) -> bool:
@@ -80,6 +89,7 @@ class Note:
     @property
     def labels(self) -> list[str]:
         """What a reader must know before trusting it."""
+        conflicts = ", ".join(self.conflicts[:2]) + (" and more" if len(self.conflicts) > 2 else "")
         marks = {
             self.scope: self.scope != "project",
             "auto-saved": self.auto,
@@ -87,13 +97,14 @@ class Note:
             "retired by a correction": self.retired,
             f"stale: {self.stale}": self.stale,
             f"from unmerged branch {self.branch}": self.unmerged,
-            f"conflicts with {', '.join(self.conflicts[:2])}{' and more' * bool(self.conflicts[2:])}": self.conflicts,
+            f"conflicts with {conflicts}": self.conflicts,
+            "one side of an unresolved merge": self.merge_conflict,
         }
         return [mark for mark, applies in marks.items() if applies]
 
     @property
     def is_topic(self) -> bool:
-        return self.file not in (PROJECT, ENVIRONMENT, CORRECTIONS, INBOX)
+        return self.file not in TEMPLATES
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +149,12 @@ class Change:
     digests: tuple[str, ...] = ()
     # With the user scope on, the name of the project's folder that it was made from.
     origin: str | None = None
+    # The time in milliseconds, but always above that of the changes before it, even after the clock was set back.
+    order: int = 0
+
+
+def fingerprint(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
 
 
 @lru_cache(256)

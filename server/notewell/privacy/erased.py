@@ -27,18 +27,21 @@ class Traces:
     def __init__(self, texts: Sequence[str]) -> None:
         worded = [tuple(_words(text)) for text in texts]
         self._runs = {each[n : n + _QUOTED] for each in worded if each for n in range(max(len(each) - _QUOTED, 0) + 1)}
+        self._sizes = {len(run) for run in self._runs}
         self._starts = [" ".join(words[:_QUOTED]) for words in worded]
         self._wholes = [text for text, words in zip(texts, worded, strict=True) if not words]
 
     def scrub(self, text: str) -> str:
         for whole in self._wholes:
             text = text.replace(whole, "")
+        words = tuple(_words(text))
+        runs = [
+            (n, size) for size in self._sizes for n in range(len(words) - size + 1) if words[n : n + size] in self._runs
+        ]
+        if not (runs or "…" in text or "..." in text):
+            return text
         found = list(_WORD.finditer(text))
-        words = _words(text)
-        spans: list[Span] = []
-        for size in {len(run) for run in self._runs}:
-            starts = (n for n in range(len(words) - size + 1) if tuple(words[n : n + size]) in self._runs)
-            spans += [(found[n].start(), found[n + size - 1].end(), "") for n in starts]
+        spans: list[Span] = [(found[n].start(), found[n + size - 1].end(), "") for n, size in runs]
         # A preview may have been cut a few words into it.
         for last in (n for n, match in enumerate(found) if text.startswith(("…", "..."), match.end())):
             for first in range(max(last - _QUOTED + 1, 0), last + 1):

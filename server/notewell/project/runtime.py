@@ -6,98 +6,74 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from typing import TYPE_CHECKING, Any
 
-from notewell.errors import NotewellError
-from notewell.index.corpus import Corpus
-from notewell.index.embedder import Embedder
-from notewell.index.model_files import ModelFiles
-from notewell.store.digests import Digests
-from notewell.store.files import Watched
-from notewell.store.folder import Folder
-from notewell.store.home import project_folder
-from notewell.store.identity import locate
-from notewell.store.notebook import Notebook
-from notewell.store.settings import Settings, parse_config
-from notewell.store.state import read_own
-from notewell.worktree.branches import Branches
-from notewell.worktree.freshness import Renames
+from notewell.index.database import Shared
+from notewell.project.scheduler import Job, Scheduler
+from notewell.store.settings import Settings
 
-# Takes a model's name, the instructions and the input, and a time limit; returns the answer.
-EditorModel = Callable[[str, tuple[str, str], float], str]
+if TYPE_CHECKING:
+    from notewell.index.embedder import Embedder
+    from notewell.worktree.branches import Branches
+    from notewell.worktree.freshness import Renames
 
-_WARM_FOLDERS = 64
+_WARM_INDEXES = 32
 _runtimes: dict[str, Runtime] = {}
 
 
 class Runtime:
-    """Only the daemon sets `defer` (derived work), `schedule` (model calls), `editor` and `environment`."""
+    """The daemon sets `environment`, and in `variables` keeps each project's keys and proxies, by its folder."""
 
     def __init__(self, home: str) -> None:
         self.home = Path(home)
-        self.defer: Callable[[str, Callable[[], object]], None] | None = None
-        self.schedule: Callable[[str, Callable[[], object], float], None] | None = None
-        self.editor: Callable[[], EditorModel | None] | None = None
+        self.scheduler = Scheduler()
         self.environment: dict[str, str] | None = None
+        self.variables: dict[Path, dict[str, str]] = {}
         self.listeners: list[Callable[[dict[str, Any]], object]] = []
-        self._mutex = threading.Lock()
-        self._config = Watched(self.home / "config.toml", partial(parse_config, path=self.home / "config.toml"))
-        # A folder that has dropped out of the warm ones is still found for as long as any thread uses it.
-        self._folders: WeakValueDictionary[Path, Folder] = WeakValueDictionary()
-        self._warm: dict[Path, Folder] = {}
-        self._embedders: dict[str, Embedder] = {}
-        self.after_loading: dict[Path, Callable[[], object]] = {}
-        # A process that answers once and exits loads the model only where it is asked to wait for it.
-        self.is_brief = self.awaits_daemon = False
+        # Jobs for when the search model has loaded, by name.
+        self.after_loading: dict[str, Job] = {}
+        # What git has answered.
         self.first_commits: dict[tuple[str, str], list[str]] = {}
         self.renames: Renames = {}
         self.branches: dict[str, Branches] = {}
-        self.corpora: WeakKeyDictionary[Notebook | Digests, Corpus[Any]] = WeakKeyDictionary()
+        self._mutex = threading.Lock()
+        self._indexes: dict[Path, Shared] = {}
+        self._embedders: dict[str, Embedder] = {}
 
     @staticmethod
     def of(home: str) -> Runtime:
         return _runtimes.get(home) or _runtimes.setdefault(home, Runtime(home))
 
     def variable(self, name: str) -> str | None:
+        """One that is the same for all of the user's projects, such as HOME."""
         return (os.environ if self.environment is None else self.environment).get(name) or None
 
     def user_home(self) -> str:
         return self.variable("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
 
-    def settings(self, own: dict[str, Any] | None = None) -> Settings:
-        """The global settings, under those in a project's notewell.json."""
+    def index(self, path: Path) -> Shared:
         with self._mutex:
-            self._config.refresh()
-            if self._config.problem:
-                raise NotewellError(self._config.problem, "damaged")
-            chosen = (own or {}).get("settings")
-            return Settings(self._config.value or {}, chosen if isinstance(chosen, dict) else None)
+            shared = self._indexes.pop(path, None) or Shared(path, keeps_open=self.scheduler.is_daemon)
+            self._indexes[path] = shared
+            if len(self._indexes) > _WARM_INDEXES:
+                self._indexes.pop(next(iter(self._indexes))).release()
+            return shared
 
-    def variables_named(self, cwd: object) -> list[str]:
-        """The variables that the settings at a folder name, which a client there should send."""
-        place = locate(cwd, self.user_home()) if isinstance(cwd, str) else None
-        own = read_own(Path(project_folder(str(self.home), place))) if place else None
-        settings = self.settings(own)
-        synced = ["MEM0_API_KEY", "MEM0_API_BASE", "MEM0_HOST"] if settings.text("sync.namespace") else []
-        return [name for name in [settings.text("model.key_env"), *synced] if name]
-
-    def folder(self, path: Path, scope: str) -> Folder:
+    def release(self, folder: Path) -> None:
+        """Lets go of the indexes in a folder that is about to be deleted or moved."""
         with self._mutex:
-            folder = self._folders.get(path) or Folder(self.home, path, scope)
-            self._warm.pop(path, None)
-            self._folders[path] = self._warm[path] = folder
-            if len(self._warm) > _WARM_FOLDERS:
-                del self._warm[next(iter(self._warm))]
-            return folder
+            for path in [path for path in self._indexes if path.is_relative_to(folder)]:
+                self._indexes.pop(path).release()
 
     def embedder(self, settings: Settings) -> Embedder | None:
         """One for each model, whichever projects use it. Asking for it loads nothing."""
         name = settings.text("search.model")
         if name == "none":
             return None
+        from notewell.index.embedder import Embedder
+        from notewell.index.model_files import ModelFiles
+
         with self._mutex:
             known = self._embedders.get(name)
             # A client may since have told the daemon where the cache is.
@@ -107,13 +83,6 @@ class Runtime:
                 known.files = files
             return known
 
-    def later(self, name: str, job: Callable[[], object]) -> None:
-        """Runs a job now, or in the daemon once replies are out. Jobs that wait under one name run once."""
-        if self.defer:
-            self.defer(name, job)
-        else:
-            job()
-
     def announce(self, folder: Path, **details: object) -> None:
         if details.get("action") in ("on", "link", "config"):
             # An editor that has started no daemon watches this file.
@@ -122,8 +91,10 @@ class Runtime:
         for listener in list(self.listeners):
             listener({"folder": str(folder), **details})
 
+    def progress(self, done: int, total: int) -> None:
+        self.announce(self.home, action="progress", done=done, total=total)
+
     def _loaded(self) -> None:
         while self.after_loading:
-            path, job = self.after_loading.popitem()
-            self.later(f"warm {path}", job)
+            self.scheduler.in_background(*self.after_loading.popitem())
         self.announce(self.home, action="search")

@@ -4,78 +4,81 @@ from __future__ import annotations
 
 from notewell.notes.links import links_in
 from notewell.notes.model import Note
-from notewell.project.opening import Project
-from notewell.recall import search
+from notewell.project.view import View
+from notewell.recall import lookup, search, startup_index
 from notewell.recall.startup_index import note_line, wrap
 from notewell.results import BrokenLink, Context, Found
 
 _CARD_BYTES = 20_000
 
 
-def get(project: Project, key: str, scope: str | None) -> Found:
-    project.require_on()
-    note = search.resolve(project, key, scope)
-    linked = (each for link in links_in(note.text) for each in targets(project, link.target, note.scope))
+def get(view: View, key: str | None, scope: str | None, id: str | None) -> Found:
+    view.project.require_on()
+    return _with_links(view, lookup.resolve(view, key, scope, id))
+
+
+def _with_links(view: View, note: Note) -> Found:
+    linked = (each for link in links_in(note.text) for each in targets(view, link.target, note.scope))
     return Found(
-        note=project.located(note),
-        links=[project.located(each) for each in dict.fromkeys(linked) if each != note],
-        backlinks=[project.located(each) for each in backlinks(project, note)],
-        broken=broken_in(project, note),
+        note=view.located(note),
+        links=[view.located(each) for each in dict.fromkeys(linked) if each != note],
+        backlinks=[view.located(each) for each in backlinks(view, note)],
+        broken=broken_in(view, note),
     )
 
 
-def targets(project: Project, name: str, scope: str) -> list[Note]:
+def targets(view: View, name: str, scope: str) -> list[Note]:
     """The served notes that a link in a note of this scope leads to. Its own scope is looked in first."""
-    for notebook in sorted(project.notebooks.values(), key=lambda notebook: notebook.scope != scope):
-        if notes := [note for note in notebook.named(name) if project.is_served(note)]:
+    for notebook in sorted(view.notebooks.values(), key=lambda notebook: notebook.scope != scope):
+        if notes := [note for note in notebook.named(name) if view.is_served(note)]:
             return notes
     return []
 
 
-def backlinks(project: Project, note: Note) -> list[Note]:
+def backlinks(view: View, note: Note) -> list[Note]:
     return [
         other
-        for other in project.notes()
-        if any(note in targets(project, link.target, other.scope) for link in links_in(other.text))
+        for other in view.notes("has_links")
+        if any(note in targets(view, link.target, other.scope) for link in links_in(other.text))
         and other != note
-        and project.is_served(other)
+        and view.is_served(other)
     ]
 
 
-def broken_in(project: Project, note: Note) -> list[str]:
+def broken_in(view: View, note: Note) -> list[str]:
     names = dict.fromkeys(link.target for link in links_in(note.text))
-    return [name for name in names if not targets(project, name, note.scope)]
+    return [name for name in names if not targets(view, name, note.scope)]
 
 
-def all_broken(project: Project) -> list[BrokenLink]:
+def all_broken(view: View) -> list[BrokenLink]:
     return [
-        BrokenLink(note=project.located(note), target=name, suggestion=search.closest_key(project, name))
-        for note in project.served()
-        for name in broken_in(project, note)
+        BrokenLink(note=view.located(note), target=name, suggestion=lookup.closest_key(view, name))
+        for note in view.served("has_links")
+        for name in broken_in(view, note)
     ]
 
 
-def profile(project: Project) -> Context:
-    project.require_on()
-    return _card({"Preferences": _preferences(project)})
+def profile(view: View) -> Context:
+    view.project.require_on()
+    return _card({"Preferences": _preferences(view)})
 
 
-def load_context(project: Project, topic: str) -> Context:
+def load_context(view: View, topic: str) -> Context:
     """The profile, and a note with all that links to or from it; with no `topic`, the startup index instead."""
-    project.require_on()
-    sections = {"Preferences": _preferences(project)}
+    view.project.require_on()
+    sections = {"Preferences": _preferences(view)}
     if not topic.strip():
-        card, index = _card(sections), search.index(project)
+        card, index = _card(sections), startup_index.index(view)
         return Context(text=f"{card.text}\n{index.text}", notes=card.notes + index.notes, omitted=index.omitted)
-    hubs = targets(project, topic.strip(), "project") or search.nearest(project, topic, 3)
-    found = [get(project, hub.key, hub.scope) for hub in hubs if len(targets(project, hub.key, hub.scope)) == 1]
-    sections["Asked for"] = [project.present(hub) for hub in hubs]
+    hubs = targets(view, topic.strip(), "project") or search.nearest(view, topic, 3)
+    found = [_with_links(view, hub) for hub in hubs if len(targets(view, hub.key, hub.scope)) == 1]
+    sections["Asked for"] = [view.present(hub) for hub in hubs]
     sections["Linked notes"] = [note for each in found for note in each.links + each.backlinks]
     return _card(sections)
 
 
-def _preferences(project: Project) -> list[Note]:
-    return [project.present(note) for note in project.served() if note.kind == "preference"]
+def _preferences(view: View) -> list[Note]:
+    return [view.present(note) for note in view.served("kind = 'preference'")]
 
 
 def _card(sections: dict[str, list[Note]]) -> Context:

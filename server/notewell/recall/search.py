@@ -1,245 +1,218 @@
-"""Reading memory: recall in its four modes, single notes, similar notes and the startup index."""
-
-from __future__ import annotations
+"""Recall in its four modes, and the notes that resemble a text."""
 
 import heapq
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, filterfalse, islice
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.index.corpus import Hit
-from notewell.notes.digest import is_trivial
+from notewell.index.database import LISTED
+from notewell.index.keywords import FOR_NOTE, FOR_QUERY, Effort
+from notewell.index.notebook import STANDING, Notebook
 from notewell.notes.model import KINDS, SCOPES, Digest, Note
 from notewell.notes.text import one_line
 from notewell.notes.words import overlap, stems
-from notewell.project.opening import Project
-from notewell.recall import meaning
-from notewell.recall.startup_index import Index, build_index
-from notewell.results import Context, Recalled
+from notewell.project.view import View
+from notewell.recall import lookup, meaning
+from notewell.results import Recalled
+
+if TYPE_CHECKING:
+    from notewell.index.embedder import Embedder
 
 MODES = ("search", "typed", "digest", "catalog")
+# Two texts are compared by this many characters at their start.
+COMPARED = 2000
+# How long a recall waits for a model that is loading, before keywords answer.
+PATIENCE = 3
 # This many of the best hits are looked at closely, and may change places.
 _RERANKED = 20
 _SIMILAR = 0.62
-# Two texts are compared by this many characters at their start.
-COMPARED = 2000
 _DIGEST_WEIGHT = 0.9
 # Hits are counted this far past the page. In a large store, nearly everything is faintly related.
 _COUNTED = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Filter:
+class Filter(NamedTuple):
     kind: str | None = None
     scope: str | None = None
     tags: Sequence[str] = ()
     session: str | None = None
 
-    def check(self, project: Project) -> None:
-        check_kind(self.kind)
-        if self.scope:
-            project.notebook(self.scope)
-
-    def admits(self, project: Project, note: Note) -> bool:
+    def admits(self, note: Note) -> bool:
         if self.kind not in (None, note.kind) or self.scope not in (None, note.scope):
             return False
-        if self.session not in (None, note.session):
-            return False
-        have = project.notebooks[note.scope].tags(note) if self.tags else ()
         wanted = (tag.lstrip("#").casefold() for tag in self.tags)
-        return all(any(f"{each}/".startswith(f"{tag}/") for each in have) for tag in wanted)
+        has_tags = all(any(f"{each}/".startswith(f"{tag}/") for each in note.tags) for tag in wanted)
+        return has_tags and self.session in (None, note.session)
 
     def admits_digest(self, digest: Digest) -> bool:
-        return (
-            not (self.kind or self.tags) and self.scope in (None, "project") and self.session in (None, digest.session)
-        )
+        is_about_notes = self.kind or self.tags or self.scope not in (None, "project")
+        return not is_about_notes and self.session in (None, digest.session)
 
 
-def recall(project: Project, query: str, mode: str, limit: int | None, offset: int, only: Filter) -> Recalled:
-    project.require_on()
+_ALL = Filter()
+
+
+def recall(view: View, query: str, mode: str, limit: int | None, offset: int, only: Filter) -> Recalled:
+    view.project.require_on()
     if mode not in MODES:
         raise NotewellError(f"The mode must be one of {', '.join(MODES)}.", "invalid")
-    if offset < 0 or (limit is not None and limit < 1):
-        raise NotewellError("The limit must be 1 or more, and the offset 0 or more.", "invalid")
+    check_page(limit, offset)
     if len(query) > limits.QUERY_CHARACTERS:
         raise NotewellError(f"The query is over {limits.QUERY_CHARACTERS:,} characters. Shorten it.", "too_large")
-    only.check(project)
+    lookup.check_kind(only.kind)
+    view.notebook(only.scope)
     query = one_line(query)
     end = offset + (limit or (50 if mode == "catalog" else 5))
-    if query and mode != "catalog":
-        found = _searched(project, query, mode, only, end + _COUNTED)
+    found: Sequence[Note | Digest | None]
+    if not query or mode == "catalog":
+        found = _listed(view, query.casefold(), mode, only)
     else:
-        found = _listed(project, query, mode, only)
+        if mode != "typed":
+            view.digests.refresh()
+        embedder = meaning.ready_embedder(view, with_digests=mode != "typed")
+        found = _searched(view, query, embedder, mode, only, end)
+        # Keywords answer at once while a daemon is on its way. If they find nothing, meaning is worth a wait.
+        is_enough = embedder or (found and view.project.runtime.scheduler.awaits_daemon)
+        if not is_enough and meaning.wait(view, PATIENCE):
+            found = _searched(view, query, meaning.ready_embedder(view, with_digests=mode != "typed"), mode, only, end)
     page = found[offset:end]
     return Recalled(
-        notes=[scored(project, item, score) for item, score in page if isinstance(item, Note)],
-        digests=[item for item, _ in page if isinstance(item, Digest)],
-        omitted=max(len(found) - offset - len(page), 0),
-        counts=count_scopes(project, project.served()) if mode == "catalog" else {},
+        notes=[view.present(item) for item in page if isinstance(item, Note)],
+        digests=[item for item in page if isinstance(item, Digest)],
+        omitted=max(len(found) - end, 0),
+        counts=count_scopes(view) if mode == "catalog" else {},
     )
 
 
-def show(project: Project) -> Recalled:
-    served = project.served()
+def show(view: View) -> Recalled:
     order = {kind: number for number, kind in enumerate(KINDS)}
-    notes = [project.located(note) for note in sorted(served, key=lambda note: order[note.kind])]
-    return Recalled(notes=notes, digests=project.folder.digests.newest_first(), counts=count_scopes(project, served))
+    notes = [view.located(note) for note in sorted(view.served(), key=lambda note: order[note.kind])]
+    return Recalled(notes=notes, digests=view.digests.newest_first(), counts=count_scopes(view))
 
 
-def resolve(project: Project, key: str, scope: str | None = None) -> Note:
-    """The note that a key stands for, in the highest scope that has it."""
-    for notebook in [project.notebook(scope)] if scope else project.notebooks.values():
-        notes = [note for note in notebook.under(key) if not note.pending and not project.is_retired(note)]
-        if len(notes) > 1:
-            raise ambiguous(notes)
-        if notes:
-            return notes[0]
-    raise NotewellError(f"No note has that key. {did_you_mean(project, key)}", "not_found")
+def check_page(limit: int | None, offset: int) -> None:
+    if offset < 0 or (limit is not None and limit < 1):
+        raise NotewellError("The limit must be 1 or more, and the offset 0 or more.", "invalid")
 
 
-def ambiguous(notes: Sequence[Note]) -> NotewellError:
-    listed = "; ".join(f'{note.file}: "{one_line(note.text, 80)}"' for note in notes[:10])
-    return NotewellError(
-        f"{len(notes)} notes have the key {notes[0].key} ({listed}). "
-        "Rename one with `notewell edit`, or forget it by its whole text.",
-        "ambiguous",
-    )
+def count_scopes(view: View) -> dict[str, int]:
+    counts = view.count_served()
+    return {scope: sum(counts[scope, kind] for kind in KINDS) for scope in view.notebooks}
 
 
-def did_you_mean(project: Project, key: str) -> str:
-    guess = closest_key(project, key)
-    return f"Did you mean {guess}?" if guess else "`notewell show` lists the keys."
-
-
-def closest_key(project: Project, key: str) -> str | None:
-    from rapidfuzz import fuzz, process
-
-    keys = [note.key for note in project.notes() if not note.pending]
-    guess = process.extractOne(key[:200].lower(), keys, scorer=fuzz.ratio, score_cutoff=70)
-    return guess[0] if guess else None
-
-
-def check_kind(kind: str | None) -> None:
-    if kind is not None and kind not in KINDS:
-        raise NotewellError(f"The kind must be one of {', '.join(KINDS)}.", "invalid")
-
-
-def count_scopes(project: Project, notes: Sequence[Note]) -> dict[str, int]:
-    counts = Counter(note.scope for note in notes)
-    return {scope: counts[scope] for scope in project.notebooks}
-
-
-def hits(project: Project, query: str, *, forgiving: bool = True) -> Iterator[Hit[Note]]:
+def hits(view: View, query: str, most: int, effort: Effort = FOR_NOTE) -> list[Hit[Note]]:
     """The served notes that match, best first."""
-    meaning.prefetch(project, query)
-    embedder = meaning.ready_embedder(project)
-    searches = [
-        meaning.notes_corpus(project, notebook).search(query, embedder, forgiving=forgiving)
-        for notebook in project.notebooks.values()
-    ]
-    return (hit for hit in heapq.merge(*searches, key=lambda hit: -hit.score) if project.is_served(hit.item))
+    meaning.prefetch(view, query)
+    return _note_hits(view, query, meaning.ready_embedder(view), most, _ALL, effort)
 
 
-def reranked(project: Project, best: Sequence[Hit[Note]]) -> list[Hit[Note]]:
+def reranked(view: View, best: Sequence[Hit[Note]]) -> list[Hit[Note]]:
     """Doubtful notes sink, and a correction rises above the notes that it resembles."""
-    ranked = [Hit(hit.item, hit.score * _trust(project, hit.item), hit.is_clear) for hit in best]
+    ranked = [Hit(hit.item, hit.score * _trust(view, hit.item), hit.is_clear) for hit in best]
     for number, hit in enumerate(ranked):
-        if hit.item.kind == "correction" and not project.missing(hit.item):
-            words = stems(hit.item.text[:COMPARED])
-            above = [
-                other for other in ranked if other.score > hit.score and _is_corrected(other.item, hit.item, words)
-            ]
-            if above:
-                top = max(above, key=lambda other: other.score)
+        if hit.item.kind == "correction" and not view.missing(hit.item):
+            above = (other for other in ranked if other.score > hit.score and _corrects(hit.item, other.item))
+            if top := max(above, key=lambda other: other.score, default=None):
                 ranked[number] = Hit(hit.item, top.score + 1e-4, hit.is_clear or top.is_clear)
     return sorted(ranked, key=lambda hit: -hit.score)
 
 
-def neighbours(project: Project, note: Note) -> list[Hit[Note]]:
+def scored(hit: Hit[Note]) -> Note:
+    return replace(hit.item, score=round(hit.score, 4))
+
+
+def neighbours(view: View, note: Note) -> list[Hit[Note]]:
     """The other served notes that a note's text finds first."""
-    found = hits(project, note.text[:COMPARED], forgiving=False)
-    return list(islice((hit for hit in found if (hit.item.scope, hit.item.id) != (note.scope, note.id)), 12))
+    own = note.id
+    return [hit for hit in hits(view, note.text[:COMPARED], 13) if hit.item.id != own][:12]
 
 
-def similar(project: Project, text: str, best: Sequence[Hit[Note]]) -> list[Note]:
+def similar(view: View, text: str, best: Sequence[Hit[Note]]) -> list[Note]:
     """Up to three of a text's neighbours that are about the same thing."""
-    words = stems(text[:COMPARED])
-    is_hybrid = meaning.ready_embedder(project) is not None
+    is_hybrid = meaning.ready_embedder(view) is not None
     close = (
-        hit for hit in best if (hit.score >= _SIMILAR if is_hybrid else hit.is_clear) or _resembles(words, hit.item)
+        hit for hit in best if (hit.score >= _SIMILAR if is_hybrid else hit.is_clear) or _resembles(text, hit.item.text)
     )
     return [hit.item for hit in islice(close, 3)]
 
 
-def nearest(project: Project, text: str, count: int) -> list[Note]:
-    return [hit.item for hit in islice(hits(project, text[:COMPARED], forgiving=False), count)]
+def nearest(view: View, text: str, count: int) -> list[Note]:
+    return [hit.item for hit in hits(view, text[:COMPARED], count)]
 
 
-def index(project: Project) -> Context:
-    project.require_on()
-    built = startup_index(project)
-    return Context(text=built.text, notes=built.notes, omitted=len(built.left_out))
+def _note_hits(
+    view: View, query: str, embedder: "Embedder | None", most: int, only: Filter, effort: Effort
+) -> list[Hit[Note]]:
+    def load(notebook: Notebook, rows: list[int]) -> dict[int, Note]:
+        notes = notebook.standing_in(rows).items()
+        return {
+            row: note for row, note in notes if only.admits(note) and (notebook is view.own or view.is_served(note))
+        }
 
-
-def startup_index(project: Project, *, own_scope: bool = False) -> Index:
-    notes = [note for note in project.served() if not own_scope or note.scope == project.folder.scope]
-    digests = [each for each in project.folder.digests.newest_first() if each.session != project.caller.session]
-    last = next(chain(filterfalse(is_trivial, digests), digests), None)
-    return build_index(notes, last, project.present, _hint(project))
-
-
-def _hint(project: Project) -> str:
-    unread = [name for notebook in project.notebooks.values() for name in notebook.unreadable()]
-    hints = [f"{one_line(name, 80)} could not be read, so notes may be missing or outdated." for name in unread[:1]]
-    # Nothing reads the answers of an agent that has only the tools.
-    if project.auto and project.folder.scope == "project" and not project.caller.source.startswith("tool"):
-        marker = project.settings.text("capture.marker")
-        hints.append(f"To keep a lasting fact that you found out, start a line of your answer with `{marker}`.")
-    return " ".join(hints)
+    searches = [
+        notebook.corpus.search(query, embedder, partial(load, notebook), most, effort)
+        for notebook in view.notebooks_in(only.scope)
+    ]
+    return [*islice(heapq.merge(*searches, key=lambda hit: -hit.score), most)]
 
 
 def _searched(
-    project: Project, query: str, mode: str, only: Filter, most: int
-) -> Sequence[tuple[Note | Digest, float | None]]:
+    view: View, query: str, embedder: "Embedder | None", mode: str, only: Filter, end: int
+) -> list[Note | Digest | None]:
+    """Past the `end` of the page, a hit that is only counted may be None."""
+
+    def load(rows: list[int]) -> dict[int, Digest]:
+        return {row: digest for row, digest in view.digests.in_rows(rows).items() if only.admits_digest(digest)}
+
+    # Reading a hundred notes only to count them would take as long as the search.
+    is_plain = only == _ALL and len(view.notebooks) == 1
+    most = max(end, _RERANKED) if is_plain else end + _COUNTED
     found: list[tuple[Note | Digest, float]] = []
+    rest = []
     if mode != "digest":
-        notes = list(islice((hit for hit in hits(project, query) if only.admits(project, hit.item)), most))
-        found += [(hit.item, hit.score) for hit in reranked(project, notes[:_RERANKED]) + notes[_RERANKED:]]
-    if mode != "typed" and project.folder.digests.by_path:
-        matching = meaning.digest_corpus(project).search(query, meaning.ready_embedder(project))
-        found += [(hit.item, hit.score * _DIGEST_WEIGHT) for hit in matching if only.admits_digest(hit.item)]
-    return sorted(found, key=lambda pair: -pair[1])
+        notes = _note_hits(view, query, embedder, most, only, FOR_QUERY)
+        notes = sorted(reranked(view, notes[:_RERANKED]) + notes[_RERANKED:], key=lambda hit: -hit.score)
+        found += [(scored(hit) if number < end else hit.item, hit.score) for number, hit in enumerate(notes)]
+        rows = [hit.item for hit in islice(view.own.corpus.runners_up, max(end + _COUNTED - most, 0))]
+        rest += view.own.keys(f"row {LISTED} AND {STANDING}", rows)
+    if mode != "typed":
+        matching = view.digests.corpus.search(query, embedder, load, most, FOR_QUERY)
+        found += [(hit.item, hit.score * _DIGEST_WEIGHT) for hit in matching]
+        rows = [hit.item for hit in islice(view.digests.corpus.runners_up, max(end + _COUNTED - most, 0))]
+        rest += view.own.database.rows(f"SELECT row FROM digests WHERE row {LISTED}", rows)
+    return [*(item for item, _ in sorted(found, key=lambda pair: -pair[1])), *(None for _ in rest)]
 
 
-def _listed(project: Project, part: str, mode: str, only: Filter) -> Sequence[tuple[Note | Digest, float | None]]:
-    part = part.casefold()
-    notes = project.served() if mode != "digest" else []
-    digests = project.folder.digests.newest_first() if mode != "typed" else []
-    items: list[Note | Digest] = [
-        *(each for each in notes if only.admits(project, each) and part in f"{each.key} {each.text}".casefold()),
+def _listed(view: View, part: str, mode: str, only: Filter) -> list[Note | Digest]:
+    notes = view.served() if mode != "digest" else []
+    digests = view.digests.newest_first() if mode != "typed" else []
+    return [
+        *(each for each in notes if only.admits(each) and part in f"{each.key} {each.text}".casefold()),
         *(each for each in digests if only.admits_digest(each) and part in f"{each.topic} {each.summary}".casefold()),
     ]
-    return [(item, None) for item in items]
 
 
-def _trust(project: Project, note: Note) -> float:
-    doubt = (0.7 if project.missing(note) else 1.0) * (0.9 if project.is_unmerged(note) else 1.0)
-    return doubt * 0.98 ** SCOPES.index(note.scope)
+def _trust(view: View, note: Note) -> float:
+    trust = 0.98 ** SCOPES.index(note.scope)
+    if view.missing(note):
+        trust *= 0.7
+    return trust * 0.9 if view.is_unmerged(note) else trust
 
 
-def _is_corrected(note: Note, correction: Note, words: frozenset[str]) -> bool:
+def _corrects(correction: Note, note: Note) -> bool:
     if SCOPES.index(correction.scope) > SCOPES.index(note.scope):
         return False
-    return (note.kind != "correction" or note.updated < correction.updated) and _resembles(words, note)
+    return (note.kind != "correction" or note.updated < correction.updated) and _resembles(correction.text, note.text)
 
 
-def _resembles(words: frozenset[str], note: Note) -> bool:
-    other = stems(note.text[:COMPARED])
-    return overlap(words, other) >= 0.5 or (overlap(words, other) >= 0.34 and len(words & other) >= 3)
+def _resembles(first: str, second: str) -> bool:
+    ours, theirs = _stems(first[:COMPARED]), _stems(second[:COMPARED])
+    return overlap(ours, theirs) >= 0.5 or (overlap(ours, theirs) >= 0.34 and len(ours & theirs) >= 3)
 
 
-def scored(project: Project, note: Note, score: float | None) -> Note:
-    return replace(project.present(note), score=None if score is None else round(score, 4))
+_stems = lru_cache(64)(stems)

@@ -1,16 +1,17 @@
 """The startup index, and the wrapper that keeps any served note inert."""
 
-from __future__ import annotations
-
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 from notewell import limits
+from notewell.index.notebook import PREVIEW_CHARACTERS
 from notewell.notes.keys import is_derived
 from notewell.notes.model import Digest, Note
 from notewell.notes.text import one_line, visible
+from notewell.project.view import View
+from notewell.results import Context
 
 OPEN, CLOSE = "<notewell-memory>", "</notewell-memory>"
 PREAMBLE = (
@@ -20,38 +21,46 @@ _TOOLS = (
     "Call memory_recall to search it or to read a note whole. "
     "Call memory_save when the user states or corrects something that should last."
 )
-_DIGEST, _OTHER, _TOPICS = "Last session", "Other notes", "Topics (read with memory_recall, mode get)"
-_HEADINGS = {"correction": "Corrections", "constraint": "Constraints", "decision": "Decisions", "command": "Commands"}
-_ORDER = [*_HEADINGS.values(), _DIGEST, _OTHER, _TOPICS]
+_DIGEST = "Last session"
+_OTHER_KINDS = "kind NOT IN ('correction', 'constraint', 'decision', 'command')"
+# Each heading, in the order of their importance, with the condition that its notes meet.
+_HEADINGS = {
+    "Corrections": "kind = 'correction'",
+    "Constraints": "kind = 'constraint'",
+    "Decisions": "kind = 'decision'",
+    "Commands": "kind = 'command'",
+    _DIGEST: "false",
+    "Other notes": f"{_OTHER_KINDS} AND NOT is_long_topic",
+    "Topics (read with memory_recall, mode get)": f"{_OTHER_KINDS} AND is_long_topic",
+}
 # Each group is sure of this many bytes before any gets more, so that none starves the others.
 _SHARE = 700
 _FOOTER_BYTES = 120
 _TAG = re.compile(r"(?i)[<＜](?=[\s/]{0,9}(?:notewell|hook_context|system-reminder))")
 
 
-@dataclass(frozen=True, slots=True)
-class Index:
+class StartupIndex(NamedTuple):
+    """`left_out` has the first of the `omitted` notes."""
+
     text: str
     notes: list[Note]
+    omitted: int
     left_out: list[Note]
 
 
-@dataclass(slots=True)
-class _Group:
-    waiting: deque[Note] = field(default_factory=deque)
-    stale: deque[Note] = field(default_factory=deque)
-    lines: list[str] = field(default_factory=list)
-    size: int = 0
+def index(view: View) -> Context:
+    view.project.require_on()
+    built = build(view)
+    return Context(text=built.text, notes=built.notes, omitted=built.omitted)
 
 
-def build_index(notes: Sequence[Note], digest: Digest | None, present: Callable[[Note], Note], hint: str = "") -> Index:
-    """`notes` come most wanted first. Only those that may get a place are passed through `present`."""
+def build(view: View, *, own_scope: bool = False) -> StartupIndex:
+    scopes = [view.project.scope] if own_scope else [*view.notebooks]
+    total = sum(count for (scope, _), count in view.count_served().items() if scope in scopes)
     # Keys that merely repeat their text are the first thing to give way.
-    if len(notes) < limits.INDEX_LINES:
-        index = _Builder(notes, digest, present, hint, all_keys=True).build()
-        if not index.left_out:
-            return index
-    return _Builder(notes, digest, present, hint, all_keys=False).build()
+    if total < limits.INDEX_LINES and not (whole := _Builder(view, scopes, all_keys=True).build(total)).omitted:
+        return whole
+    return _Builder(view, scopes, all_keys=False).build(total)
 
 
 def wrap(lines: Iterable[str], preamble: str = PREAMBLE) -> str:
@@ -63,13 +72,15 @@ def inert(text: str) -> str:
     return _TAG.sub("‹", visible(text))
 
 
-def note_line(note: Note, *, key: bool = True, topic_length: int = 160) -> str:
+def note_line(note: Note, *, key: bool = True, topic_length: int = PREVIEW_CHARACTERS) -> str:
     """One bullet. A topic is cut to a preview, and says so."""
-    text = one_line(note.text[: topic_length * 4], topic_length) if note.is_topic else one_line(note.text)
-    is_cut = note.is_topic and (text.endswith("…") or len(note.text) > topic_length * 4)
-    marks = "; ".join(note.labels + ["topic: get it for the rest"] * is_cut)
-    name = f"{one_line(note.key)} :: " if key or is_cut else ""
-    return inert(f"- {f'({one_line(marks)}) ' if marks else ''}{name}{text}")
+    text, labels = one_line(note.text[: topic_length * 4] if note.is_topic else note.text), note.labels
+    if note.is_topic and (len(text) > topic_length or len(note.text) > topic_length * 4):
+        text, key = one_line(text, topic_length), True
+        labels.append("topic: get it for the rest")
+    marks = f"({one_line('; '.join(labels))}) " if labels else ""
+    name = f"{one_line(note.key)} :: " if key else ""
+    return inert(f"- {marks}{name}{text}")
 
 
 def digest_line(digest: Digest, length: int = 480) -> str:
@@ -77,48 +88,57 @@ def digest_line(digest: Digest, length: int = 480) -> str:
     return inert(f"- {digest.updated[:10]}, {topic} (session {session}): {one_line(digest.summary, length)}")
 
 
+class _Group:
+    def __init__(self, waiting: Iterator[Note]) -> None:
+        self.waiting = waiting
+        self.stale: list[Note] = []
+        self.lines: list[str] = []
+        self.size = 0
+
+
 class _Builder:
-    def __init__(
-        self, notes: Sequence[Note], digest: Digest | None, present: Callable[[Note], Note], hint: str, all_keys: bool
-    ) -> None:
-        self._present, self._all_keys, self._digest, self._notes = present, all_keys, digest, notes
-        self._head = [_TOOLS, *([inert(hint)] if hint else [])]
+    """It reads only the notes that may get a place."""
+
+    def __init__(self, view: View, scopes: list[str], *, all_keys: bool) -> None:
+        self._view, self._scopes, self._all_keys = view, scopes, all_keys
+        self._head = [_TOOLS, *([inert(hint)] if (hint := _hint(view)) else [])]
         self._bytes = limits.INDEX_BYTES - len(wrap(self._head).encode()) - _FOOTER_BYTES
         self._lines = limits.INDEX_LINES - len(self._head) - 4
         self._chosen: list[Note] = []
-        self._groups = {heading: _Group() for heading in _ORDER}
-        for note in notes:
-            heading = _HEADINGS.get(note.kind) or (_TOPICS if note.is_topic and len(note.text) > 160 else _OTHER)
-            self._groups[heading].waiting.append(note)
+        self._groups = {heading: _Group(self._served(condition)) for heading, condition in _HEADINGS.items()}
 
-    def build(self) -> Index:
-        if self._digest:
-            self._place(_DIGEST, digest_line(self._digest))
-        for heading in _ORDER:
-            self._fill(heading, _SHARE)
-        for heading in _ORDER:
-            self._fill(heading, limits.INDEX_BYTES)
+    def build(self, total: int) -> StartupIndex:
+        if digest := self._view.digests.last_session(self._view.project.caller.session or ""):
+            self._place(_DIGEST, digest_line(digest))
+        for share in (_SHARE, limits.INDEX_BYTES):
+            for heading in _HEADINGS:
+                self._fill(heading, share)
         for heading, group in self._groups.items():
             for note in group.stale:
                 self._take(heading, note)
         lines = list(self._head)
         for heading, group in self._groups.items():
             lines += [f"## {heading}", *group.lines] if group.lines else []
-        omitted = len(self._notes) - len(self._chosen)
+        omitted = max(total - len(self._chosen), 0)
         if omitted:
             lines.append(f"{omitted} more note{'s are' if omitted > 1 else ' is'} not shown: use memory_recall.")
-        elif not self._notes:
+        elif not total:
             lines.append("No notes are saved yet.")
-        chosen = {(note.scope, note.id) for note in self._chosen}
-        left_out = [note for note in self._notes if (note.scope, note.id) not in chosen]
-        return Index(wrap(lines), self._chosen, left_out)
+        chosen = {note.id for note in self._chosen}
+        left_out = islice((note for note in self._served("true") if note.id not in chosen), min(omitted, 20))
+        return StartupIndex(wrap(lines), self._chosen, omitted, [*left_out])
+
+    def _served(self, condition: str) -> Iterator[Note]:
+        return takewhile(lambda note: note.scope in self._scopes, self._view.served(condition))
 
     def _fill(self, heading: str, share: int) -> None:
         group, misses = self._groups[heading], 0
         most_lines = share * limits.INDEX_LINES // limits.INDEX_BYTES
         # After one note that does not fit, a few shorter ones still may.
-        while group.waiting and group.size < share and len(group.lines) < most_lines and misses < 5:
-            note = self._present(group.waiting.popleft())
+        while (
+            group.size < share and len(group.lines) < most_lines and misses < 5 and (note := next(group.waiting, None))
+        ):
+            note = self._view.present(note)
             if note.stale:
                 group.stale.append(note)
             elif not self._take(heading, note):
@@ -142,3 +162,14 @@ class _Builder:
         group.size += size
         group.lines.append(line)
         return True
+
+
+def _hint(view: View) -> str:
+    project = view.project
+    unread = [name for notebook in view.notebooks.values() for name in notebook.unreadable()]
+    hints = [f"{one_line(name, 80)} could not be read, so notes may be missing or outdated." for name in unread[:1]]
+    # Nothing reads the answers of an agent that has only the tools.
+    if project.auto and project.scope == "project" and not project.caller.source.startswith("tool"):
+        marker = project.settings.text("capture.marker")
+        hints.append(f"To keep a lasting fact that you found out, start a line of your answer with `{marker}`.")
+    return " ".join(hints)

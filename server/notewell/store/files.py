@@ -7,116 +7,85 @@ import os
 import stat
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from errno import EACCES
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from notewell import limits
 from notewell.errors import NotewellError
-from notewell.store.home import decode
+from notewell.store.home import decode, encoding_of
+from notewell.store.identity import from_disk
 
-T = TypeVar("T")
 Stamp = tuple[int, int, int, int]
 
-# Two edits this close can leave the same time on a file: where times are in whole seconds, and elsewhere.
 _SECOND_NS = 1_000_000_000
+# Two edits this close can leave the same time on a file: where times are in whole seconds, and elsewhere.
 _COARSE_STEP_NS, _FINE_STEP_NS = 2 * _SECOND_NS, _SECOND_NS // 20
 
+_summed = (b"", 0)
 
-class Watched(Generic[T]):
-    """A text file, parsed again whenever it changes. `value` is None if it is missing or has a `problem`."""
 
-    def __init__(self, path: Path, parse: Callable[[str], T]) -> None:
+class TextFile:
+    """A file as it was when it was read. `data` is None if it is missing, or if there is a `problem`."""
+
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self.value: T | None = None
+        self.data: bytes | None = None
         self.problem: str | None = None
-        self.modified = 0.0
-        self._name = str(path)
-        self._parse = parse
-        self._encoding, self._mark = "utf-8", b""
-        self._stamp: Stamp | None = None
-        self._hash: int | None = None
-        self._settled = False
-
-    def refresh(self) -> bool:
-        """Returns whether the content changed."""
-        stamp = stamp_of(self._name)
-        if stamp == self._stamp and (self._settled or stamp is None):
-            return False
-        step = _FINE_STEP_NS if stamp and stamp[0] % _SECOND_NS else _COARSE_STEP_NS
-        self._stamp, self._settled = stamp, stamp is None or time.time_ns() - max(stamp[:2]) > step
-        before = (self._hash, self.problem)
+        self.stamp = stamp_of(path)
+        step = _FINE_STEP_NS if self.stamp and self.stamp[0] % _SECOND_NS else _COARSE_STEP_NS
+        # Only then is a later edit sure to change the stamp.
+        self.is_settled = self.stamp is None or all(abs(time.time_ns() - each) > step for each in self.stamp[:2])
+        self.modified = self.stamp[0] / _SECOND_NS if self.stamp else time.time()
         try:
-            data = read_bytes(self.path)
-            if hash(data) != self._hash:
-                text, self._encoding, self._mark = decode_file(self.path, data)
-                self.value, self.problem, self._hash = self._parse(text), None, hash(data)
-                self.modified = stamp[0] / 1e9 if stamp else time.time()
-        except (FileNotFoundError, NotADirectoryError):
-            self.value = self.problem = self._hash = None
-            self._encoding, self._mark = "utf-8", b""
+            self.data = read_bytes(path) if self.stamp else None
+        except FileNotFoundError:
+            self.stamp = None
         except OSError as error:
-            self.value = self._hash = None
-            self.problem = f"{self.path} cannot be read ({error.strerror}). Check its permissions."
+            self.problem = f"{path} cannot be read ({error.strerror}). Check its permissions."
+            self.is_settled = False
         except NotewellError as error:
-            self.value, self._hash, self.problem = None, None, str(error)
-        return (self._hash, self.problem) != before
+            self.problem = str(error)
+        self.checksum = None if self.data is None else checksum(self.data)
+
+    def text(self) -> str:
+        """Empty for a missing file. Raises if it cannot be read."""
+        if self.problem:
+            raise NotewellError(self.problem, "unreadable")
+        return decode_file(self.path, self.data or b"")[0]
 
     def encode(self, text: str) -> bytes:
         """The text in the encoding that the file had."""
-        data = self._mark + text.encode(self._encoding)
+        encoding, mark = encoding_of(self.data or b"")
+        data = mark + text.encode(encoding)
         if len(data) > limits.FILE_BYTES:
             raise NotewellError(f"{self.path} is full. Forget or export some notes first.", "too_large")
         return data
 
-    def is_current(self) -> bool:
-        return stamp_of(self._name) == self._stamp
 
-    def adopt(self, data: bytes) -> None:
-        """Takes note of our own write, whose content `value` already holds."""
-        self._stamp, self._hash, self._settled = stamp_of(self._name), hash(data), False
+def checksum(data: bytes) -> int:
+    """A save reads its file several times, and comparing is ten times as quick as summing."""
+    global _summed
+    last = _summed
+    if data == last[0]:
+        return last[1]
+    found = len(data) << 32 | zlib.crc32(data)
+    if len(data) > 64 * limits.KB:
+        _summed = (data, found)
+    return found
 
 
-class WatchedFolder(Generic[T]):
-    """The Markdown files directly in a folder. An untrusted folder's symbolic links are not followed."""
-
-    def __init__(self, path: Path, parse: Callable[[str], T], *, trusted: bool = True) -> None:
-        self.path = path
-        self.files: dict[str, Watched[T]] = {}
-        self._parse = parse
-        self._trusted = trusted
-
-    def refresh(self) -> set[str]:
-        """Returns the names of the files that came, changed or went."""
-        names = self._names()
-        changed = self.files.keys() - names
-        for name in changed:
-            del self.files[name]
-        for name in sorted(names - self.files.keys()):
-            self.file(name)
-        return changed | {name for name, file in self.files.items() if file.refresh()}
-
-    def file(self, name: str) -> Watched[T]:
-        if name not in self.files:
-            self.files[name] = Watched(self.path / name, self._parse)
-        return self.files[name]
-
-    def _names(self) -> set[str]:
-        if not self._trusted and self.path.is_symlink():
-            return set()
-        try:
-            with os.scandir(self.path) as entries:
-                return {
-                    entry.name
-                    for entry in entries
-                    if entry.name[-3:].lower() == ".md"
-                    and not entry.name.startswith(".")
-                    and entry.is_file(follow_symlinks=self._trusted)
-                }
-        except (FileNotFoundError, NotADirectoryError):
-            return set()
+def markdown_stamps(folder: Path, *, follow_links: bool = True) -> dict[str, Stamp]:
+    """The stamps of the Markdown files directly in a folder, by their names."""
+    found = {}
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in entries:
+            is_markdown = entry.name[-3:].lower() == ".md" and entry.name[0] != "."
+            if is_markdown and entry.is_file(follow_symlinks=follow_links) and (stamp := stamp_of(entry.path)):
+                found[from_disk(entry.name)] = stamp
+    return found
 
 
 def stamp_of(path: str | Path) -> Stamp | None:
@@ -187,7 +156,10 @@ def write_files(
         if check:
             check()
         for target, source in staged:
-            move(source, target) if source else delete(target)
+            if source:
+                move(source, target)
+            else:
+                delete(target)
     except BaseException:
         for _, source in staged:
             if source:

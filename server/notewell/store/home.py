@@ -7,6 +7,7 @@ import json
 import os
 
 from notewell.errors import NotewellError
+from notewell.notes.keys import sha1
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,13 @@ def find_home(given: str | os.PathLike[str] | None = None) -> str:
 def project_folder(home: str, place: Place) -> str:
     """The folder that a repository's memory is in, or will be."""
     linked = read_links(home).get(place.canonical)
-    return os.path.join(home, "memory", os.path.basename(linked) if isinstance(linked, str) else place.folder_name)
+    folder = os.path.join(home, "memory", os.path.basename(linked) if isinstance(linked, str) else place.folder_name)
+    if linked or place.canonical.isascii() or os.path.isdir(folder):
+        return folder
+    # Under a Latin-1 locale, Notewell 0.1 named the folder after the path as that reads it.
+    ending = "-" + sha1(os.fsencode(place.canonical).decode("latin-1"), 12)
+    names = os.listdir(os.path.dirname(folder)) if os.path.isdir(os.path.dirname(folder)) else []
+    return next((os.path.join(home, "memory", name) for name in names if name.endswith(ending)), folder)
 
 
 def is_outside(home: str, place: Place | None) -> bool:
@@ -76,10 +83,14 @@ def read_object(path: str, remedy: str) -> dict[str, Any]:
 
 def decode(data: bytes) -> tuple[str, str, bytes]:
     """The text, its encoding and its byte order mark. Raises `UnicodeError` rather than guess a code page."""
-    mark, encoding = next(((mark, name) for mark, name in _MARKS if data.startswith(mark)), (b"", "utf-8"))
-    if not mark and b"\0" in data[:2] and data[:2] != b"\0\0":
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    encoding, mark = encoding_of(data)
     text = data[len(mark) :].decode(encoding)
     if text.count("\0") > 2 + len(text) // 50:
         raise UnicodeError("binary data")
     return text, encoding, mark
+
+
+def encoding_of(data: bytes) -> tuple[str, bytes]:
+    if b"\0" in data[:2] and data[:2] != b"\0\0":
+        return "utf-16-be" if data[0] == 0 else "utf-16-le", b""
+    return next(((name, mark) for mark, name in _MARKS if data.startswith(mark)), ("utf-8", b""))

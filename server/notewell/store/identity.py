@@ -17,13 +17,13 @@ class Place:
         self.canonical = canonical
         self.worktree = worktree
         self.git_dir = git_dir
-        self.name = slug(os.path.basename(canonical), 96) or "project"
+        self.name = slug(os.path.basename(from_disk(canonical)), 96) or "project"
 
     @property
     def folder_name(self) -> str:
         # A file name holds 255 bytes, which 96 wide characters can exceed.
         name = self.name.encode()[:235].decode("utf-8", "ignore")
-        return f"{name}-{sha1(self.canonical, 12)}"
+        return on_disk(f"{name}-{sha1(from_disk(self.canonical), 12)}")
 
     @property
     def has_git(self) -> bool:
@@ -56,6 +56,16 @@ def locate(cwd: str, user_home: str) -> Place | None:
             return None if place.canonical == user_home else place
         top = os.path.dirname(top)
     return None if top == start else Place(start, start)
+
+
+def on_disk(name: str) -> str:
+    """A name as Python's file functions need it in order to store it as UTF-8, whatever the locale is."""
+    return name if name.isascii() else os.fsdecode(name.encode("utf-8", "surrogateescape"))
+
+
+def from_disk(name: str) -> str:
+    """The reverse of `on_disk`."""
+    return name if name.isascii() else os.fsencode(name).decode("utf-8", "surrogateescape")
 
 
 def true_path(path: str) -> str:
@@ -106,7 +116,7 @@ def _target(pointer: str, prefix: str = "") -> str | None:
     text = _read(pointer)
     if not text or not text.startswith(prefix) or "\0" in text:
         return None
-    return true_path(os.path.join(os.path.dirname(pointer), text[len(prefix) :].strip()))
+    return true_path(os.path.join(os.path.dirname(pointer), on_disk(text[len(prefix) :].strip())))
 
 
 def _read(path: str) -> str:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from notewell.errors import NotewellError
@@ -34,6 +35,23 @@ def file_lock(path: Path, timeout: float) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_held(path: str | Path) -> bool:
+    """Whether some process holds a lock. Outside Windows this spares a hook the slow import of filelock."""
+    try:
+        if sys.platform == "win32":
+            with file_lock(Path(path), 0) if os.path.exists(path) else nullcontext():
+                return False
+        import fcntl
+
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, NotewellError):
+        return True
+    except OSError:
+        return False
+    return False
 
 
 @contextmanager

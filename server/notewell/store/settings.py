@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from notewell.errors import NotewellError
-from notewell.store.files import make_folder, read_text, write_text
+from notewell.store.files import TextFile, make_folder, read_text, write_text
 
 Value = bool | int | str
 
@@ -31,7 +31,6 @@ class Setting:
     """`form` is a pattern for a text value, and its description. `level` limits where it may be set."""
 
     default: Value
-    help: str
     form: tuple[str, str] = (r".{0,500}", "one line of text")
     level: str | None = None
 
@@ -41,34 +40,32 @@ def _choice(*names: str) -> tuple[str, str]:
 
 
 SETTINGS = {
-    "defaults.auto": Setting(True, "Auto-save in newly enabled projects", level="global"),
-    "capture.strategy": Setting("turn", "What auto-save reads", _choice("turn", "assistant_only", "explicit")),
-    "capture.marker": Setting("MEMORY:", "What starts a line to save", (r"[^\s<>].{1,39}", "2 to 40 characters")),
-    "capture.review": Setting(False, "Send every automatic note to the inbox"),
-    "capture.interval": Setting("5m", "The least time between two model calls", _DURATION),
-    "capture.daily_cap": Setting(50, "The most model calls in a day, for each project"),
-    "capture.max_digests": Setting(0, "How many digests to keep; 0 keeps all"),
-    "model.api": Setting("openai", "The model's interface", _choice("openai", "anthropic", "editor")),
-    "model.url": Setting("", "The endpoint, such as http://localhost:11434/v1", _URL),
-    "model.name": Setting("", "The model that writes digests and proposes notes"),
-    "model.key_env": Setting("", "The variable that holds its key", (r"([A-Za-z_]\w{0,63})?", "a variable's name")),
-    "model.timeout": Setting("60s", "How long to wait for it", (r"[1-9]\d{0,3}[sm]", "a duration such as 90s")),
-    "scopes.user": Setting(False, "Notes for all projects, and for chats outside any", level="global"),
-    "scopes.team": Setting(False, "Notes in the repository's .notewell folder", level="project"),
-    "privacy.pii": Setting(False, "Redact emails, phone, card and social security numbers, and IP addresses"),
-    "retention.project": Setting("off", "How long an unchanged project note is kept", _RETENTION),
-    "retention.team": Setting("off", "The same for team notes", _RETENTION, "project"),
-    "retention.user": Setting("off", "The same for user notes", _RETENTION, "global"),
-    "retention.digests": Setting("off", "The same for digests", _RETENTION),
-    "sync.namespace": Setting(
-        "", "The name under which notes are shared", (r"[\w.:@/-]{0,100}", "one word"), "project"
-    ),
-    "sync.host": Setting("", "Mem0's URL, if not the hosted service", _URL),
-    "sync.api": Setting("auto", "Which of Mem0's route sets it has", _choice("auto", "hosted", "self-hosted")),
-    "sync.scopes": Setting("project", "The scopes that are synced", _SCOPES),
-    "search.model": Setting("Xenova/all-MiniLM-L6-v2", "The embedding model", _MODEL),
-    "daemon.idle": Setting("30m", "How long an idle daemon stays", _DURATION, "global"),
-    "daemon.transport": Setting("auto", "A Unix socket, or loopback with a token", _choice("auto", "tcp"), "global"),
+    "defaults.auto": Setting(True, level="global"),
+    "capture.strategy": Setting("turn", _choice("turn", "assistant_only", "explicit")),
+    "capture.marker": Setting("MEMORY:", (r"[^\s<>].{1,39}", "2 to 40 characters")),
+    "capture.review": Setting(False),
+    "capture.interval": Setting("5m", _DURATION),
+    "capture.daily_cap": Setting(50),
+    "capture.max_digests": Setting(0),
+    "model.api": Setting("openai", _choice("openai", "anthropic", "editor")),
+    "model.url": Setting("", _URL),
+    "model.name": Setting(""),
+    "model.key_env": Setting("", (r"([A-Za-z_]\w{0,63})?", "a variable's name")),
+    "model.timeout": Setting("60s", (r"[1-9]\d{0,3}[sm]", "a duration such as 90s")),
+    "scopes.user": Setting(False, level="global"),
+    "scopes.team": Setting(False, level="project"),
+    "privacy.pii": Setting(False),
+    "retention.project": Setting("off", _RETENTION),
+    "retention.team": Setting("off", _RETENTION, "project"),
+    "retention.user": Setting("off", _RETENTION, "global"),
+    "retention.digests": Setting("off", _RETENTION),
+    "sync.namespace": Setting("", (r"[\w.:@/-]{0,100}", "one word"), "project"),
+    "sync.host": Setting("", _URL),
+    "sync.api": Setting("auto", _choice("auto", "hosted", "self-hosted")),
+    "sync.scopes": Setting("project", _SCOPES),
+    "search.model": Setting("Xenova/all-MiniLM-L6-v2", _MODEL),
+    "daemon.idle": Setting("30m", _DURATION, "global"),
+    "daemon.transport": Setting("auto", _choice("auto", "tcp"), "global"),
 }
 
 
@@ -133,8 +130,11 @@ def parse_value(name: str, value: object, level: str) -> Value:
     raise NotewellError(f"{name} must be {expected}.", "invalid")
 
 
+@lru_cache(4)
 def parse_config(text: str, path: Path) -> dict[str, Any]:
     """The settings of config.toml by their dotted names."""
+    import tomllib
+
     try:
         return dict(_flatten(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -146,9 +146,14 @@ def parse_config(text: str, path: Path) -> dict[str, Any]:
         ) from None
 
 
-def read_global(home: str) -> Settings:
-    path = Path(home, "config.toml")
-    return Settings(parse_config(read_text(path), path) if path.exists() else {})
+def read_settings(home: str | Path, own: Mapping[str, Any] | None = None) -> Settings:
+    """The global settings, under those in a project's notewell.json."""
+    path, chosen = Path(home, "config.toml"), (own or {}).get("settings")
+    try:
+        text = TextFile(path).text()
+    except NotewellError as error:
+        raise NotewellError(str(error), "damaged") from None
+    return Settings(parse_config(text, path) if text else {}, chosen if isinstance(chosen, dict) else None)
 
 
 def write_global(path: Path, name: str, value: Value | None) -> None:

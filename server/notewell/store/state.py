@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from notewell.errors import NotewellError
-from notewell.notes.markdown import TEMPLATES
-from notewell.notes.model import INBOX, timestamp
+from notewell.notes.model import INBOX, TEMPLATES, timestamp
 from notewell.store.files import make_folder, write_json, write_text
 from notewell.store.home import read_object, read_state
 from notewell.store.identity import Place
@@ -73,7 +71,7 @@ def repair(folder: Path) -> list[str]:
         except NotewellError as error:
             if error.code != "damaged":
                 raise
-            copy = shutil.move(folder / name, folder / f"{name}.bad-{int(time.time() * 1000)}")
+            copy = (folder / name).rename(folder / f"{name}.bad-{int(time.time() * 1000)}")
             warnings.append(f"{name} was damaged, so its settings are back at their defaults. It is kept as {copy}.")
     return warnings
 

@@ -5,8 +5,7 @@ from pathlib import Path
 from notewell.exchange import vault
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.formats import markdown
-from notewell.notes.markdown import TEMPLATES
-from notewell.notes.model import CORRECTIONS, ENVIRONMENT, PROJECT
+from notewell.notes.model import CORRECTIONS, ENVIRONMENT, PROJECT, TEMPLATES
 
 
 def detect(path: Path, names: set[str]) -> bool:

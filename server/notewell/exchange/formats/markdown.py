@@ -8,8 +8,8 @@ from pathlib import Path
 
 from notewell.exchange import vault
 from notewell.exchange.batch import MARKDOWN, ImportBatch
-from notewell.notes.markdown import TEMPLATES, Document, inert_lines, split_lines
-from notewell.notes.model import CORRECTIONS, ENVIRONMENT, INBOX, kind_of, timestamp
+from notewell.notes.markdown import Document, inert_lines, split_lines
+from notewell.notes.model import CORRECTIONS, ENVIRONMENT, INBOX, TEMPLATES, kind_of, timestamp
 from notewell.notes.topic import parse_topic
 
 _RUNS_ON = re.compile(r"(?!#|```|~~~|<!--|---|[>|])\S")

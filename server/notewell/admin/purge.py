@@ -1,0 +1,50 @@
+"""Deleting a memory folder for good."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from notewell.errors import NotewellError
+from notewell.exchange import moves
+from notewell.project.opening import Project
+from notewell.project.transaction import locked
+from notewell.results import Purged
+from notewell.store import state
+from notewell.store.files import move
+
+
+def purge(project: Project, confirm: bool) -> Purged:
+    folder, runtime = project.folder, project.runtime
+    if not confirm:
+        command = "notewell purge confirm --scope user" if project.scope == "user" else "notewell purge confirm"
+        raise NotewellError(
+            f"This deletes {folder} for good, trash and history too. To go ahead: `{command}`.", "unconfirmed"
+        )
+    doomed = folder.with_name(f".{folder.name}.purged")
+    if not folder.exists() and not doomed.exists():
+        return Purged(folder=str(folder), purged=False)
+    with locked(runtime, folder):
+        try:
+            if shared := state.read_own(folder).get("kilo"):
+                project.warnings.append(f"Kilo's own folder was left alone: {shared}")
+        except NotewellError as error:
+            if error.code != "damaged":
+                raise
+        runtime.release(folder)
+        # The rename makes it all go at once for every other process, even if this one is killed half way.
+        _delete(doomed)
+        with suppress(FileNotFoundError):
+            move(folder, doomed)
+        for path in (doomed, *moves.merged_folders(project)):
+            runtime.release(path)
+            _delete(path)
+    runtime.announce(folder, action="purge")
+    return Purged(folder=str(folder), purged=True)
+
+
+def _delete(path: Path) -> None:
+    if path.is_symlink():
+        shutil.rmtree(path.resolve())
+        path.unlink()
+    elif path.exists():
+        shutil.rmtree(path)

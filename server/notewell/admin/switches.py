@@ -1,0 +1,43 @@
+"""Switching memory and auto-save on and off."""
+
+from notewell.admin.status import status
+from notewell.autosave.queue import Queue
+from notewell.project.transaction import locked, writing
+from notewell.project.view import View
+from notewell.results import Status
+from notewell.store import state
+from notewell.store.files import delete
+
+
+def switch_on(view: View) -> Status:
+    project = view.project
+    with locked(project.runtime, project.folder):
+        project.warnings += state.repair(project.folder)
+        state.create(project.folder, project.place)
+        state.update_state(project.folder, enabled=True, autoConsolidate=project.load().auto)
+    with writing(view, need_on=False):
+        project.runtime.announce(project.folder, action="on")
+    if embedder := project.runtime.embedder(project.settings):
+        embedder.retry()
+    return status(view)
+
+
+def switch_off(view: View) -> Status:
+    if view.project.enabled:
+        with writing(view, need_on=False) as transaction:
+            if view.project.enabled:
+                transaction.update_state("off", enabled=False)
+    if view.project.kilo:
+        view.project.warnings.append("Kilo's own memory is left as it is. To stop that too, run /memory off in Kilo.")
+    return status(view)
+
+
+def switch_auto(view: View, wanted: bool) -> Status:
+    """It can be chosen before memory is switched on."""
+    project = view.project
+    with writing(view, need_on=False) as transaction:
+        transaction.update_state("auto", autoConsolidate=wanted)
+        if not wanted:
+            for path in [*Queue(project.internal).paths(), *(project.spool / name for name in project.spooled())]:
+                delete(path)
+    return status(view)

@@ -1,0 +1,130 @@
+"""The trash: the notes that went and have not come back. It is a view of the journal."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+
+from notewell.changes import retention
+from notewell.changes.history import brought_back, histories
+from notewell.errors import NotewellError
+from notewell.index.history import Gone, History, text_hash
+from notewell.index.keywords import FOR_NOTE
+from notewell.notes.keys import normal_key, numbered, short_key
+from notewell.notes.model import Change, Edit, Note
+from notewell.project.transaction import writing
+from notewell.project.view import View
+from notewell.recall import lookup
+from notewell.recall.search import check_page
+from notewell.results import Changed, Recalled
+
+
+def trash(view: View, limit: int | None, offset: int) -> Recalled:
+    """Notes and then digests, newest first. A note's `updated` is when it went."""
+    check_page(limit, offset)
+    if view.project.enabled and any(each.outside_edits(even_emptied=True) for each in view.notebooks.values()):
+        # Whoever looks here after emptying a file wants its notes now.
+        with suppress(NotewellError, OSError), writing(view, timeout=1) as transaction:
+            transaction.record_outside_edits(even_emptied=True)
+    digests = view.digests.discarded()
+    notes = sum(
+        history.database.value(f"SELECT count(*) FROM trash WHERE {_losses(view)}") for history in histories(view)
+    )
+    end = offset + (limit or notes + len(digests))
+    gone = _gone(view, "true ORDER BY rank DESC, number LIMIT ?", min(end, notes))
+    return Recalled(
+        notes=[replace(note, updated=change.time) for note, change in _read(gone[offset:end])],
+        digests=digests[max(offset - notes, 0) : max(end - notes, 0)],
+        omitted=max(notes + len(digests) - end, 0),
+    )
+
+
+def restore(view: View, key: str | None, id: str | None) -> Changed:
+    is_by_id = lookup.is_by_id(key, id)
+    with writing(view) as transaction:
+        transaction.record_outside_edits(even_emptied=True)
+        found = _identified(view, id or "") if is_by_id else _last_under(view, key or "")
+        if not found and retention.restore_digest(transaction, key or ""):
+            view.project.warnings.append("The digest is back. If capture.max_digests took it, raise that.")
+            return Changed()
+        if not found:
+            raise NotewellError("Nothing in the trash has that key. `notewell trash` lists what is there.", "not_found")
+        edits = []
+        for note in (retention.renewed(view.project, note) for note in found):
+            free = numbered(note.name[1], view.notebook(note.scope))
+            if free != note.name[1]:
+                view.project.warnings.append(
+                    f"Another note has that key now, so this one is back as {free}, beside it."
+                )
+                note = replace(note, key=free)
+            edits.append(Edit(None, note))
+        return brought_back(view, transaction.commit("restore", edits))
+
+
+def trashed(view: View, condition: str = "true", *values: object) -> list[tuple[Note, Change]]:
+    """Each note with the change that took it, newest first."""
+    return [*_read(_gone(view, condition, *values))]
+
+
+def overwritten(view: View, condition: str, *values: object) -> Iterator[Note]:
+    """The earlier texts that some `edits` replaced, newest first, unless they are back."""
+    query = f"SELECT rank, id_before FROM edits WHERE {condition}"
+    edits = [(rank, id, history) for history in histories(view) for rank, id in history.database.rows(query, *values)]
+    for rank, id, history in sorted(edits, key=lambda edit: edit[0], reverse=True):
+        if id and not view.by_id(id) and (change := history.change_at(rank)):
+            yield from (edit.before for edit in change.edits if edit.after and edit.before and edit.before.id == id)
+
+
+def resembling(view: View, text: str) -> list[str]:
+    """The texts in the trash that share the most words with this one."""
+    found = [text] if _gone(view, "text_hash = ?", text_hash(text)) else []
+    for history in histories(view):
+        hits = history.trash.search(text, None, partial(history.texts_in, _losses(view)), 5, FOR_NOTE)
+        found += [hit.item for hit in hits]
+    return found
+
+
+def _last_under(view: View, key: str) -> list[Note]:
+    """Failing the trash, it is the text that the key held before it was last overwritten."""
+    for name in (normal_key(key), short_key(key)):
+        if gone := _gone(view, "name = ?", name):
+            return [note for note, _ in _read(each for each in gone if each[0].rank == gone[0][0].rank)]
+        for note in overwritten(view, "name = ?", name):
+            return [note]
+    return []
+
+
+def _identified(view: View, id: str) -> list[Note]:
+    """The note, and the correction or the retired note that went with it."""
+    for gone, _ in _gone(view, "id = ?", id)[:1]:
+        together = [note for note, _ in trashed(view, "name = ? AND rank = ?", gone.name, gone.rank)]
+        is_pair = sorted(note.kind == "correction" for note in together) == [False, True]
+        return [note for note in together if is_pair or note.id == id]
+    if view.by_id(id):
+        raise NotewellError("That note is back already.", "changed")
+    for note in overwritten(view, "id_before = ?", id):
+        return [note]
+    raise NotewellError("Nothing in the trash has that id. `notewell trash --json` lists the ids.", "not_found")
+
+
+def _losses(view: View) -> str:
+    """The condition for what counts as being in the trash here."""
+    # Git can take a team note away, so one that was promoted is out of the trash only where it is.
+    team = view.notebooks["team"].keys() if "team" in view.notebooks else []
+    # Keys in their normal form hold no quotes.
+    condition = "NOT (how = 'promoted' AND name IN ('{}'))".format("', '".join(team))
+    # Kilo overwrites notes that merely look alike, so its edits count as losses.
+    return condition if view.project.kilo else f"{condition} AND how != 'overwritten by hand'"
+
+
+def _gone(view: View, condition: str, *values: object) -> list[tuple[Gone, History]]:
+    condition = f"{_losses(view)} AND {condition}"
+    found = [(gone, history) for history in histories(view) for gone in history.gone(condition, *values)]
+    return sorted(found, key=lambda pair: (-pair[0].rank, pair[0].number))
+
+
+def _read(gone: Iterable[tuple[Gone, History]]) -> Iterator[tuple[Note, Change]]:
+    change_at = lru_cache(1)(History.change_at)
+    for each, history in gone:
+        if (change := change_at(history, each.rank)) and (note := change.edits[each.number].before):
+            yield note, change

@@ -1,0 +1,43 @@
+"""A hook's promise to its agent: it exits with 0, in time. The clock starts before the hook imports anything else."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+SECONDS = 1.7
+# Codex ends a hook after three seconds.
+_GRACE_SECONDS = 0.8
+
+
+class Deadline:
+    """Once it has passed, `if_late` gets a moment to save what it can, and the process exits."""
+
+    def __init__(self) -> None:
+        self.time = time.time() + SECONDS
+        self.if_late: Callable[[], object] = lambda: None
+        self._answering = _thread.allocate_lock()
+        _thread.start_new_thread(self._after, (SECONDS, self._give_up))
+        _thread.start_new_thread(self._after, (SECONDS + _GRACE_SECONDS, lambda: None))
+
+    def answer(self, data: bytes) -> None:
+        """Writes the hook's output, or raises. Only the first answer is written."""
+        if not self._answering.acquire(blocking=False):
+            raise TimeoutError
+        while data:
+            data = data[os.write(1, data) :]
+
+    def _give_up(self) -> None:
+        self.if_late()
+
+    def _after(self, seconds: float, job: Callable[[], None]) -> None:
+        time.sleep(seconds)
+        try:
+            job()
+        finally:
+            os._exit(0)

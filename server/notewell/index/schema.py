@@ -1,0 +1,70 @@
+"""The tables of the index. A database with other tables, or of another `_RULES`, is built again."""
+
+import zlib
+
+# Raise this when the same files would give other rows: a change to parsing, keys or search terms.
+_RULES = 1
+CORPORA = ("notes", "digests", "trash")
+# BM25 gives no weight to a word that half the rows hold, which in a store of two notes is every word.
+# Blank rows of a usual length keep small stores from collapsing like that.
+PADDING_ROWS, _PADDING = 30, "\ue000 " * 16
+
+_KEYWORDS = """
+CREATE VIRTUAL TABLE {corpus}_keywords USING fts5(
+    body, content='', tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+INSERT INTO {corpus}_keywords (rowid, body) VALUES {padding};
+"""
+
+SCHEMA = """
+CREATE TABLE meta (name PRIMARY KEY, value) WITHOUT ROWID;
+INSERT INTO meta VALUES ('generation', hex(randomblob(8)));
+
+-- The files that were taken in. One with a problem could not be read; one with a warning was.
+CREATE TABLE files (place, name, stamp, checksum, problem, warning, PRIMARY KEY (place, name)) WITHOUT ROWID;
+CREATE INDEX troubled_files ON files (place) WHERE coalesce(problem, warning) NOT NULL;
+
+-- What can be searched. Rows only ever count up, so "all after row N" is what is still to be embedded or compared.
+CREATE TABLE texts (row INTEGER PRIMARY KEY AUTOINCREMENT, corpus, text);
+CREATE INDEX texts_by_corpus ON texts (corpus);
+CREATE TABLE words (corpus, word, count, PRIMARY KEY (corpus, word)) WITHOUT ROWID;
+CREATE TABLE vectors (row INTEGER, model, data, PRIMARY KEY (row, model));
+
+-- `name` is the key in its normal form, and `statement` a hash of the text's letters.
+CREATE TABLE notes (
+    row INTEGER PRIMARY KEY, id UNIQUE, file, name, statement, kind, pending, is_long_topic, has_links, has_secret,
+    updated, modified, merge_conflict, key, section, tags, cites, text);
+CREATE INDEX notes_by_name ON notes (name);
+CREATE INDEX notes_by_file ON notes (file COLLATE NOCASE);
+CREATE INDEX notes_by_statement ON notes (statement);
+CREATE INDEX notes_by_age ON notes (updated DESC, row, kind, pending, is_long_topic, name);
+CREATE INDEX corrections ON notes (name) WHERE kind = 'correction' AND NOT pending;
+CREATE INDEX inbox ON notes (name) WHERE pending;
+CREATE INDEX linking_notes ON notes (row) WHERE has_links;
+CREATE INDEX leaking_notes ON notes (row) WHERE has_secret;
+
+-- The notes that the journal says are there. One that left by a hand edit stays, but not live, as it may be back.
+CREATE TABLE journaled (id PRIMARY KEY, is_live, updated, record) WITHOUT ROWID;
+-- The ids of the notes on which the files and the journal differ.
+CREATE TABLE unrecorded (id PRIMARY KEY) WITHOUT ROWID;
+
+-- Where each change is in the journal, which keys it touched, and the texts that went and have not come back.
+CREATE TABLE changes (rank INTEGER PRIMARY KEY, id, offset, is_explicit, origin, undoes);
+CREATE INDEX changes_by_id ON changes (id);
+CREATE INDEX undos ON changes (rank) WHERE undoes NOT NULL;
+CREATE TABLE edits (rank INTEGER, scope, name, id_before);
+CREATE INDEX edits_by_name ON edits (name);
+CREATE TABLE trash (row INTEGER PRIMARY KEY, text_hash, scope, rank, number, id, name, how);
+CREATE INDEX trash_by_text ON trash (text_hash);
+
+CREATE TABLE digests (row INTEGER PRIMARY KEY, place, name, session, updated, is_trivial, fallback, topic, summary);
+CREATE UNIQUE INDEX digests_by_file ON digests (place, name);
+CREATE INDEX digests_by_session ON digests (session, updated);
+CREATE INDEX digests_by_age ON digests (updated);
+
+-- Notes that contradict or reword each other, by their ids and in both orders.
+CREATE TABLE pairs (note, other, is_conflict, PRIMARY KEY (note, other)) WITHOUT ROWID;
+""" + "".join(
+    _KEYWORDS.format(corpus=corpus, padding=", ".join(f"({-row - 1}, '{_PADDING}')" for row in range(PADDING_ROWS)))
+    for corpus in CORPORA
+)
+VERSION = zlib.crc32(f"{_RULES}{SCHEMA}".encode()) >> 1

@@ -1,0 +1,201 @@
+"""A project's notes as one call sees them: across its scopes, and from its worktree. A view takes no lock."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, Self
+
+from notewell.errors import NotewellError
+from notewell.index.database import Database
+from notewell.index.digests import Digests
+from notewell.index.notebook import STANDING, Notebook
+from notewell.lazy import lazy
+from notewell.notes.keys import sha1
+from notewell.notes.model import SCOPES, Note
+from notewell.project.opening import Project
+from notewell.store.layout import Layout
+
+if TYPE_CHECKING:
+    from notewell.privacy import secrets
+    from notewell.worktree import branches, freshness
+else:
+    (secrets,) = lazy("privacy", "secrets")
+    branches, freshness = lazy("worktree", "branches", "freshness")
+
+_GIT_SECONDS, _HOOK_GIT_SECONDS = 0.5, 0.1
+
+
+class View:
+    """Use it as a context manager. It opens the indexes, and brings them up to date, when they are first needed."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.has_changed = False
+        self._notebooks: dict[str, Notebook] = {}
+        self._unmerged: dict[str, bool] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._notebooks:
+            self._notebooks.popitem()[1].database.close()
+
+    @property
+    def notebooks(self) -> dict[str, Notebook]:
+        """Of the scopes that are on, highest first."""
+        if not self._notebooks:
+            for layout in self.project.layouts():
+                self._notebooks[layout.scope] = notebook = Notebook(layout, self._open(layout))
+                notebook.refresh()
+        return self._notebooks
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._notebooks)
+
+    @property
+    def own(self) -> Notebook:
+        return self.notebooks[self.project.scope]
+
+    @property
+    def digests(self) -> Digests:
+        return self.own.digests
+
+    @cached_property
+    def worktree(self) -> "freshness.Worktree | None":
+        project = self.project
+        seconds = _HOOK_GIT_SECONDS if project.caller.deadline else _GIT_SECONDS
+        return freshness.Worktree(project.place, project.runtime.renames, seconds) if project.place else None
+
+    def refresh(self) -> None:
+        """Reads the switches, the settings and the files anew."""
+        self.project.load()
+        wanted = [(layout.scope, layout.kilo) for layout in self.project.layouts()]
+        if wanted != [(scope, notebook.layout.kilo) for scope, notebook in self._notebooks.items()]:
+            self.__exit__()
+        for notebook in self._notebooks.values():
+            notebook.refresh()
+
+    def notebook(self, scope: str | None) -> Notebook:
+        scope = scope or self.project.scope
+        if scope not in SCOPES:
+            raise NotewellError(f"The scope must be one of {', '.join(SCOPES)}.", "invalid")
+        if scope in self.notebooks:
+            return self.notebooks[scope]
+        setting = "--global scopes.user" if scope == "user" else f"scopes.{scope}"
+        remedy = f"Switch it on with `notewell config {setting} true`."
+        if not self.project.place:
+            remedy = "It needs a project: run `notewell on` in one."
+        raise NotewellError(f"The {scope} scope is off here. {remedy}", "off")
+
+    def notebooks_in(self, scope: str | None) -> list[Notebook]:
+        return [self.notebook(scope)] if scope else [*self.notebooks.values()]
+
+    def __contains__(self, key: object) -> bool:
+        return any(key in notebook for notebook in self.notebooks.values())
+
+    def notes(self, condition: str = "true", *values: object) -> list[Note]:
+        """Those of every scope that meet a condition: retired and pending ones too."""
+        return [note for notebook in self.notebooks.values() for note in notebook.select(condition, *values)]
+
+    def by_id(self, id: str) -> Note | None:
+        return next(iter(self.notes("id = ?", id)), None)
+
+    def served(self, condition: str = "true", *values: object) -> Iterator[Note]:
+        """Higher scopes first, and in each the newest first."""
+        notes = chain.from_iterable(notebook.standing(condition, *values) for notebook in self.notebooks.values())
+        return (note for note in notes if note.scope == self.project.scope or self.is_served(note))
+
+    def count_served(self) -> Counter[tuple[str, str]]:
+        """By scope and kind."""
+        rows = self.own.database.rows(f"SELECT kind, count(*) FROM notes WHERE {STANDING} GROUP BY kind")
+        lower = (
+            note for notebook in self.notebooks.values() if notebook is not self.own for note in notebook.standing()
+        )
+        counts = Counter({(self.project.scope, kind): count for kind, count in rows})
+        return counts + Counter((note.scope, note.kind) for note in lower if self.is_served(note))
+
+    def is_served(self, note: Note) -> bool:
+        """It is not if it is pending or retired, or if a higher scope says the same."""
+        if note.pending or note.scope not in self.notebooks or self.is_retired(note):
+            return False
+        return not any(self.is_served(same) for higher in self._above(note) for same in higher.stating(note.text))
+
+    def is_retired(self, note: Note) -> bool:
+        """A correction retires the notes under its key in its own scope, and all in the scopes below."""
+        if note.pending:
+            return False
+        if (
+            note.kind != "correction"
+            and note.scope in self.notebooks
+            and self.notebooks[note.scope].is_corrected(note.key)
+        ):
+            return True
+        return any(higher.is_corrected(note.key) for higher in self._above(note))
+
+    def present(self, note: Note) -> Note:
+        """The note with all that depends on who is looking."""
+        stale = renamed = None
+        if (missing := self.missing(note)[:3]) and self.worktree:
+            stale = secrets.redact(", ".join(map(self.worktree.reason, missing)))
+            renamed = next((secrets.redact(new) for new in map(self.worktree.renamed, missing) if new), None)
+        return replace(
+            note,
+            stale=stale,
+            renamed=renamed,
+            unmerged=self.is_unmerged(note),
+            retired=self.is_retired(note),
+            conflicts=tuple(other.key for other in self.conflicts_of(note)),
+            path=str(self.notebooks[note.scope].layout.path(note.file)),
+        )
+
+    def located(self, note: Note) -> Note:
+        """The note as `present` gives it, and its line."""
+        return replace(self.present(note), line=self.notebooks[note.scope].line_of(note))
+
+    def missing(self, note: Note) -> list[str]:
+        """What it cites that is not in this worktree."""
+        return self.worktree.missing(note.cites) if note.cites and note.scope != "user" and self.worktree else []
+
+    def is_unmerged(self, note: Note) -> bool:
+        place = self.project.place
+        if not (note.branch and place) or note.branch == self.project.branch or note.scope != "project":
+            return False
+        if note.branch not in self._unmerged:
+            known = self.project.runtime.branches.setdefault(place.worktree, branches.Branches())
+            self._unmerged[note.branch] = known.is_unmerged(place, note.branch)
+        return self._unmerged[note.branch]
+
+    def conflicts_of(self, note: Note) -> list[Note]:
+        """The served notes that it was found to contradict."""
+        rows = self.own.database.rows("SELECT other FROM pairs WHERE note = ? AND is_conflict", note.id)
+        others = [other for (id,) in rows if (other := self.by_id(id)) and self.is_undecided(note, other)]
+        return sorted(others, key=lambda other: (other.scope, other.key))
+
+    def is_undecided(self, note: Note, other: Note) -> bool:
+        """Whether both of a pair are served, and nobody has chosen to keep both."""
+        kept = self.project.own.get("kept")
+        is_kept = isinstance(kept, list) and pair_hash(note, other) in kept
+        return self.is_served(note) and self.is_served(other) and not is_kept
+
+    def warnings(self) -> list[str]:
+        files = [warning for notebook in self._notebooks.values() for warning in notebook.warnings()]
+        return [*self.project.warnings, *self.project.settings.warnings, *files]
+
+    def _above(self, note: Note) -> list[Notebook]:
+        return [self.notebooks[scope] for scope in SCOPES[: SCOPES.index(note.scope)] if scope in self.notebooks]
+
+    def _open(self, layout: Layout) -> Database:
+        """Each worktree has team notes of its own, and so an index of its own, outside the repository."""
+        path = layout.internal / "index.db"
+        if layout.is_team:
+            path = self.project.internal / f"team-{sha1(str(layout.folder), 12)}.db"
+        return Database(self.project.runtime.index(path), may_create=self.project.enabled)
+
+
+def pair_hash(*pair: Note) -> str:
+    """How notewell.json names two notes that both stay."""
+    return sha1("".join(note.mark for note in sorted(pair, key=lambda note: (note.scope, note.key, note.mark))), 12)

@@ -1,0 +1,161 @@
+"""One call from start to end: what is due before it, the call itself, and the work that follows it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from notewell.conflicts.progress import Backlog
+from notewell.errors import NotewellError, explain
+from notewell.index import files
+from notewell.lazy import lazy
+from notewell.notes.keys import sha1
+from notewell.project.opening import Caller, MemoryOffError, Project
+from notewell.project.view import View
+from notewell.recall import meaning, startup_index
+from notewell.results import Reply
+from notewell.store.files import stamp_of, write_text
+
+if TYPE_CHECKING:
+    from notewell.autosave import capture, model_calls
+    from notewell.changes import retention
+    from notewell.conflicts import detection
+    from notewell.exchange import moves
+    from notewell.project import transaction
+else:
+    capture, model_calls = lazy("autosave", "capture", "model_calls")
+    (retention,) = lazy("changes", "retention")
+    (detection,), (moves,) = lazy("conflicts", "detection"), lazy("exchange", "moves")
+    (transaction,) = lazy("project", "transaction")
+
+R = TypeVar("R", bound=Reply)
+
+# In a larger project a pass over all notes takes seconds, so it is left to the daemon, `check` or `rebuild`.
+_SURVEYED_UNASKED = 3000
+_MOST_SPOOLED = 200
+_KEPT_SECONDS = 30 * 86400
+
+
+def run(
+    caller: Caller, job: Callable[[View], R], scope: str | None = None, *, catches_up: bool = True, query: str = ""
+) -> R:
+    """A job that must not wait for anything else, or that mends what cannot be read, `catches_up` by itself.
+
+    The search model starts on the `query` that the job will search for while the indexes are opened.
+    """
+    with explained(), View(Project(caller, scope)) as view:
+        if catches_up:
+            view.project.load()
+            if query:
+                meaning.prefetch(view, query)
+            catch_up(view)
+        try:
+            reply = job(view)
+        except MemoryOffError as error:
+            # After a move the notes only look lost.
+            raise NotewellError(" ".join([str(error), *moves.relink_hints(view)[:1]]), error.code) from None
+        if view.has_changed:
+            _compare(view)
+            moves.note_origin(view.project)
+        if (
+            view.is_open
+            and (view.project.enabled or view.has_changed)
+            and _state_of(view) != view.own.database.get("shown")
+        ):
+            caller.runtime.scheduler.soon(f"settle {view.project.folder}", partial(_settle, caller, scope))
+        return replace(reply, warnings=[*dict.fromkeys([*reply.warnings, *view.warnings()])])
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise explain(error) from None
+
+
+def catch_up(view: View) -> None:
+    """Deals with hand edits, spooled turns, retention and conflicts. If a writer is at work, a later call will."""
+    project = view.project
+    if not project.enabled:
+        return
+    spooled = project.spooled()
+    has_turns = len(spooled) > _MOST_SPOOLED or any(name.endswith("-answer.json") for name in spooled)
+    if has_turns or any(notebook.outside_edits() for notebook in view.notebooks.values()):
+        with suppress(NotewellError, OSError), transaction.writing(view, timeout=0) as held:
+            if has_turns:
+                capture.drain(held)
+                model_calls.plan(project)
+    if any(value != "off" for name, value in project.settings.values.items() if name.startswith("retention.")):
+        retention.expire(view)
+    _compare(view)
+    # If the call finds the index damaged, the new one needs its conflicts too.
+    view.own.after_refill = partial(_compare, view)
+
+
+def warm(caller: Caller) -> None:
+    """Brings all of a project's indexes up to date, ahead of the calls that will want them."""
+    runtime = caller.runtime
+    with suppress(NotewellError, OSError), View(Project(caller).load()) as view:
+        if not view.project.enabled:
+            return
+        catch_up(view)
+        view.digests.refresh()
+        if embedder := runtime.embedder(view.project.settings):
+            if not embedder.encoder:
+                runtime.after_loading[f"warm {view.project.folder}"] = partial(warm, caller)
+                embedder.start()
+            meaning.backlog(view, embedder, on_the_spot=True)
+        view.own.database.verify()
+        if (backlog := Backlog(view)).size:
+            detection.catch_up(view, backlog)
+
+
+def _compare(view: View) -> None:
+    backlog = Backlog(view)
+    has_time = view.project.caller.deadline is None and len(view.own) <= _SURVEYED_UNASKED
+    if backlog.size and (backlog.is_small() or has_time):
+        detection.catch_up(view, backlog)
+
+
+def _settle(origin: Caller, scope: str | None) -> None:
+    """Writes MEMORY.md, and clears out old records. All of it is derived, so a failure fails nothing."""
+    caller = Caller(origin.runtime, origin.cwd, "index")
+    with suppress(NotewellError, OSError), View(Project(caller, scope).load()) as view:
+        project, database = view.project, view.own.database
+        view.digests.refresh()
+        text = startup_index.build(view, own_scope=True).text + "\n"
+        path, state = project.folder / "MEMORY.md", _state_of(view, with_file=False)
+        if not path.is_file() or path.read_bytes() != text.encode():
+            with transaction.locked(caller.runtime, project.folder, 0.2):
+                # What was erased in the meantime must not come back.
+                if state != _state_of(view, with_file=False) or database.is_copy:
+                    return
+                write_text(path, text, durable=False)
+        database.write(lambda: database.set("shown", state + _file_state(view)))
+        # Notewell 0.1 kept these, which the index has replaced.
+        for name in ("vectors.db", "conflicts.json"):
+            (project.internal / name).unlink(missing_ok=True)
+        for old in [*project.internal.glob("sessions/*"), *project.internal.glob("team-*.db")]:
+            if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+                old.unlink()
+    caller.runtime.scheduler.in_background(f"warm {origin.cwd}", partial(warm, caller))
+
+
+def _state_of(view: View, *, with_file: bool = True) -> str:
+    """It changes whenever MEMORY.md would."""
+    project, database = view.project, view.own.database
+    counts = database.rows(
+        "SELECT (SELECT seq FROM sqlite_sequence), (SELECT count(*) FROM pairs), (SELECT max(rank) FROM changes)"
+    )
+    sizes = database.rows("SELECT value FROM meta WHERE name BETWEEN 'size' AND 'size~'")
+    state = sha1(
+        ascii([counts, sizes, files.troubles(database), project.own, project.auto, project.settings.values]), 12
+    )
+    return state + _file_state(view) if with_file else state
+
+
+def _file_state(view: View) -> str:
+    return str(stamp_of(view.project.folder / "MEMORY.md"))

@@ -1,0 +1,78 @@
+"""Where the files of one scope are."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from notewell.notes.model import INBOX, TEMPLATES
+from notewell.store.files import Stamp, markdown_stamps, stamp_of
+from notewell.store.identity import from_disk, on_disk
+
+# What Syncthing, Dropbox, Nextcloud and Seafile add to the name of a file that two machines changed.
+CONFLICT_COPY = re.compile(
+    r"(?i)\.sync-conflict-\d|\([^()]*(?:conflicted copy|case conflict|SFConflict)|_conflict-\d{8}"
+)
+_EMPTY_WHILE_SAVED_SECONDS = 30
+
+
+class Layout:
+    """A note's `file` is the name of a source file, or the path of a topic. A team has topics alone.
+
+    While a project is linked, its source files are in the folder `kilo`.
+    """
+
+    def __init__(self, folder: Path, scope: str, kilo: Path | None = None) -> None:
+        self.folder = folder
+        self.scope = scope
+        self.kilo = kilo
+        self.is_team = scope == "team"
+        self.sources = () if self.is_team else tuple(TEMPLATES)
+        self.topic_prefix = "" if self.is_team else "topics/"
+        self.internal = folder / ".internal"
+        self.journal = folder / "journal.jsonl"
+
+    def path(self, file: str) -> Path:
+        is_shared = file in self.sources and file != INBOX
+        return (self.kilo if self.kilo and is_shared else self.folder) / on_disk(file)
+
+    def path_to_read(self, file: str) -> Path:
+        """A team's files come from a repository, so a link among them counts as no file."""
+        is_barred = self.is_team and (self.folder.is_symlink() or self.path(file).is_symlink())
+        return Path(os.devnull, "none") if is_barred else self.path(file)
+
+    def file_at(self, path: Path) -> str | None:
+        """The reverse of `path`, or None if no note can be there."""
+        for file in (path.name, self.topic_prefix + from_disk(path.name)):
+            is_note_file = file in self.sources or (file.startswith(self.topic_prefix) and path.suffix.lower() == ".md")
+            if is_note_file and path.parent.resolve() == self.path(file).parent.resolve():
+                return None if self.is_team and (file.lower() == "readme.md" or path.is_symlink()) else file
+        return None
+
+    def stamps(self) -> dict[str, Stamp]:
+        """Of every file that can hold notes."""
+        if self.is_team:
+            found = {} if self.folder.is_symlink() else markdown_stamps(self.folder, follow_links=False)
+            return {name: stamp for name, stamp in found.items() if name.lower() != "readme.md"}
+        sources = {name: stamp for name in self.sources if (stamp := stamp_of(self.path(name)))}
+        return sources | {f"topics/{name}": stamp for name, stamp in markdown_stamps(self.folder / "topics").items()}
+
+    def is_being_saved(self, file: str) -> bool:
+        """Many editors empty a file and then fill it, so a file that has just become empty proves nothing."""
+        stamp = stamp_of(self.path(file))
+        return bool(stamp and not stamp[2] and abs(time.time() - stamp[0] / 1e9) < _EMPTY_WHILE_SAVED_SECONDS)
+
+    def stray_copies(self) -> list[Path]:
+        """The copies that a sync tool has left beside the source files. Nothing reads them."""
+        found = []
+        for folder in () if self.is_team else filter(None, (self.folder, self.kilo)):
+            with suppress(OSError):
+                found += [folder / name for name in sorted(os.listdir(folder)) if _is_stray(name)]
+        return found
+
+
+def _is_stray(name: str) -> bool:
+    # iCloud and OneDrive only add a number or the machine's name.
+    is_renamed = re.fullmatch(r"(?:project|environment|corrections|inbox)[ (-].*\.md", name)
+    return bool(is_renamed or CONFLICT_COPY.search(name)) and not name.startswith(("MEMORY", "."))

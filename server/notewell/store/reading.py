@@ -1,0 +1,163 @@
+"""What the files of a scope hold: their notes, free of secrets, and where each note stands."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+
+from notewell import limits
+from notewell.errors import NotewellError
+from notewell.notes.keys import key_for, normal_key
+from notewell.notes.links import tags_in, without_code
+from notewell.notes.markdown import Document, Entry
+from notewell.notes.model import INBOX, KINDS, TEMPLATES, Note, kind_of, timestamp
+from notewell.notes.topic import Topic, parse_topic
+from notewell.privacy.secrets import REDACTED, redact, redact_note
+from notewell.store.files import TextFile
+from notewell.store.layout import CONFLICT_COPY, Layout
+
+_MERGE_MARKERS = "holds the markers of a merge conflict, so its notes there are labelled. Resolve it."
+# Parsing 10,000 notes takes longer than all else in a save, so a few source files stay parsed, by their checksums.
+_KEPT_DOCUMENTS = 16
+_documents: dict[str, tuple[int | None, Document]] = {}
+_redact_heading = lru_cache(64)(redact)
+
+
+def document_of(file: TextFile) -> Document:
+    """It is shared, so edit only a copy. A missing or empty file has its usual headings."""
+    checksum, document = _documents.get(str(file.path), (None, None))
+    if document is None or checksum is None or checksum != file.checksum:
+        document = Document(file.text() or TEMPLATES[file.path.name])
+        keep_document(str(file.path), file.checksum, document)
+    return document
+
+
+def keep_document(path: str, checksum: int | None, document: Document) -> None:
+    if len(_documents) >= _KEPT_DOCUMENTS and path not in _documents:
+        _documents.clear()
+    _documents[path] = (checksum, document)
+
+
+def written_notes(layout: Layout, name: str, file: TextFile) -> tuple[list[Note], str | None]:
+    """A file's notes as they are written, secrets and all, and a warning about it. A keyless bullet's key is empty."""
+    moment = timestamp(file.modified)
+    blank = Note("", "", scope=layout.scope, file=name, created=moment, updated=moment)
+    if name in layout.sources:
+        document = document_of(file)
+        notes = [_bullet_note(blank, entry) for entry in document.entries()]
+        return notes, f"{file.path} {_MERGE_MARKERS}" if document.has_merge_markers else None
+    if re.search("[\ud800-\udfff]", name):
+        raise NotewellError(f"The name of a file in {file.path.parent} is not UTF-8, so it is not read. Rename it.")
+    topic = parse_topic(file.text())
+    is_too_long = len(topic.text.encode()) > limits.NOTE_BYTES
+    has_markers = "<<<<<<<" in topic.text and bool(re.search("(?m)^<{7}", without_code(topic.text)))
+    has_markers |= any(line.startswith("<<<<<<<") for line in topic.front)
+    is_copy = CONFLICT_COPY.search(name) is not None
+    size = f"{limits.NOTE_BYTES // limits.KB} KB"
+    troubles = {
+        f" {_MERGE_MARKERS}": has_markers,
+        " is a copy that a sync tool made of a file that two machines changed. Merge the two.": is_copy,
+        f" is over a note's limit of {size}, so it is not read. Split it.": is_too_long and layout.is_team,
+        f" is over a note's limit of {size}, so only its start is searched. Split it.": is_too_long,
+        f", {topic.problem}. Its text is read, and the file is left as it is.": topic.problem,
+    }
+    warning = next((f"{file.path}{words}" for words, applies in troubles.items() if applies), None)
+    if not topic.text or (is_too_long and layout.is_team):
+        return [], warning
+    return [_topic_note(replace(blank, merge_conflict=has_markers or is_copy), topic)], warning
+
+
+def with_keys(notes: list[Note], taken: set[str], earlier: Iterable[Note]) -> list[Note]:
+    """Gives each bullet without a key the one that it had `earlier`, or else one that is not `taken`."""
+    written = {(note.file, note.key) for note in notes}
+    had: dict[tuple[str, str], list[Note]] = {}
+    for note in earlier:
+        if (note.file, note.key) not in written and note.key.startswith(key_for(note.text)[:60]):
+            had.setdefault((note.file, note.text), []).append(note)
+    texts = {number: redact_note("", note.text)[1] for number, note in enumerate(notes) if not note.key}
+    keys: dict[int, str] = {}
+    # Of bullets that are alike, those that are still under the same heading have the first choice.
+    for needs_heading, number in product((True, False), texts):
+        options = had.get((notes[number].file, texts[number]), [])
+        fitting = (each for each in options if not needs_heading or each.section == notes[number].section)
+        if number not in keys and (match := next(fitting, None)):
+            options.remove(match)
+            keys[number] = match.key
+    taken = {*taken, *keys.values(), *(normal_key(note.key) for note in notes)}
+    for number in (number for number in texts if number not in keys):
+        keys[number] = key_for(texts[number], taken)
+        taken.add(keys[number])
+    return [replace(note, key=keys[number]) if number in keys else note for number, note in enumerate(notes)]
+
+
+def as_served(note: Note, *, is_filtered: bool) -> tuple[Note, bool]:
+    """The note with its tags and without secrets, and whether it had one."""
+    key, text = (note.key, note.text) if is_filtered else redact_note(note.key, note.text)
+    tags = tuple(dict.fromkeys([*note.tags, *tags_in(text)]))
+    if (key, text, tags) == (note.key, note.text, note.tags):
+        return note, False
+    return replace(note, key=key, text=text, tags=tags), (key, text) != (note.key, note.text)
+
+
+def entries_of(note: Note, entries: Iterable[Entry]) -> list[Entry]:
+    """The bullets that a note was read from: all that repeat it under its key, or else the first without a key."""
+    if REDACTED in note.text:
+        start = note.text.partition(REDACTED)[0]
+        alike = (entry for entry in entries if entry.text.startswith(start))
+        found = [entry for entry in alike if redact_note(entry.key or note.key, entry.text)[1] == note.text]
+    else:
+        found = [entry for entry in entries if entry.text == note.text]
+    keyed = [entry for entry in found if entry.key == note.key]
+    keyed = keyed or [entry for entry in found if entry.key and redact_note(entry.key, entry.text)[0] == note.key]
+    keyless = [entry for entry in found if not entry.key]
+    return keyed or sorted(keyless, key=lambda entry: entry.section != note.section)[:1]
+
+
+def line_finder(layout: Layout, name: str) -> Callable[[Note], int]:
+    """Gives the line, counted from 1, of each note in a source file."""
+    try:
+        lines = {entry: line + 1 for entry, line, _ in document_of(TextFile(layout.path(name))).spans()}
+    except NotewellError:
+        lines = {}
+    by_text: dict[str, list[Entry]] = {}
+    for entry in lines:
+        by_text.setdefault(entry.text, []).append(entry)
+    return lambda note: next((lines[entry] for entry in entries_of(note, by_text.get(note.text, lines))), 1)
+
+
+def front_of(layout: Layout, note: Note) -> str:
+    """The front matter of a topic, if it holds more than we would write."""
+    topic = Topic() if note.file in layout.sources else parse_topic(TextFile(layout.path(note.file)).text())
+    if not (topic.problem or topic.fields.keys() - {"kind", "key", "status", "cites"}):
+        return ""
+    return redact("".join(line.rstrip("\r\n") + "\n" for line in topic.front))
+
+
+def _bullet_note(blank: Note, entry: Entry) -> Note:
+    return Note(
+        key=entry.key or "",
+        text=entry.text,
+        kind=kind_of(blank.file, entry.section),
+        scope=blank.scope,
+        file=blank.file,
+        section=_redact_heading(entry.section),
+        pending=blank.file == INBOX,
+        updated=blank.updated,
+        merge_conflict=entry.merge_conflict,
+    )
+
+
+def _topic_note(blank: Note, topic: Topic) -> Note:
+    kind = (topic.get("kind") or topic.get("type") or "").lower()
+    # A team has no journal, so its files say what they cite. Only what the text names too is believed.
+    cites = (topic.get("cites") or "").split(", ") if blank.scope == "team" else []
+    return replace(
+        blank,
+        key=normal_key(topic.get("key") or blank.file.rpartition("/")[2][:-3]),
+        text=topic.text,
+        kind=kind if kind in KINDS else "fact",
+        pending=topic.get("status") == "pending",
+        tags=tuple(redact(tag).casefold() for tag in topic.tags()),
+        cites=tuple(redact(cite) for cite in cites if cite and re.split("[/#]", cite)[-1] in topic.text),
+    )

@@ -1,0 +1,155 @@
+"""Writing edits into the files of a scope: all of them or none, and no line but their own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from notewell.errors import NotewellError
+from notewell.notes.keys import file_stem, normal_key, numbered, sha1
+from notewell.notes.markdown import Document, Entry
+from notewell.notes.model import INBOX, KINDS, Edit, Note, kind_of
+from notewell.notes.text import needs_topic
+from notewell.notes.topic import parse_topic
+from notewell.store.files import TextFile, checksum, make_folder, stamp_of, write_files
+from notewell.store.layout import Layout
+from notewell.store.reading import document_of, entries_of, front_of, keep_document
+
+
+class Draft:
+    """The files as they will be after some edits. `edits` has the file and section that each new note got.
+
+    Call `write`, put the edits on record, and then call `delete_topics`: a topic's front matter is in no other place.
+    """
+
+    def __init__(self, layout: Layout, edits: Sequence[Edit]) -> None:
+        self._layout = layout
+        self._files: dict[str, TextFile] = {}
+        self._documents: dict[str, Document] = {}
+        self._contents: dict[str, bytes] = {}
+        self._emptied_topics: list[str] = []
+        self._by_text: dict[str, dict[str, list[Entry]]] | None = {} if len(edits) > 20 else None
+        self.edits = [self._apply(edit) for edit in edits]
+        for name, document in self._documents.items():
+            if not document.reads_back():
+                raise NotewellError(
+                    f"That would change how other notes in {layout.path(name)} are read, so nothing was saved. "
+                    "Close any open `<!--` there, and indent its bullets alike.",
+                    "invalid",
+                )
+            self._contents[name] = self._files[name].encode(str(document))
+
+    def write(self) -> dict[str, tuple[int | None, int]]:
+        """Returns the checksums before and after of the source files in which nothing but the edits is new."""
+        mode, folder_mode = (0o644, 0o755) if self._layout.is_team else (0o600, 0o700)
+        for folder in {file.path.parent for file in self._files.values()}:
+            make_folder(folder, folder_mode)
+        # Files that gain a note were opened first, so a crash half way leaves a copy too many, never too few.
+        contents = [(file.path, self._contents[name]) for name, file in self._files.items() if name in self._contents]
+        write_files(contents, check=self._check_unchanged, mode=mode)
+        checksums = {name: (self._files[name].checksum, checksum(self._contents[name])) for name in self._documents}
+        plain = {name: sums for name, sums in checksums.items() if not self._documents[name].has_merge_markers}
+        for name, (_, after) in plain.items():
+            keep_document(str(self._files[name].path), after, self._documents[name])
+        return plain
+
+    def delete_topics(self) -> None:
+        write_files((self._files[name].path, None) for name in self._emptied_topics)
+
+    def _apply(self, edit: Edit) -> Edit:
+        before = edit.before
+        after = edit.after and self._placed(edit.after, before)
+        stays = before and after and (before.file, before.section) == (after.file, after.section)
+        if after and after.file not in self._layout.sources:
+            self._put_topic(after)
+            after = replace(after, front="")
+        elif after and not stays:
+            self._document(after.file).add(after.section, after.key, after.text)
+        if before and before.file in self._layout.sources:
+            entries = self._entries(before)
+            if after and stays:
+                self._document(after.file).replace(entries.pop(0), after.key, after.text)
+            for entry in entries:
+                self._document(before.file).remove(entry)
+        elif before and not stays:
+            self._file(before.file)
+            self._emptied_topics.append(before.file)
+            before = replace(before, front=front_of(self._layout, before))
+        return Edit(before, after)
+
+    def _placed(self, note: Note, old: Note | None) -> Note:
+        note = replace(note, scope=self._layout.scope, tags=(), merge_conflict=False)
+        if old and old.file not in self._layout.sources:
+            # A topic stays one, so that the fields which the user added to it stay too.
+            return replace(note, file=old.file, section="")
+        if self._layout.is_team or note.front or needs_topic(note.text):
+            stem = numbered(file_stem(note.key), self._topic_stems)
+            if self._layout.is_team:
+                # Two branches may give one key to two notes, and their files must still merge.
+                stem = numbered(f"{stem}-{sha1(note.text, 6)}", self._topic_stems)
+            self._topic_stems.add(stem.lower())
+            return replace(note, file=f"{self._layout.topic_prefix}{stem}.md", section="")
+        file, section = KINDS[note.kind]
+        file = INBOX if note.pending else file
+        model = old or note
+        if model.file == file and kind_of(file, model.section) == note.kind and (old or model.section):
+            section = model.section
+        return replace(note, file=file, section=section)
+
+    @cached_property
+    def _topic_stems(self) -> set[str]:
+        """In lower case, as some file systems ignore case."""
+        topics = (name for name in self._layout.stamps() if name not in self._layout.sources)
+        return {name.rpartition("/")[2][:-3].lower() for name in topics}
+
+    def _entries(self, note: Note) -> list[Entry]:
+        document = self._document(note.file)
+        if self._by_text is not None and note.file not in self._by_text:
+            # Many edits would otherwise each walk the whole file.
+            for entry in document.entries():
+                self._by_text.setdefault(note.file, {}).setdefault(entry.text, []).append(entry)
+        alike = (self._by_text or {}).get(note.file, {}).pop(note.text, None)
+        if not (found := entries_of(note, alike or document.entries())):
+            raise self._busy(note.file)
+        return found
+
+    def _file(self, name: str) -> TextFile:
+        if name not in self._files:
+            self._files[name] = file = TextFile(self._layout.path(name))
+            if file.data == b"" and self._layout.is_being_saved(name):
+                raise NotewellError(
+                    f"{file.path} is empty, as if an editor were saving it, so nothing was saved. "
+                    "Try again in half a minute.",
+                    "busy",
+                )
+        return self._files[name]
+
+    def _document(self, name: str) -> Document:
+        if name not in self._documents:
+            self._documents[name] = document_of(self._file(name)).copy()
+        return self._documents[name]
+
+    def _put_topic(self, note: Note) -> None:
+        for path in (self._layout.folder, self._layout.path(note.file)):
+            if self._layout.is_team and path.is_symlink():
+                raise NotewellError(
+                    f"{path} is a symbolic link, which team notes never follow. Remove it.", "unreadable"
+                )
+        file = self._file(note.file)
+        topic = parse_topic(file.text() or f"---\n{note.front}---\n")
+        if file.data and topic.problem:
+            raise NotewellError(f"{file.path}, {topic.problem}. Mend its front matter first.", "unreadable")
+        stem = note.file.rpartition("/")[2][:-3]
+        fields = {"kind": note.kind, "key": None if normal_key(stem) == note.key else note.key}
+        if self._layout.is_team:
+            fields["cites"] = ", ".join(note.cites) or None
+        if note.pending or topic.get("status") == "pending":
+            fields["status"] = "pending" if note.pending else None
+        self._contents[note.file] = file.encode(topic.rewritten(note.text, fields))
+
+    def _check_unchanged(self) -> None:
+        for name, file in self._files.items():
+            if stamp_of(file.path) != file.stamp:
+                raise self._busy(name)
+
+    def _busy(self, name: str) -> NotewellError:
+        return NotewellError(f"{self._layout.path(name)} was being edited, so nothing was saved. Try again.", "busy")
