@@ -1,6 +1,7 @@
 """Quality and speed of recall, beside real peers, in one run. Linux only. docs/recall.md explains the method."""
 
 import argparse
+import compileall
 import json
 import os
 import random
@@ -16,9 +17,12 @@ from statistics import mean, median
 from typing import Any
 
 from systems import CACHE, HERE, Mem0, Notes, Notewell, ServerMemory, timed
+from year import write_year
 
 CODING = HERE.parent.parent / "tests" / "data" / "coding.json"
 CODING_NOTES = json.loads(CODING.read_bytes())["stores"][0]["notes"]
+BARE_PYTHON = [sys.executable, "-c", "import json, socket"]
+PARTS = ["quality", "speed", "check", "year"]
 SYSTEMS = {system.name: system for system in (Notewell, Mem0, ServerMemory)}
 
 
@@ -67,8 +71,7 @@ def speed(names: list[str], size: int) -> None:
         in_turns("save", notes[size:], lambda system, note: system.save(note["key"], note["text"]))
         for system in systems:
             if system.name == "notewell":
-                bare = [sys.executable, "-c", "import json, socket"]
-                pairs = [(system.hook(text, "s")[1], timed(bare)[1]) for text in questions]
+                pairs = [(system.hook(text, "s")[1], timed(BARE_PYTHON)[1]) for text in questions]
                 hooks, pythons = (milliseconds(list(each)) for each in zip(*pairs, strict=True))
                 report(system.name, f"{size}: prompt hook p50", f"{hooks}; a bare Python {pythons}")
             time.sleep(2)
@@ -77,6 +80,60 @@ def speed(names: list[str], size: int) -> None:
             report(system.name, f"{size}: CPU in 5 idle seconds", f"{(ticks(system.pid) - before) * 10} ms")
             report(system.name, f"{size}: resident memory", resident(system.pid))
         in_turns("first answer", [questions[1]] * 5, lambda system, text: system.first_answer(text), 1)
+
+
+def checks(sizes: list[int]) -> None:
+    with ExitStack() as stack:
+        systems = [stack.enter_context(opened("notewell", generated(CODING_NOTES, size))) for size in sizes]
+        rounds = [[system.seconds("check") for system in systems] for _ in range(9)]
+        for size, system, seconds in zip(sizes, systems, zip(*rounds, strict=True), strict=True):
+            reply = system.call("check")
+            listed = len(reply["conflicts"]) + len(reply["duplicates"])
+            report("notewell", f"{size}: check p50", f"{milliseconds(list(seconds))}; it lists {listed} pairs")
+
+
+def after_a_year() -> None:
+    """Beside a new project, which has 50 notes and as many in its trash."""
+    texts = [" ".join(note["text"].split()) for note in generated(CODING_NOTES, 3000)]
+    with opened("notewell", []) as old, opened("notewell", []) as new:
+        write_year(Path(old.call("status")["folder"]), texts, notes=2500, topics=500, digests=5000, changes=50_000)
+        report("notewell", "year: the first call, which builds the index", milliseconds([old.seconds("status")]))
+        old.call("rebuild")
+        saved = [new.call("remember", text=text)["note"] for text in texts[:100]]
+        for note in saved[:50]:
+            new.call("forget", id=note["id"])
+
+        def undo(system: Notewell, number: int) -> float:
+            system.call("remember", text=f"The {number}th experiment is to be taken back")
+            return system.seconds("undo")
+
+        def turn(system: Notewell, number: int) -> float:
+            answer = f"Done.\nMEMORY: {texts[-number - 1]}"
+            return system.seconds(
+                "record", prompt="Fix the login page", answer=answer, caller={"session": f"s{number}"}
+            )
+
+        for what, measure in {
+            "log": lambda system, _: system.seconds("log"),
+            "trash, a page of 50": lambda system, _: system.seconds("trash", limit=50),
+            "trash, all of it": lambda system, _: system.seconds("trash"),
+            "undo": undo,
+            "a marked turn": turn,
+        }.items():
+            time.sleep(3)
+            rounds = [[measure(system, number) for system in (old, new)] for number in range(21)]
+            aged, fresh = (milliseconds(list(each)) for each in zip(*rounds, strict=True))
+            report("notewell", f"year: {what} p50", f"{aged}; in a new project {fresh}")
+        starts = [(*old.cold_start(f"cold{number}"), timed(BARE_PYTHON)[1]) for number in range(11)]
+        outputs, hooks, pythons = (list(each) for each in zip(*starts, strict=True))
+        given = f"the index {sum('## Last session' in output for output in outputs)} times of {len(outputs)}"
+        report(
+            "notewell",
+            "year: cold start hook p50",
+            f"{milliseconds(hooks)}; a bare Python {milliseconds(pythons)}; {given}",
+        )
+        key = old.call("recall", mode="typed", limit=1)["notes"][0]["key"]
+        report("notewell", "year: erase", milliseconds([old.seconds("forget", query=key, erase=True)]))
 
 
 def generated(models: Notes, count: int) -> Notes:
@@ -111,14 +168,21 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", type=Path, default=[CODING], help="recall sets; the coding set by default")
     parser.add_argument("--systems", nargs="*", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--sizes", nargs="*", type=int, default=[1000, 10_000])
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ |= {"HOME": home, "HF_HUB_CACHE": str(CACHE / "models")}
-        for name in options.systems:
+        # An installed package has its byte code.
+        compileall.compile_dir(HERE.parent.parent / "server", quiet=1)
+        for name in options.systems if "quality" in options.parts else ():
             for path in options.sets:
                 quality(name, path)
-        for size in options.sizes:
+        for size in options.sizes if "speed" in options.parts else ():
             speed(options.systems, size)
+        if "check" in options.parts:
+            checks(options.sizes)
+        if "year" in options.parts:
+            after_a_year()
 
 
 if __name__ == "__main__":

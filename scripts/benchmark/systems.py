@@ -60,16 +60,28 @@ class Notewell:
         notes = self.call("recall", query=query, limit=5)["notes"]
         return [self._keys.get(note["key"], "") for note in notes], time.perf_counter() - start
 
-    def hook(self, prompt: str, session: str) -> tuple[str, float]:
+    def seconds(self, name: str, **params: Any) -> float:
+        start = time.perf_counter()
+        self.call(name, **params)
+        return time.perf_counter() - start
+
+    def cold_start(self, session: str) -> tuple[str, float]:
+        self.close()
+        result = self.hook("", session, "SessionStart")
+        time.sleep(6)
+        self._connect()
+        return result
+
+    def hook(self, prompt: str, session: str, event: str = "UserPromptSubmit") -> tuple[str, float]:
         payload = json.dumps({"session_id": session, "cwd": self.cwd, "prompt": prompt})
-        command = [sys.executable, "-E", "-P", "-m", "notewell", "hook", "codex", "UserPromptSubmit"]
+        command = [sys.executable, "-E", "-P", "-m", "notewell", "hook", "codex", event]
         return timed([*command, "--home", self.home], payload)
 
     def injected(self, prompt: str, session: str) -> list[str]:
         """What the hook adds to a prompt, in a session whose index had room for no note."""
         self.hook("ok", session)
-        for path in Path(self.home).glob("memory/*/.internal/sessions/*.json"):
-            path.write_text(json.dumps({**json.loads(path.read_text()), "given": {}}))
+        for path in Path(self.home).glob("memory/*/.internal/sessions/*.jsonl"):
+            path.write_text(json.dumps({"briefed": "0"}))
         output = self.hook(prompt, session)[0]
         text = json.loads(output)["hookSpecificOutput"]["additionalContext"] if output else ""
         return [self._keys[key] for key in re.findall(r"(?m)^- (?:\(.*?\) )?(\S+) :: ", text)]
