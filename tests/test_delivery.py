@@ -107,3 +107,13 @@ Memory(session="s").record("Now add the discount to them", "Second step done.")
     assert subprocess.run([sys.executable, "-c", dying]).returncode == 9
     Memory(repo, session="s").record("And then update the manual", "Third step done.")
     assert "Third step done" in memory.show().digests[0].summary
+
+
+def test_an_erase_reaches_a_turn_that_still_waits_in_the_spool(memory, home, folder):
+    memory.remember("zanzibar", kind="command")
+    (folder / "project.md").write_bytes("Größe".encode("cp1252"))
+    hook("codex", "Stop", last_assistant_message="MEMORY: zanzibar\nMEMORY: Totals are stored in cents")
+    memory.forget("zanzibar", erase=True)
+    assert b"zanzibar" not in everything_in(home)
+    (folder / "project.md").unlink()
+    assert texts(memory.show()) == ["Totals are stored in cents"]

@@ -7,7 +7,7 @@ import sys
 
 
 def main() -> None:
-    if sys.getfilesystemencoding() != "utf-8":
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
         # Agents, git and our own files spell paths in UTF-8, whatever the locale is.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     arguments, options = [], {}

@@ -121,7 +121,8 @@ def _capture(transaction: Transaction, session: Session, event: Event) -> Record
     project = transaction.project
     said = (session.prompt, event.answer, session.commands, session.files)
     turn = Turn(session.id, event.source, event.cwd, event.branch or None, *said)
-    proposals = [(Proposal(text, kind), turn) for kind, text in event.marked if kind in KINDS]
+    lines = (line.partition(" ") for line in event.marked)
+    proposals = [(Proposal(text, kind), turn) for kind, _, text in lines if kind in KINDS]
     notes, change = learning.learn(transaction, proposals, "marker")
     if project.settings.text("capture.strategy") != "explicit":
         _note_progress(session, turn, project.settings.text("capture.marker"))

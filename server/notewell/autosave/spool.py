@@ -35,7 +35,7 @@ class Event:
     commands: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     answer: str = ""
-    marked: list[list[str]] = field(default_factory=list)
+    marked: list[str] = field(default_factory=list)
 
 
 def put(
@@ -65,7 +65,7 @@ def put(
     if answer:
         event.answer = keepable(answer, project.filtered)
         proposals = rules.marked(without_injected(answer), project.settings.text("capture.marker"))
-        event.marked = [[each.kind, project.filtered(each.text)] for each in proposals]
+        event.marked = [f"{each.kind} {project.filtered(each.text)}" for each in proposals]
     event.id = sha1(ascii([kind, event, caller.deadline or os.urandom(8)]), 12)
     # The project's own folder is never made, so that a late hook brings none back after a purge.
     for folder in (project.internal, project.spool):
