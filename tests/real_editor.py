@@ -128,8 +128,12 @@ def start_editor(scratch, model_url="", *, installed=False, trust=False, setting
     need(CACHE / "editor" / "stamp", "install-editor")
     vsix = need(ROOT / "dist" / "notewell.vsix", "build-vsix")
     data, extensions = scratch / "editor", scratch / "extensions"
-    (data / "User").mkdir(parents=True)
-    (data / "User" / "settings.json").write_text(json.dumps({**SETTINGS, **(settings or {})}))
+    chosen = {**SETTINGS, **(settings or {})}
+    # In a remote window, settings of the machine's scope belong in the machine's file.
+    machine = {name: chosen[name] for name in ("notewell.python", "notewell.wheelhouse")}
+    for place, values in (("User", chosen), ("Machine", machine)):
+        (data / place).mkdir(parents=True)
+        (data / place / "settings.json").write_text(json.dumps(values))
     shutil.copytree(ROOT / "tests" / "editor" / "provider", extensions / "test.scripted-1.0.0")
     environment = {name: os.environ[name] for name in ("HOME", "NOTEWELL_HOME")}
     path = f"{Path(sys.executable).parent}:" * installed + f"{NODE.parent}:/usr/bin:/bin"
