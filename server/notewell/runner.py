@@ -59,11 +59,7 @@ def run(
         if view.has_changed:
             _compare(view)
             moves.note_origin(view.project)
-        if (
-            view.is_open
-            and (view.project.enabled or view.has_changed)
-            and _state_of(view) != view.own.database.get("shown")
-        ):
+        if view.is_open and (view.project.enabled or view.has_changed) and not _is_settled(view):
             caller.runtime.scheduler.soon(f"settle {view.project.folder}", partial(_settle, caller, scope))
         return replace(reply, warnings=[*dict.fromkeys([*reply.warnings, *view.warnings()])])
 
@@ -127,11 +123,11 @@ def _settle(origin: Caller, scope: str | None) -> None:
         project, database = view.project, view.own.database
         view.digests.refresh()
         text = startup_index.build(view, own_scope=True).text + "\n"
-        path, state = project.folder / "MEMORY.md", _state_of(view, with_file=False)
+        path, state = project.folder / "MEMORY.md", _index_state(view)
         if not path.is_file() or path.read_bytes() != text.encode():
             with transaction.locked(caller.runtime, project.folder, 0.2):
                 # What was erased in the meantime must not come back.
-                if state != _state_of(view, with_file=False) or database.is_copy:
+                if state != _index_state(view) or database.is_copy:
                     return
                 write_text(path, text, durable=False)
         database.write(lambda: database.set("shown", state + _file_state(view)))
@@ -144,17 +140,19 @@ def _settle(origin: Caller, scope: str | None) -> None:
     caller.runtime.scheduler.in_background(f"warm {origin.cwd}", partial(warm, caller))
 
 
-def _state_of(view: View, *, with_file: bool = True) -> str:
+def _is_settled(view: View) -> bool:
+    return view.own.database.get("shown") == _index_state(view) + _file_state(view)
+
+
+def _index_state(view: View) -> str:
     """It changes whenever MEMORY.md would."""
     project, database = view.project, view.own.database
     counts = database.rows(
         "SELECT (SELECT seq FROM sqlite_sequence), (SELECT count(*) FROM pairs), (SELECT max(rank) FROM changes)"
     )
     sizes = database.rows("SELECT value FROM meta WHERE name BETWEEN 'size' AND 'size~'")
-    state = sha1(
-        ascii([counts, sizes, files.troubles(database), project.own, project.auto, project.settings.values]), 12
-    )
-    return state + _file_state(view) if with_file else state
+    inputs = [counts, sizes, files.troubles(database), project.own, project.auto, project.settings.values]
+    return sha1(ascii(inputs), 12)
 
 
 def _file_state(view: View) -> str:

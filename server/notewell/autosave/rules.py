@@ -47,4 +47,5 @@ def summary(goal: str, latest: str, outcome: str, files: Sequence[str], commands
         "Files": ", ".join(files[-12:]) + more,
         "Commands": "; ".join(f"`{one_line(command, 100)}`" for command in commands[-6:]),
     }
-    return " ".join(f"{name}: {text}{'.' * (text[-1] not in '.!?…。')}" for name, text in parts.items() if text)
+    lines = [f"{name}: {text}" for name, text in parts.items() if text]
+    return " ".join(line if line[-1] in ".!?…。" else f"{line}." for line in lines)

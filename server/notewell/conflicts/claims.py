@@ -167,11 +167,11 @@ def _swaps_a_word(a: Claim, b: Claim) -> bool:
 def _numbers_differ(first: frozenset[str], second: frozenset[str]) -> bool:
     """Version 16.2 is a version 16, and ten minutes say nothing against ten megabytes."""
 
-    def has_rival(ours: frozenset[str], theirs: frozenset[str]) -> bool:
+    def has_other(ours: frozenset[str], theirs: frozenset[str]) -> bool:
         new = [x for x in ours if not any(f"{x}.".startswith(f"{y}.") or y.startswith(f"{x}.") for y in theirs)]
         return any(x.rpartition(" ")[0] == y.rpartition(" ")[0] for x in new for y in theirs)
 
-    return has_rival(first, second) and has_rival(second, first)
+    return has_other(first, second) and has_other(second, first)
 
 
 def _quantity(word: str, rest: str) -> tuple[str, int]:

@@ -111,11 +111,13 @@ def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> 
             continue
         notebook, alike = view.notebooks[scope], seen.setdefault((scope, outline(note.text)), [])
         # An export may hold one statement under two keys, and gets both back.
-        twins = [each for each in alike if same_statement(each.text, note.text) and not note.source]
-        twins = [each for each in notebook.stating(note.text) + twins if each.kind == "correction" or not is_correction]
+        earlier = [] if note.source else [each for each in alike if same_statement(each.text, note.text)]
+        duplicates = notebook.stating(note.text) + earlier
+        if is_correction:
+            duplicates = [each for each in duplicates if each.kind == "correction"]
         home = homes.get((scope, note.key))
-        if twins:
-            key, known = twins[0].key, known + 1
+        if duplicates:
+            key, known = duplicates[0].key, known + 1
         elif note.pending and note.key:
             key = home or note.key
         elif is_correction and batch.format not in _WITH_CORRECTIONS and note.key:
@@ -127,7 +129,7 @@ def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> 
             renamed += [key] if note.key and key != note.key and action != "seed" else []
         if note.key and not is_correction:
             homes.setdefault((scope, note.key), key)
-        if not twins:
+        if not duplicates:
             taken[scope].add(key)
             placed.append(_own(view, note, key, scope, f"{action}:{batch.format}".removesuffix(":seed")))
             alike.append(placed[-1])

@@ -72,12 +72,12 @@ def _copy(notes: list[Note], notebook: Notebook) -> list[Note]:
     taken, keys = held | {normal_key(note.key) for note in notes}, dict[str, str]()
     for note in notes:
         key = normal_key(note.key)
-        if any(normal_key(twin.key) == key for twin in notebook.stating(note.text)):
+        if any(normal_key(same.key) == key for same in notebook.stating(note.text)):
             keys[key] = note.key
         elif key in held and key not in keys:
             keys[key] = numbered(key, taken)
             taken.add(keys[key])
-    new = [note for note in notes if not any(twin.file == note.file for twin in notebook.stating(note.text))]
+    new = [note for note in notes if not any(same.file == note.file for same in notebook.stating(note.text))]
     edits = [Edit(None, replace(note, key=keys.get(normal_key(note.key), note.key))) for note in reversed(new)]
     draft = Draft(notebook.layout, edits)
     draft.write()
