@@ -141,7 +141,8 @@ def _settle(origin: Caller, scope: str | None) -> None:
 
 
 def _is_settled(view: View) -> bool:
-    return view.own.database.get("shown") == _index_state(view) + _file_state(view)
+    shown: str | None = view.own.database.get("shown")
+    return shown == _index_state(view) + _file_state(view)
 
 
 def _index_state(view: View) -> str:
