@@ -70,14 +70,16 @@ def _copy(notes: list[Note], notebook: Notebook) -> list[Note]:
     """A key that means something else there gives way to a free one, for a note and its correction alike."""
     held = {normal_key(note.key) for note in _lines(notebook)}
     taken, keys = held | {normal_key(note.key) for note in notes}, dict[str, str]()
+    new = []
     for note in notes:
-        key = normal_key(note.key)
-        if any(normal_key(same.key) == key for same in notebook.stating(note.text)):
+        key, duplicates = normal_key(note.key), notebook.stating(note.text)
+        if any(normal_key(same.key) == key for same in duplicates):
             keys[key] = note.key
         elif key in held and key not in keys:
             keys[key] = numbered(key, taken)
             taken.add(keys[key])
-    new = [note for note in notes if not any(same.file == note.file for same in notebook.stating(note.text))]
+        if not any(same.file == note.file for same in duplicates):
+            new.append(note)
     edits = [Edit(None, replace(note, key=keys.get(normal_key(note.key), note.key))) for note in reversed(new)]
     draft = Draft(notebook.layout, edits)
     draft.write()

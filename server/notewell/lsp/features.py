@@ -37,7 +37,7 @@ class _Positions:
     """Turns offsets into positions and back. pygls's own splits lines where no editor does."""
 
     def __init__(self, text: str, units: Callable[[str], int]) -> None:
-        self._lines = [*split_lines(text)]
+        self._lines = split_lines(text)
         if not text or text.endswith(("\n", "\r")):
             self._lines.append("")
         self._starts = [0, *accumulate(map(len, self._lines[:-1]))]
