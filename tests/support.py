@@ -13,6 +13,7 @@ import pytest
 
 from notewell import wire
 from notewell.clients import daemon_client
+from notewell.notes import injected as injected_texts
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -27,6 +28,7 @@ HEAVY, YIELDING = pytest.mark.xdist_group("heavy"), ["nice", "-n", "19"]
 # Root ignores permissions unless it gives up that right.
 WITHOUT_ROOT = [] if os.geteuid() else ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"]
 IN_CI = bool(os.environ.get("CI"))
+REMINDER = injected_texts.REMINDER.format(marker="MEMORY:")
 BASE_CONFIG = 'search.model = "none"\n'
 # Built in pieces, so that no scanner takes this file for a leak.
 TOKEN = "gh" + "p_" + "Zk3vQ8mX1bT7nW4cR9yH2dL6sJ0fA5gUeP1o"
@@ -172,3 +174,7 @@ def hook(agent, event, **payload):
 
 def injected(output):
     return output["hookSpecificOutput"]["additionalContext"]
+
+
+def only_reminds(output):
+    return injected(output) == REMINDER

@@ -118,7 +118,7 @@ def test_what_was_forgotten_or_is_in_agents_md_is_not_learnt(memory, repo):
 )
 def test_what_the_user_did_not_say_waits_in_the_inbox(memory, repo, prompt, marked, is_served):
     memory.remember("The API listens on port 8080")
-    [note] = turn(repo, prompt, f"MEMORY: {marked}").notes
+    [note] = [note for note in turn(repo, prompt, f"MEMORY: {marked}").notes if note.source.startswith("auto:marker")]
     assert note.pending != is_served
     assert (note.text in texts(memory.show())) == is_served
 

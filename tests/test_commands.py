@@ -161,4 +161,4 @@ def test_tools_forgive_loose_types_and_name_wrong_ones(memory, arguments, answer
 def test_only_what_is_harmless_twice_is_repeated_after_a_lost_reply():
     names = [*COMMANDS, "chat", "tool", "context"]
     once = {name for name in names if not daemon_client.is_repeatable(name)}
-    assert once == {"forget", "undo", "restore", "review", "promote", "check", "unlink", "chat", "tool"}
+    assert once == {"forget", "undo", "restore", "review", "promote", "check", "learn", "unlink", "chat", "tool"}

@@ -15,7 +15,7 @@ from notewell.clients import daemon_client
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.store import receipts
-from support import TOKEN, eventually, everything_in, hook, injected, run, texts
+from support import TOKEN, eventually, everything_in, hook, injected, only_reminds, run, texts
 
 
 def test_a_turn_is_kept_while_the_project_is_locked_and_the_daemon_hangs(memory, home, folder, daemon):
@@ -57,7 +57,7 @@ def test_an_index_that_was_not_delivered_comes_with_the_next_prompt(memory, daem
     os.close(writing)
     assert "No session" in run("why").stdout
     assert "Widgets are blue" in injected(hook("codex", "UserPromptSubmit", prompt="carry on"))
-    assert hook("codex", "UserPromptSubmit", prompt="carry on") is None
+    assert only_reminds(hook("codex", "UserPromptSubmit", prompt="carry on"))
 
 
 def test_of_two_hooks_that_one_event_starts_only_one_gives_the_index(memory, repo, home):

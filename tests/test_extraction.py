@@ -13,6 +13,7 @@ from scripted import Model, Raw
 from support import ROOT, TOKEN, ask, eventually, everything_in, fill, hook, make_repo, run, start_daemon, texts
 
 PROMPT, ANSWER = "We decided to keep invoices in Parquet files. Update the exporter.", "Updated the invoice exporter."
+GUESS = "We decided to keep invoices in Parquet files."
 NOTE = {"kind": "decision", "text": "Invoices are kept in Parquet files", "evidence": "keep invoices in Parquet files"}
 
 
@@ -72,7 +73,7 @@ def test_each_projects_key_goes_to_its_own_endpoint_alone(memory, model, daemon,
         monkeypatch.setenv("MY_MODEL_KEY", "first-key")
         say()
         monkeypatch.setenv("MY_MODEL_KEY", "second-key")
-        say(cwd=str(path))
+        say(cwd=str(path), session_id="s2")
         monkeypatch.delenv("MY_MODEL_KEY")
         run("config", "capture.daily_cap", 5)
         eventually(lambda: model.headers and second.headers)
@@ -152,7 +153,7 @@ def test_a_bad_answer_leaves_memory_intact_with_a_plain_digest(memory, model, se
     model.plan = [answer]
     session.record(PROMPT, ANSWER)
     session.flush()
-    assert texts(memory.show()) + texts(memory.review()) == ["Keep me"]
+    assert (texts(memory.show()), texts(memory.review())) == (["Keep me"], [GUESS])
     assert memory.show().digests[0].summary.startswith("Goal: We decided")
     assert len(model.requests) == 1
 

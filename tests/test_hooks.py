@@ -10,7 +10,20 @@ import pytest
 
 from notewell import limits
 from notewell.agents.cursor import unmangled
-from support import DATA, TOKEN, daemons, eventually, everything_in, fill, hook, injected, run, snapshot, texts
+from support import (
+    DATA,
+    TOKEN,
+    daemons,
+    eventually,
+    everything_in,
+    fill,
+    hook,
+    injected,
+    only_reminds,
+    run,
+    snapshot,
+    texts,
+)
 
 RECORDINGS = {
     "claude": "claude-code",
@@ -50,7 +63,7 @@ def test_recorded_sessions_get_the_index_once_per_context(memory, repo, daemon, 
     for payload in map(json.loads, (DATA / "agents" / f"{recording}-hook-stdin.jsonl").read_text().splitlines()):
         name = payload["hook_event_name"]
         output = hook(RECORDINGS[recording], name, **{**payload, "cwd": str(repo)})
-        if output:
+        if output and not only_reminds(output):
             assert "Widgets are blue" in injected(output)
             assert output["hookSpecificOutput"]["hookEventName"] == name
             assert set(output) == {"hookSpecificOutput"} | ({"additionalContext"} if "vscode" in recording else set())
@@ -70,9 +83,9 @@ def test_cursor_gets_it_once_though_it_runs_claudes_hooks_too(memory, repo, daem
 
 def test_a_prompt_brings_a_relevant_note_once_and_usually_nothing(crowded, daemon):
     assert "Webhook" not in injected(hook("claude-code", "SessionStart"))
-    assert prompt("Rename this variable, please") is None
+    assert only_reminds(prompt("Rename this variable, please"))
     assert "Webhook signatures are checked" in injected(prompt("Where are webhook signatures checked?"))
-    assert prompt("And the webhook signatures again?") is None
+    assert only_reminds(prompt("And the webhook signatures again?"))
 
 
 def test_the_first_prompt_stays_under_the_agents_cap(memory, folder, daemon):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, limits
-from support import CACHE, DATA, IN_CI, ROOT, ask, git, hook, need, run, snapshot, texts
+from support import CACHE, DATA, IN_CI, ROOT, ask, git, hook, need, only_reminds, run, snapshot, texts
 
 CAPPED = ["prlimit", f"--as={2**30}"]
 
@@ -95,7 +95,7 @@ def test_a_session_that_began_under_the_first_release_goes_on(repo, first_releas
     first_release("remember", "Widgets are blue")
     first_release("hook", "codex", "UserPromptSubmit", prompt="Fix the rounding of invoices")
     hook("codex", "Stop", last_assistant_message="Rounded once, at the end.")
-    assert hook("codex", "UserPromptSubmit", prompt="carry on") is None
+    assert only_reminds(hook("codex", "UserPromptSubmit", prompt="carry on"))
     assert ask("show")["digests"][0]["summary"].startswith("Goal: Fix the rounding of invoices. Outcome: Rounded")
     assert texts(json.loads(first_release("show", "--json"))) == ["Widgets are blue"]
 

@@ -11,6 +11,7 @@ export interface Note {
   stale: string | null;
   renamed: string | null;
   labels: string[];
+  quote: string | null;
   path: string | null;
   line: number | null;
 }

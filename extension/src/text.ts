@@ -27,6 +27,11 @@ export function provenance(note: Note): string {
   return [...note.labels, note.source, when(note.updated)].join(" · ");
 }
 
+/** A note's text, with the user's words that it was learnt from. */
+export function withQuote({ text, quote }: Note): string {
+  return text.slice(0, 2000) + (quote && !text.includes(quote) ? `\n\nQuoted: “${quote}”` : "");
+}
+
 export function messageOf(error: unknown): string {
   return inert(error instanceof Error ? error.message : String(error));
 }

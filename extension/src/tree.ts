@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Daemon } from "./daemon";
 import type { Project, Projects } from "./projects";
 import type { Digest, Note, Target } from "./protocol";
-import { oneLine, provenance, when } from "./text";
+import { oneLine, provenance, when, withQuote } from "./text";
 
 const KINDS: Record<string, [title: string, icon: string]> = {
   correction: ["Corrections", "edit"],
@@ -97,7 +97,7 @@ export class Tree implements vscode.TreeDataProvider<Item>, vscode.Disposable {
     const waiting = inbox.notes.map((note) => {
       const old = inbox.current.filter(({ key }) => key === note.key).map(({ text }) => `replaces “${oneLine(text)}”`);
       const item = noteItem(project, { ...note, labels: [...old, note.kind] }, "pending");
-      return Object.assign(item, { tooltip: `${note.text.slice(0, 2000)}\n\n${inbox.reasons[note.key] ?? ""}`.trim() });
+      return Object.assign(item, { tooltip: `${withQuote(note)}\n\n${inbox.reasons[note.key] ?? ""}`.trim() });
     });
     return [
       ...listOf(project, "Inbox", "inbox", waiting),
@@ -187,7 +187,7 @@ export function noteItem(project: Project, note: Note, contextValue: string): It
     note,
     contextValue,
     description: provenance(note),
-    tooltip: `${note.text.slice(0, 2000)}\n\n${note.key} · ${provenance(note)}`,
+    tooltip: `${withQuote(note)}\n\n${note.key} · ${provenance(note)}`,
     command: opening(note.path, note.line),
   });
 }

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from notewell import limits, results, runner
 from notewell.errors import NotewellError
@@ -18,23 +18,26 @@ from notewell.notes.text import one_line
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.view import View
-from notewell.recall import startup_index
 from notewell.runner import R
 from notewell.store.home import find_home
 from notewell.store.settings import Value
 
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
-    from notewell.autosave import capture, inbox, model_calls, spool
+    from notewell.autosave import capture, handoff, model_calls, spool, teaching
     from notewell.briefing import context, receipts
     from notewell.changes import check, forget, history, promote, save, trash
     from notewell.erase import erasing
     from notewell.exchange import exporting, importing, kilo, moves, sync
+    from notewell.learning import inbox, news
     from notewell.privacy import secrets
     from notewell.recall import links, lookup, search
 else:
     config, purge, status, switches = lazy("admin", "config", "purge", "status", "switches")
-    capture, inbox, model_calls, spool = lazy("autosave", "capture", "inbox", "model_calls", "spool")
+    capture, handoff, model_calls, spool, teaching = lazy(
+        "autosave", "capture", "handoff", "model_calls", "spool", "teaching"
+    )
+    inbox, news = lazy("learning", "inbox", "news")
     context, receipts = lazy("briefing", "context", "receipts")
     check, forget, history, promote, save, trash = lazy(
         "changes", "check", "forget", "history", "promote", "save", "trash"
@@ -42,6 +45,8 @@ else:
     (erasing,), (secrets,) = lazy("erase", "erasing"), lazy("privacy", "secrets")
     exporting, importing, kilo, moves, sync = lazy("exchange", "exporting", "importing", "kilo", "moves", "sync")
     links, lookup, search = lazy("recall", "links", "lookup", "search")
+
+Removal = TypeVar("Removal", results.Changed, results.Reviewed, results.Forgotten)
 
 
 class Memory:
@@ -112,7 +117,9 @@ class Memory:
 
         A session's id takes its digest. With `erase` a note goes for good, from the history and the digests too.
         """
-        return self._run(lambda view: (erasing.erase if erase else forget.forget)(view, query, all, scope, id))
+        if erase:
+            return self._run(lambda view: erasing.erase(view, query, all, scope, id))
+        return self._remove(lambda view: forget.forget(view, query, all, scope, id))
 
     def recall(
         self,
@@ -153,16 +160,17 @@ class Memory:
 
     def index(self) -> results.Context:
         """The startup index, as an agent gets it."""
-        return self._run(startup_index.index)
+        return self._run(context.index)
 
     def context(self, prompt: str = "", *, moment: str = "prompt") -> results.Context:
         """What this session should be told now; often nothing, and always nothing while memory is off.
 
         That is the index if it has not had it, and up to three notes that clearly bear on the `prompt`.
-        `moment` is prompt, start, resume, subagent, restart (its context was cleared) or compact (it is about to be).
+        `moment` is prompt, start, resume, subagent, restart (its context was cleared), compact (it is about to be) or
+        fork (it has another session's). A prompt in the user's own words also brings the `reminder`.
         """
         if prompt:
-            self._spool(prompt=prompt)
+            self._spool(lambda project: spool.put(project, prompt=prompt))
         return self._run(lambda view: context.context(view, prompt, moment))
 
     def remind(self, *, commands: Sequence[str] = (), files: Sequence[str] = ()) -> results.Context:
@@ -173,30 +181,49 @@ class Memory:
         """What a session was told, why, and what was left out."""
         return self._run(lambda view: receipts.why(view.project, session))
 
-    def observe(self, *, commands: Sequence[str] = (), files: Sequence[str] = ()) -> results.Context:
-        """Adds commands that were run, and files that were changed, to this session's turn."""
-        self._spool(commands=commands, files=files)
+    def observe(
+        self,
+        *,
+        commands: Sequence[str] = (),
+        files: Sequence[str] = (),
+        failed: bool = False,
+        plan: Sequence[str] | None = None,
+        summary: str = "",
+    ) -> results.Context:
+        """Adds to this session's turn: commands that were run, and whether they `failed`, and files that were changed.
+
+        `plan` has the open items of the agent's to-do list, and `summary` what it wrote to compact its context.
+        """
+        self._spool(partial(spool.put, commands=commands, files=files, failed=failed, plan=plan, summary=summary))
         return results.Context(text="")
 
     def record(
-        self, prompt: str = "", answer: str = "", *, commands: Sequence[str] = (), files: Sequence[str] = ()
+        self,
+        prompt: str = "",
+        answer: str = "",
+        *,
+        commands: Sequence[str] = (),
+        files: Sequence[str] = (),
+        by_user: bool = True,
     ) -> results.Recorded:
         """Hands a finished turn to auto-save. It calls no model: the daemon does that when it is due, or `flush`.
 
-        The `prompt` can be left out if `context` was given it.
+        The `prompt` can be left out if `context` was given it. It is not `by_user` if the agent sent it itself.
         """
 
         def job(view: View) -> results.Recorded:
-            reply = capture.record(view, prompt, answer, commands, files)
+            reply = capture.record(view, prompt, answer, commands, files, by_user)
             model_calls.plan(view.project)
-            return reply
+            return replace(reply, news=news.take(view)) if self._caller.confirms and reply.status != "off" else reply
 
         return runner.run(self._caller, job, catches_up=False)
 
     def end(self) -> results.Reply:
-        """Says that this session is over, so that the daemon need not wait to hand its turns to the model."""
+        """Says that this session is over, so that its turns need not wait to be taken in and handed to the model."""
 
         def job(view: View) -> results.Reply:
+            if view.project.enabled and view.project.spooled():
+                capture.take_in(view)
             model_calls.plan(view.project, is_urgent=True)
             return results.Reply()
 
@@ -205,6 +232,10 @@ class Memory:
     def flush(self) -> results.Recorded:
         """Hands the queued turns to the chosen model now, and waits for it. The daily cap still holds."""
         return self._run(lambda view: model_calls.run(view, now=True))
+
+    def learn(self) -> results.Lesson:
+        """Has a page of the user's most rule-like sentences read: by this session's agent, or else by the model."""
+        return self._run(teaching.learn)
 
     def review(
         self,
@@ -216,7 +247,7 @@ class Memory:
         id: str | None = None,
     ) -> results.Reviewed:
         """Lists the inbox. `action` is approve, reject, or edit, which approves with a new `text`."""
-        return self._run(lambda view: inbox.review(view, action, key, text, all, id))
+        return self._remove(lambda view: inbox.review(view, action, key, text, all, id))
 
     def check(
         self,
@@ -236,7 +267,7 @@ class Memory:
 
     def clear_auto(self) -> results.Changed:
         """Moves every automatic note, and no other, to the trash."""
-        return self._run(inbox.clear_auto)
+        return self._remove(inbox.clear_auto)
 
     def inspect(self, *, obsidian: bool = False) -> results.Location:
         """Where the memory folder is; with `obsidian`, also the URL that opens it there."""
@@ -266,7 +297,7 @@ class Memory:
 
     def undo(self, id: str | None = None) -> results.Changed:
         """Takes back a change; by default the last explicit one."""
-        return self._run(lambda view: history.undo(view, id))
+        return self._remove(lambda view: history.undo(view, id))
 
     def trash(self, *, limit: int | None = None, offset: int = 0) -> results.Recalled:
         """The notes and digests that went, newest first; by default all."""
@@ -324,11 +355,22 @@ class Memory:
     def _run(self, job: Callable[[View], R], scope: str | None = None) -> R:
         return runner.run(self._caller, job, scope)
 
-    def _spool(self, *, prompt: str = "", commands: Sequence[str] = (), files: Sequence[str] = ()) -> None:
+    def _remove(self, job: Callable[[View], Removal]) -> Removal:
+        """For a job that may remove automatic notes, which must not live on in a digest."""
+
+        def whole(view: View) -> Removal:
+            reply = job(view)
+            if any(note.auto for note in reply.removed):
+                handoff.withdraw(view, reply.removed)
+            return reply
+
+        return self._run(whole)
+
+    def _spool(self, put: Callable[[Project], object]) -> None:
         """Keeps a part of this session's turn. Where nothing can be written, the session is still served."""
         with suppress(OSError):
             if self._caller.session and (project := Project(self._caller).load()).is_capturing:
-                spool.put(project, prompt=prompt, commands=commands, files=files)
+                put(project)
 
     def _path(self, path: str | os.PathLike[str]) -> Path:
         if not os.fspath(path) or re.search("[\0\ud800-\udc7f\udd00-\udfff]", os.fspath(path)):

@@ -16,7 +16,10 @@ class Reply:
 
 @dataclass(frozen=True, kw_only=True)
 class Capture:
-    """`calls` and `tokens` are today's. `waiting` says why no call can be made."""
+    """`calls` and `tokens` are today's. `waiting` says why no call can be made.
+
+    `learnt` counts the automatic notes that are served, and `sentences` those of the user's that are kept.
+    """
 
     model: str | None
     queued: int
@@ -27,6 +30,10 @@ class Capture:
     all_tokens: int
     waiting: str | None
     error: str | None
+    strategy: str = "turn"
+    reminds: bool = False
+    learnt: int = 0
+    sentences: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,13 +155,16 @@ class Promoted(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Context(Reply):
-    """Text for an agent, and the notes in it."""
+    """Text for an agent, and the notes in it. The `reminder` is for the agent too, and goes after the text."""
 
     text: str
     notes: list[Note] = field(default_factory=list)
     omitted: int = 0
     # Only for Notewell's own hooks, which put the text on record once they have delivered it.
     receipt: dict[str, Any] | None = None
+    reminder: str = ""
+    # Only for Notewell's own hooks: what auto-save has done since the user was last told.
+    news: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,6 +224,22 @@ class Recorded(Reply):
     """`status` is recorded, known, skipped, waiting, failed or off. `notes` were saved, or put in the inbox."""
 
     status: str
+    notes: list[Note] = field(default_factory=list)
+    change: str | None = None
+    # As in `Context`.
+    news: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson(Reply):
+    """`status` is handed (give `text` to the session's agent, and `record` its answer), learnt (by the model),
+    nothing or no_reader. The page held this many `sentences`, and this many are `left` for later pages.
+    """
+
+    status: str
+    text: str = ""
+    sentences: int = 0
+    left: int = 0
     notes: list[Note] = field(default_factory=list)
     change: str | None = None
 

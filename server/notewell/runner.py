@@ -12,11 +12,13 @@ from notewell.errors import NotewellError, explain
 from notewell.index import files
 from notewell.lazy import lazy
 from notewell.notes.keys import sha1
+from notewell.notes.model import SCOPES
 from notewell.project.opening import Caller, MemoryOffError, Project
 from notewell.project.view import View
 from notewell.recall import meaning, startup_index
 from notewell.results import Reply
 from notewell.store.files import stamp_of, write_text
+from notewell.store.said import Said
 
 if TYPE_CHECKING:
     from notewell.autosave import capture, model_calls
@@ -77,15 +79,19 @@ def catch_up(view: View) -> None:
     project = view.project
     if not project.enabled:
         return
-    spooled = project.spooled()
-    has_turns = len(spooled) > _MOST_SPOOLED or any(name.endswith("-answer.json") for name in spooled)
-    if has_turns or any(notebook.outside_edits() for notebook in view.notebooks.values()):
-        with suppress(NotewellError, OSError), transaction.writing(view, timeout=0) as held:
-            if has_turns:
-                capture.drain(held)
-                model_calls.plan(project)
-    if any(value != "off" for name, value in project.settings.values.items() if name.startswith("retention.")):
+    spooled, session = project.spooled(), project.caller.session
+    is_full = len(spooled) > _MOST_SPOOLED
+    # An agent's calls come in the middle of turns, and must be quick. A person wants to see those turns too.
+    wants_open_turns = not project.caller.source.startswith(("hook", "tool", "index")) and project.spooled(but=session)
+    if is_full or wants_open_turns or any(name.endswith("-answer.json") for name in spooled):
+        capture.take_in(view, but=None if is_full else session)
+        model_calls.plan(project)
+    elif any(notebook.outside_edits() for notebook in view.notebooks.values()):
+        with suppress(NotewellError, OSError), transaction.writing(view, timeout=0):
+            pass
+    if any(project.settings.seconds(f"retention.{what}") for what in (*SCOPES, "digests")):
         retention.expire(view)
+    _expire_sentences(project)
     _compare(view)
     # If the call finds the index damaged, the new one needs its conflicts too.
     view.own.after_refill = partial(_compare, view)
@@ -107,6 +113,14 @@ def warm(caller: Caller) -> None:
         view.own.database.verify()
         if (backlog := Backlog(view)).size:
             detection.catch_up(view, backlog)
+
+
+def _expire_sentences(project: Project) -> None:
+    with suppress(OSError):
+        if not project.keeps_sentences:
+            Said(project.internal).clear()
+        elif seconds := project.settings.seconds("retention.said"):
+            Said(project.internal).expire(seconds)
 
 
 def _compare(view: View) -> None:

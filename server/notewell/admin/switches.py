@@ -2,11 +2,13 @@
 
 from notewell.admin.status import status
 from notewell.autosave.queue import Queue
+from notewell.autosave.sessions import drop_prompts
 from notewell.project.transaction import locked, writing
 from notewell.project.view import View
 from notewell.results import Status
 from notewell.store import state
 from notewell.store.files import delete
+from notewell.store.said import Said
 
 
 def switch_on(view: View) -> Status:
@@ -40,4 +42,6 @@ def switch_auto(view: View, wanted: bool) -> Status:
         if not wanted:
             for path in [*Queue(project.internal).paths(), *(project.spool / name for name in project.spooled())]:
                 delete(path)
+            drop_prompts(project.internal)
+            Said(project.internal).clear()
     return status(view)

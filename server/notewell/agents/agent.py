@@ -52,6 +52,8 @@ class Entry:
     """Something of ours in a file. A missing file is an empty text, and one that cannot be parsed a `ValueError`."""
 
     path: Path
+    # It is added with the first install, and the user may take it out for good.
+    is_optional = False
 
     def add(self, text: str) -> str:
         raise NotImplementedError

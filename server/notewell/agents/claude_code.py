@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from notewell.agents.agent import Agent, Entry, Launcher, folder_from
 from notewell.agents.events import Event, Json
 
-_TOOLS = "Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit"
-_EVENTS = ("SessionStart", "UserPromptSubmit", "SubagentStart", "Stop", "SessionEnd", "PreToolUse", "PostToolUse")
+_TOOLS = "Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit|TodoWrite"
+_EVENTS = (
+    "SessionStart UserPromptSubmit SubagentStart Stop SessionEnd PreToolUse PostToolUse PostToolUseFailure PostCompact"
+)
 
 
 class ClaudeCodeEvent(Event):
+    def __init__(self, hook: str, agent: str, name: str, payload: Json) -> None:
+        super().__init__(hook, agent, name, payload)
+        self.first_folder = os.environ.get("CLAUDE_PROJECT_DIR")
+
     @staticmethod
     def other_sender(payload: Json) -> str | None:
         # Cursor and VS Code also run the hooks in Claude Code's settings, with input of their own shape.
@@ -32,17 +39,17 @@ class ClaudeCode(Agent):
     hooked_clients = ("claude-code",)
 
     def entries(self, launcher: Launcher) -> list[Entry]:
-        from notewell.agents.entries import JsonHooks, JsonItem, JsonMember, grouped, skill
+        from notewell.agents.entries import JsonHooks, JsonItem, JsonMember, JsonOffer, grouped, skill
 
         settings = self.folder / "settings.json"
         servers = folder_from("CLAUDE_CONFIG_DIR", "", ".claude.json")
-        lines = {name: launcher.hook(self.name, name, or_bash=True) for name in _EVENTS}
+        lines = {name: launcher.hook(self.name, name, or_bash=True) for name in _EVENTS.split()}
         hooks = {name: grouped(line, 5, _TOOLS if "Tool" in name else None) for name, line in lines.items()}
         return [
             JsonHooks(settings, hooks),
             JsonItem(settings, ("permissions", "allow"), "mcp__notewell__memory_recall"),
-            # An ask rule outranks any allow rule, so saving asks even after "always allow".
-            JsonItem(settings, ("permissions", "ask"), "mcp__notewell__memory_save"),
+            # An ask rule outranks any allow rule, so saving asks even after "always allow", until the user removes it.
+            JsonOffer(settings, ("permissions", "ask"), "mcp__notewell__memory_save"),
             JsonMember(servers, ("mcpServers", "notewell"), {"type": "stdio", **launcher.server("--no-index")}),
             skill(self.folder),
         ]

@@ -21,11 +21,13 @@ _OUR_FILE = re.compile(r"""(?m)^(?:description(?:: | = ")Notewell project memory
 _SKILL = """---
 name: {name}
 description: Notewell project memory. Follow it with help, status, remember, recall or forget.
-argument-hint: on | status | remember TEXT | recall QUERY | forget QUERY | help
+argument-hint: on | status | remember TEXT | recall QUERY | forget QUERY | learn | help
 disable-model-invocation: true
 ---
-Notewell's prompt hook runs this command itself. If its result is in your context, show that to the user as it is.
-If not, the hook did not run and nothing was done: say so, and suggest `notewell doctor`. Do not imitate the command.
+Notewell's prompt hook runs this command itself. If its result is in your context, show that to the user as it is;
+for `learn` it is a page of sentences, which you answer as that page says.
+If there is none, the hook did not run and nothing was done: say so, and suggest `notewell doctor`.
+Do not imitate the command.
 """
 
 
@@ -84,6 +86,10 @@ class JsonItem(_Value[str]):
     def remove(self, text: str) -> str:
         items = _items(text, self.where)
         return _prune(text, (*self.where, items.index(self.value))) if self.value in items else text
+
+
+class JsonOffer(JsonItem):
+    is_optional = True
 
 
 @dataclass

@@ -16,11 +16,14 @@ _KINDS = {
     "prompt": ("userpromptsubmit", "userpromptsubmitted", "beforeagent", "beforesubmitprompt"),
     "subagent": ("subagentstart",),
     "compact": ("precompact", "precompress"),
+    "compacted": ("postcompact",),
     "before_tool": ("pretooluse",),
-    "after_tool": ("posttooluse", "aftertool"),
+    "after_tool": ("posttooluse", "posttoolusefailure", "aftertool"),
     "answer": ("stop", "agentstop", "afteragent", "afteragentresponse"),
     "end": ("sessionend",),
 }
+# How Gemini and Copilot end the output of a command that failed.
+_EXIT_CODE = re.compile(r"(?i)exit code:? -?[1-9]")
 _COMMAND = re.compile(r"\s*([/$])mem(?:ory)?(?:\s+|$)", re.IGNORECASE)
 
 
@@ -30,6 +33,8 @@ class Event:
     kinds = _KINDS
     chat_command = "/mem"
     takes_text_before_tools = True
+    # The folder in which the session began, where the agent tells.
+    first_folder: str | None = None
 
     def __init__(self, hook: str, agent: str, name: str, payload: Json) -> None:
         self.hook, self.agent = hook, agent
@@ -64,6 +69,19 @@ class Event:
         # Cursor writes a Windows path as /c:/project.
         return os.path.abspath(path[1:] if os.name == "nt" and re.match("/[A-Za-z]:", path) else path)
 
+    @property
+    def begins_session(self) -> bool:
+        return self.kind == "start" and self.text("source") != "compact"
+
+    @property
+    def ends_session(self) -> bool:
+        return True
+
+    @property
+    def is_by_user(self) -> bool:
+        """A prompt that comes with the answer is a hook's feedback, if a hook made the agent go on."""
+        return not (self.payload.get("stop_hook_active") and self.finished_turn()[0])
+
     def command(self) -> tuple[str, str] | None:
         """The program and the rest of a chat command. Only the user's own prompt can hold one."""
         match = _COMMAND.match(self.prompt) if self.kind == "prompt" and not self.is_subagent else None
@@ -74,7 +92,9 @@ class Event:
     def moment(self) -> str | None:
         """What this event is to `Memory.context`, if anything."""
         if self.kind == "start":
-            return {"resume": "resume", "clear": "restart", "compact": "restart"}.get(self.text("source"), "start")
+            return {"resume": "resume", "fork": "fork", "clear": "restart", "compact": "restart"}.get(
+                self.text("source"), "start"
+            )
         if self.kind == "prompt" and self.is_subagent:
             return None
         return self.kind if self.kind in ("prompt", "subagent", "compact") else None
@@ -97,6 +117,27 @@ class Event:
         parts = [given, *(each for each in (edits if isinstance(edits, list) else ()) if isinstance(each, dict))]
         names = ("file_path", "filePath", "path", "notebook_path")
         return [], [path for part in parts for name in names if isinstance(path := part.get(name), str) and path]
+
+    @property
+    def has_failed(self) -> bool:
+        results = [self.payload.get(name) for name in ("tool_response", "tool_result")]
+        texts = [
+            text for each in results if isinstance(each, dict) for name, text in each.items() if "llm" in name.lower()
+        ]
+        return "failure" in self.name.lower() or any(_EXIT_CODE.search(str(text)[-200:]) for text in texts)
+
+    def plan(self) -> list[str] | None:
+        """The open items, if the tool call writes the agent's to-do list."""
+        given = self.payload.get("tool_input")
+        if self.is_subagent or not isinstance(given, dict) or not re.search("todo|update_plan", self.tool):
+            return None
+        items = next((value for value in given.values() if isinstance(value, list)), None)
+        if items is None or self.tool.startswith("mcp"):
+            return None
+        due = [
+            each for each in items if isinstance(each, dict) and each.get("status") not in ("completed", "cancelled")
+        ]
+        return [str(next(filter(None, map(each.get, ("content", "step", "title", "description"))), "")) for each in due]
 
     @property
     def can_remind(self) -> bool:

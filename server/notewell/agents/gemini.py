@@ -8,7 +8,7 @@ from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd", "PreCompress", "AfterTool")
-_MATCHERS = {"PreCompress": "manual", "AfterTool": "run_shell_command|write_file|replace|read_file"}
+_MATCHERS = {"PreCompress": "manual", "AfterTool": "run_shell_command|write_file|replace|read_file|write_todos"}
 # Gemini hands hooks the expanded prompt, so the command expands to itself.
 _COMMAND = 'description = "Notewell project memory. Try /mem help"\nprompt = "/mem {{args}}"\n'
 _POLICY = '[[rule]]\nmcpName = "notewell"\ntoolName = "memory_recall"\ndecision = "allow"\npriority = 100\n'

@@ -44,7 +44,8 @@ def plan(agent: Agent, launcher: Launcher, *, install: bool) -> list[FileChange]
         text, encoding, mark = decode_file(path, before or b"")
         try:
             removed = reduce(lambda text, entry: entry.remove(text), entries, text)
-            wanted = reduce(lambda text, entry: entry.add(text), entries, text) if install else removed
+            due = [entry for entry in entries if removed == text or not entry.is_optional]
+            wanted = reduce(lambda text, entry: entry.add(text), due, text) if install else removed
         except ValueError as error:
             raise NotewellError(f"{path} was left alone: {error}. Mend or move it, then try again.", "config") from None
         if wanted != text:

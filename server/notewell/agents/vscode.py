@@ -15,6 +15,11 @@ _TRANSCRIPT_BYTES = 2_000_000
 
 
 class VsCodeEvent(Event):
+    @property
+    def ends_session(self) -> bool:
+        # Copilot's runtime reports an end after every turn.
+        return self.text("reason") != "complete"
+
     def finished_turn(self) -> tuple[str, str]:
         prompt, answer = super().finished_turn()
         if answer:

@@ -1,28 +1,32 @@
-"""Taking in a session's turns: marked lines and a plain digest at once, and the rest queued for a model."""
+"""Taking in a session's events: notes and the digest at once, and the turn queued for a model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
-from notewell.autosave import learning, rules, spool
-from notewell.autosave.proposals import Proposal
+from notewell.autosave import handoff, spool
 from notewell.autosave.queue import Queue
-from notewell.autosave.sessions import Session, read_record, read_session, write_session
-from notewell.autosave.spool import MOST_LISTED, Event
-from notewell.autosave.turns import Turn
+from notewell.autosave.sessions import MOST_LISTED, Session, merged, read_record, read_session, write_session
+from notewell.autosave.spool import Event
 from notewell.errors import NotewellError
-from notewell.notes.digest import format_digest, is_request, parse_digest
+from notewell.learning import floor, lessons, trust
+from notewell.learning.findings import MARKER, Finding, judged
+from notewell.learning.marked import Proposal, without_marked
+from notewell.learning.saving import Learnt, save_findings
+from notewell.learning.turns import Turn
 from notewell.notes.keys import sha1
-from notewell.notes.model import KINDS, Digest, timestamp
-from notewell.notes.text import one_line
-from notewell.privacy.secrets import redact
+from notewell.notes.model import KINDS
+from notewell.notes.text import outline
 from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.results import Recorded
 from notewell.store.files import delete
+from notewell.store.said import Said
 
-_BEING_WRITTEN = "?"
+_MOST_MARKED = 8
 
 
 def has_model(project: Project) -> bool:
@@ -31,10 +35,12 @@ def has_model(project: Project) -> bool:
     return is_chosen and settings.text("capture.strategy") != "explicit"
 
 
-def record(view: View, prompt: str, answer: str, commands: Sequence[str], files: Sequence[str]) -> Recorded:
+def record(
+    view: View, prompt: str, answer: str, commands: Sequence[str], files: Sequence[str], by_user: bool
+) -> Recorded:
     if not view.project.load().is_capturing:
         return Recorded(status="off")
-    event = spool.put(view.project, prompt=prompt, answer=answer, commands=commands, files=files)
+    event = spool.put(view.project, prompt=prompt, answer=answer, commands=commands, files=files, by_user=by_user)
     with writing(view) as transaction:
         failure = drain(transaction).get(event.session)
         session = read_session(view.project.internal, event.session)
@@ -46,110 +52,164 @@ def record(view: View, prompt: str, answer: str, commands: Sequence[str], files:
     return Recorded(status=status, notes=notes, change=change or None)
 
 
-def drain(transaction: Transaction) -> dict[str, Exception]:
-    """Takes in the spool, in order. Returns by session why some of its events have to stay."""
+def take_in(view: View, *, wait: float = 0, but: str | None = None) -> None:
+    """Drains the spool, unless another writer is at work for longer than `wait`."""
+    with suppress(NotewellError, OSError), writing(view, timeout=wait) as transaction:
+        drain(transaction, but)
+
+
+def drain(transaction: Transaction, but: str | None = None) -> dict[str, Exception]:
+    """Takes in the spool, in order, but for one session's turn under way. Returns by session why some had to stay."""
     project, failures = transaction.project, dict[str, Exception]()
     by_session: dict[str, dict[Path, Event]] = {}
     for path in (project.spool / name for name in project.spooled()):
         event = read_record(path, Event)
         by_session.setdefault(event.session, {})[path] = event
     for name, events in by_session.items():
-        try:
-            for path, event in events.items():
-                session = read_session(project.internal, name)
-                if event.id not in session.events:
-                    _take(transaction, session, event, is_answer=path.name.endswith("-answer.json"))
-                    write_session(project.internal, session)
-                delete(path)
-        except (NotewellError, OSError) as error:
-            failures[name] = error
+        if name != but or any(map(_is_answer, events)):
+            try:
+                _Intake(transaction, read_session(project.internal, name)).take(events)
+            except (NotewellError, OSError) as error:
+                failures[name] = error
     return failures
 
 
-def write_plain_digest(transaction: Transaction, session: Session) -> None:
-    summary = rules.summary(session.goal, session.latest, session.outcome, session.all_files, session.all_commands)
-    if summary:
-        write_digest(transaction, session, session.goal or session.outcome, summary, is_plain=True)
+class _Intake:
+    """Most agents name the prompt only when it is sent, so the session's record keeps it until the answer comes."""
 
+    def __init__(self, transaction: Transaction, session: Session) -> None:
+        self._transaction, self._session = transaction, session
+        self._project = transaction.project
+        self._said = Said(self._project.internal)
+        self._strategy = self._project.settings.text("capture.strategy")
 
-def write_digest(transaction: Transaction, session: Session, topic: str, summary: str, *, is_plain: bool) -> None:
-    """A digest that someone else wrote or edited stays. Write the session afterwards."""
-    project, digests = transaction.project, transaction.view.digests
-    earlier = digests.all_of(session.id)
-    if earlier and session.digest not in (_fingerprint(earlier[0]), _BEING_WRITTEN):
-        return
-    # A kill in what follows must not make our own digest look like someone else's.
-    write_session(project.internal, replace(read_session(project.internal, session.id), digest=_BEING_WRITTEN))
-    topic, summary = one_line(project.filtered(topic), 60) or "Session", one_line(project.filtered(summary), 2000)
-    digest = Digest(session.id, topic, summary, timestamp(), is_plain)
-    transaction.add_digests([digest], replacing=earlier)
-    session.digest = _fingerprint(parse_digest(redact(format_digest(digest)), "", 0))
-    if most := project.settings.number("capture.max_digests"):
-        transaction.discard_digests(digests.newest_first()[most:])
+    def take(self, events: dict[Path, Event]) -> None:
+        """An event leaves the spool only once the notes and the digest that follow from it are written."""
+        session, taken, is_changed = self._session, [], False
+        for number, (path, event) in enumerate(events.items(), 1):
+            if event.id not in session.events:
+                is_changed |= self._take(event, is_answer=_is_answer(path))
+            taken.append(path)
+            if _is_answer(path) or number == len(events):
+                # No answer may ever come: the user may have pressed Esc, or the agent run out of quota.
+                self._hear_alone()
+                if is_changed and self._strategy != "explicit":
+                    handoff.write(self._transaction, session)
+                write_session(self._project.internal, session)
+                for each in taken:
+                    delete(each)
+                taken, is_changed = [], False
 
-
-def _take(transaction: Transaction, session: Session, event: Event, *, is_answer: bool) -> None:
-    """Most agents name the prompt only when it is sent, so it is kept until the answer comes."""
-    if event.has_prompt:
-        session.prompt, session.is_ours = event.prompt, event.is_ours
-        if session.is_closed or not is_answer:
-            session.commands, session.files = [], []
-        session.is_closed &= is_answer
-    session.commands = _merged(session.commands, event.commands)
-    session.files = _merged(session.files, event.files)
-    session.events = [*session.events, event.id][-MOST_LISTED:]
-    if is_answer:
-        reply = _take_answer(transaction, session, event)
+    def _take(self, event: Event, *, is_answer: bool) -> bool:
+        """Returns whether the digest may have changed."""
+        session = self._session
+        session.events = [*session.events, event.id][-MOST_LISTED:]
+        if event.has_prompt:
+            self._take_prompt(event, is_answer=is_answer)
+        session.source, session.cwd, session.branch = event.source, event.cwd, event.branch
+        session.worktree = event.worktree
+        session.by_user &= event.by_user
+        self._take_actions(event)
+        if not is_answer:
+            return not session.is_ours
+        reply = self._take_answer(event)
         outcome = [reply.status, reply.change or "", *(note.id for note in reply.notes)]
         session.outcomes = dict([*session.outcomes.items()][-3:]) | {event.id: outcome}
+        return reply.status != "known" and not session.is_ours
+
+    def _take_prompt(self, event: Event, *, is_answer: bool) -> None:
+        session = self._session
+        old, new = outline(session.prompt), outline(event.prompt)
+        # Some agents repeat the prompt with the answer, more or less as it was sent.
+        is_repeated = (
+            is_answer and bool(old and new) and (old == new or (not session.is_closed and (old in new or new in old)))
+        )
+        if not is_repeated:
+            self._hear_alone()
+            self._queue_unanswered()
+            session.is_heard, session.by_user = False, True
+        if session.is_closed or not is_answer:
+            session.commands, session.files = [], []
+        session.prompt, session.is_ours = event.prompt, event.is_ours
+        session.is_closed &= is_answer
+        if not event.is_ours:
+            session.lesson = []
+
+    def _take_actions(self, event: Event) -> None:
+        session = self._session
+        session.commands, session.files = merged(session.commands, event.commands), merged(session.files, event.files)
+        session.all_commands = merged(session.all_commands, event.commands)
+        session.all_files = merged(session.all_files, event.files)
+        if event.failed or session.failing in event.commands:
+            session.failing = event.commands[-1] if event.failed and event.commands else ""
+        if event.has_plan:
+            session.plan = event.plan
+        if event.summary:
+            handoff.note_compaction(session, event.summary)
+        session.is_summary_behind |= bool(event.commands or event.files or event.has_plan)
+
+    def _take_answer(self, event: Event) -> Recorded:
+        session = self._session
+        lines = zip_longest((line.partition(" ") for line in event.marked), event.quotes, fillvalue="")
+        proposals = [Proposal(line[2], line[0], evidence=quote) for line, quote in lines if line and line[0] in KINDS]
+        if session.lesson and event.answer:
+            learnt = lessons.take_answer(self._transaction, session.lesson, proposals, replace(self._turn(), prompt=""))
+            session.lesson, session.is_ours = [], True
+            return Recorded(status="recorded", notes=learnt.notes, change=learnt.change)
+        if session.is_ours or not (event.answer or session.files or self._is_unheard()):
+            return Recorded(status="skipped")
+        said, did = sha1(ascii([session.prompt, event.answer]), 12), sha1(ascii([session.commands, session.files]), 6)
+        # A repeated event comes without the commands and files of the first.
+        is_bare = session.is_closed and not (event.commands or event.files)
+        is_known = said + did in session.captured or (
+            is_bare and any(last.startswith(said) for last in session.captured[-1:])
+        )
+        if is_known:
+            session.is_heard = session.is_closed = True
+            return Recorded(status="known")
+        learnt = self._capture(replace(self._turn(), answer=event.answer), proposals[:_MOST_MARKED])
+        session.captured, session.is_closed = [*session.captured, said + did][-2000:], True
+        return Recorded(status="recorded", notes=learnt.notes, change=learnt.change)
+
+    def _capture(self, turn: Turn, proposals: Sequence[Proposal]) -> Learnt:
+        # An agent may get round to marking a statement only a turn or two later.
+        earlier = [each.text for each in self._said.of(turn.session)] if any(p.evidence for p in proposals) else []
+        findings = [judged(proposal, trust.judge(proposal, turn, earlier), turn, MARKER) for proposal in proposals]
+        learnt = self._hear(turn, findings)
+        if self._strategy != "explicit":
+            answer = without_marked(turn.answer, self._project.settings.text("capture.marker"))
+            doubted = [finding.text for finding in findings if finding.doubt]
+            handoff.note_answer(self._session, handoff.without_doubted(answer, doubted))
+        if has_model(self._project):
+            Queue(self._project.internal).put(turn)
+        return learnt
+
+    def _hear(self, turn: Turn, findings: Sequence[Finding]) -> Learnt:
+        """Saves the findings, and with them what the prompt holds, the first time that it is heard."""
+        if not self._is_unheard():
+            return save_findings(self._transaction, findings)
+        learnt = save_findings(self._transaction, [*findings, *floor.findings_in(turn, self._said)])
+        self._said.add(floor.sayings_in(turn))
+        handoff.note_prompt(self._transaction.view, self._session, turn)
+        self._session.is_heard = True
+        return learnt
+
+    def _hear_alone(self) -> None:
+        if self._is_unheard():
+            self._hear(self._turn(), [])
+
+    def _queue_unanswered(self) -> None:
+        if not self._session.is_closed and has_model(self._project) and self._turn().typed().own:
+            Queue(self._project.internal).put(self._turn())
+
+    def _is_unheard(self) -> bool:
+        return bool(self._session.prompt) and not self._session.is_heard
+
+    def _turn(self) -> Turn:
+        session = self._session
+        where = (session.id, session.source, session.cwd, session.branch or None)
+        return Turn(*where, session.prompt, "", session.commands, session.files, session.by_user)
 
 
-def _take_answer(transaction: Transaction, session: Session, event: Event) -> Recorded:
-    if session.is_ours or not (event.answer or session.files):
-        return Recorded(status="skipped")
-    said, did = sha1(ascii([session.prompt, event.answer]), 12), sha1(ascii([session.commands, session.files]), 6)
-    # A repeated event comes without the commands and files of the first.
-    is_bare = session.is_closed and not (event.commands or event.files)
-    if said + did in session.captured or (is_bare and any(last.startswith(said) for last in session.captured[-1:])):
-        return Recorded(status="known")
-    reply = _capture(transaction, session, event)
-    session.captured, session.is_closed = [*session.captured, said + did][-2000:], True
-    return reply
-
-
-def _capture(transaction: Transaction, session: Session, event: Event) -> Recorded:
-    project = transaction.project
-    said = (session.prompt, event.answer, session.commands, session.files)
-    turn = Turn(session.id, event.source, event.cwd, event.branch or None, *said)
-    lines = (line.partition(" ") for line in event.marked)
-    proposals = [(Proposal(text, kind), turn) for kind, _, text in lines if kind in KINDS]
-    notes, change = learning.learn(transaction, proposals, "marker")
-    if project.settings.text("capture.strategy") != "explicit":
-        _note_progress(session, turn, project.settings.text("capture.marker"))
-        # A digest that a model wrote stands until the model writes the next.
-        current = transaction.view.digests.of(session.id) if has_model(project) else None
-        if not current or current.fallback:
-            write_plain_digest(transaction, session)
-    if has_model(project):
-        Queue(project.internal).put(turn)
-    return Recorded(status="recorded", notes=notes, change=change)
-
-
-def _note_progress(session: Session, turn: Turn, marker: str) -> None:
-    request = rules.gist(turn.prompt, 240)
-    if is_request(request) or not session.goal:
-        session.goal = session.goal if is_request(session.goal) else request
-        session.latest = request
-    prose = "\n".join(line for line in turn.answer.splitlines() if not line.lstrip(" *_-").startswith(marker))
-    if session.latest == request or turn.files or len(prose) > 80 or not session.outcome:
-        session.outcome = rules.gist(prose, 400) or session.outcome
-    session.all_commands = _merged(session.all_commands, turn.commands)
-    session.all_files = _merged(session.all_files, turn.files)
-
-
-def _merged(old: Sequence[str], new: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*(each for each in old if each not in new), *filter(None, new)]))[-MOST_LISTED:]
-
-
-def _fingerprint(digest: Digest | None) -> str:
-    return sha1(ascii([digest.topic, digest.summary]), 12) if digest else ""
+def _is_answer(path: Path) -> bool:
+    return path.name.endswith("-answer.json")

@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from notewell.autosave import capture, learning, model_prompt
+from notewell.autosave import capture, handoff, model_prompt
 from notewell.autosave.endpoint import complete
-from notewell.autosave.proposals import source_of
 from notewell.autosave.queue import Meter, Queue
 from notewell.autosave.sessions import read_session, write_session
-from notewell.autosave.turns import Turn
 from notewell.errors import NotewellError
+from notewell.learning import news, trust
+from notewell.learning.findings import MODEL, judged
+from notewell.learning.saving import save_findings
+from notewell.learning.turns import Turn
 from notewell.notes.model import Note, timestamp
 from notewell.notes.words import stems
 from notewell.privacy.personal import redact_personal
@@ -26,6 +28,7 @@ from notewell.recall import search
 from notewell.results import Capture, Recorded
 from notewell.store import state
 from notewell.store.locks import file_lock
+from notewell.store.said import Said
 
 _ATTEMPTS, _FIRST_PAUSE, _RELATED = 3, 30, 20
 
@@ -37,7 +40,8 @@ class _Call:
     text: str
 
 
-def report(project: Project) -> Capture:
+def report(view: View) -> Capture:
+    project = view.project
     queue, settings = Queue(project.internal), project.settings
     meter, is_chosen = queue.meter(), capture.has_model(project)
     return Capture(
@@ -50,6 +54,10 @@ def report(project: Project) -> Capture:
         all_tokens=meter.all_tokens,
         waiting=_obstacle(project, meter) if is_chosen else None,
         error=meter.error or None,
+        strategy=settings.text("capture.strategy"),
+        reminds=project.reminds,
+        learnt=view.own.count_automatic(),
+        sentences=Said(project.internal).count(),
     )
 
 
@@ -97,6 +105,21 @@ def run(view: View, *, now: bool) -> Recorded:
             reply = _conclude(transaction, call, answer)
     plan(project)
     return reply
+
+
+def consult(view: View, texts: tuple[str, str]) -> str:
+    """One call outside the queue. It counts towards the cap."""
+    project, queue = view.project, Queue(view.project.internal)
+    with writing(view):
+        meter = queue.meter()
+        if obstacle := _obstacle(project, meter):
+            raise NotewellError(obstacle, "config")
+        queue.write_meter(replace(meter, calls=meter.calls + 1, all_calls=meter.all_calls + 1))
+    answer, tokens = _ask(project, texts)
+    with writing(view):
+        meter = queue.meter()
+        queue.write_meter(replace(meter, tokens=meter.tokens + tokens, all_tokens=meter.all_tokens + tokens))
+    return answer
 
 
 def _run_quietly(caller: Caller) -> None:
@@ -182,26 +205,34 @@ def _conclude(transaction: Transaction, call: _Call, answer: tuple[str, int] | N
         meter.tokens, meter.all_tokens = meter.tokens + answer[1], meter.all_tokens + answer[1]
         extracted = model_prompt.read_reply(answer[0], turns)
         problem = "" if extracted else "The model's answer was not the JSON that it was asked for."
-    for name in dict.fromkeys(turn.session for turn in turns):
-        session, written = read_session(view.project.internal, name), extracted.digests.get(name) if extracted else None
-        said = stems(" ".join(f"{turn.prompt} {turn.answer}" for turn in turns if turn.session == name))
-        if written and stems(written[1]) & said:
-            capture.write_digest(transaction, session, *written, is_plain=False)
-        else:
-            capture.write_plain_digest(transaction, session)
-        write_session(view.project.internal, session)
+    if extracted:
+        _write_digests(transaction, call, extracted.digests)
     # A note that was forgotten or edited while the model thought is no longer the one that it saw.
     gone = {note.key for note in call.related if not view.own.under(note.key)}
     proposals = [each for each in (extracted.proposals if extracted else ()) if each.key not in gone]
-    saved, change = learning.learn(
-        transaction, [(p, turn) for p in proposals if (turn := source_of(p, turns))], "model"
-    )
+    findings = [judged(each, *found, MODEL) for each in proposals if (found := trust.judge_extracted(each, turns))]
+    saved, change = save_findings(transaction, findings)
     # An answer that was paid for is not asked for again.
     if not isinstance(answer, NotewellError) or meter.attempts >= _ATTEMPTS:
         queue.remove(list(call.turns))
         meter.attempts = 0
+        if problem:
+            news.add_problem(view.project, f"Your auto-save model did not read some turns. {problem}")
     meter.error = f"{timestamp()[:16]}Z: {problem}" if problem else ""
     queue.write_meter(meter)
     view.project.runtime.announce(view.project.folder, action="model")
     status = "failed" if problem else "recorded"
     return Recorded(status=status, notes=saved, change=change, warnings=[problem] if problem else [])
+
+
+def _write_digests(transaction: Transaction, call: _Call, written: dict[str, tuple[str, str]]) -> None:
+    project = transaction.project
+    later = {turn.session for path, turn in Queue(project.internal).oldest(100).items() if path not in call.turns}
+    for name, (topic, summary) in written.items():
+        said = stems(" ".join(f"{turn.prompt} {turn.answer}" for turn in call.turns.values() if turn.session == name))
+        if stems(summary) & said:
+            session = read_session(project.internal, name)
+            session.topic, session.summary = project.filtered(topic[:400]), project.filtered(summary[:8000])
+            session.is_summary_behind = name in later or not session.is_closed
+            handoff.write(transaction, session, keeps_its_date=True)
+            write_session(project.internal, session)

@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from notewell.autosave.proposals import Proposal
-from notewell.autosave.turns import Turn, shortened
+from notewell.learning.marked import Proposal
+from notewell.learning.prose import with_short_blocks
+from notewell.learning.turns import Turn, shortened
 from notewell.notes.injected import SENTINEL
 from notewell.notes.model import KINDS, Note
 from notewell.notes.text import one_line
@@ -31,10 +32,11 @@ user corrected, then decisions with their reason, constraints, commands, and les
 Leave out task status, plans, guesses, jokes, secrets, what the code plainly shows, and what saved_notes say already.
 - kind: one of {", ".join(KINDS)}.
 - text: one self-contained sentence, in the user's language.
-- evidence: the words of a turn that prove it, copied exactly.
+- evidence: the words of a turn that prove it, copied exactly. For a rule or a preference they must be the user's.
 - key: the key of the saved note that it replaces, else null."""
 
 _INPUT_CHARACTERS, _MOST_TURNS, _MOST_SESSIONS, _MOST_NOTES = 24_000, 40, 6, 8
+_LEAST_OF_AN_ANSWER = 150
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,15 +50,21 @@ class Extracted:
 def batch_size(turns: Sequence[Turn]) -> int:
     """How many of the oldest turns one call takes."""
     sessions: set[str] = set()
+    room = _INPUT_CHARACTERS
     for number, turn in enumerate(turns[:_MOST_TURNS]):
         sessions.add(turn.session)
-        if len(sessions) > _MOST_SESSIONS:
+        room -= len(_prompt_of(turn)) + _LEAST_OF_AN_ANSWER
+        if len(sessions) > _MOST_SESSIONS or (number and room < 0):
             return number
     return min(len(turns), _MOST_TURNS)
 
 
 def request(turns: Sequence[Turn], summaries: Mapping[str, str], related: Sequence[Note]) -> str:
-    length = _fair_share([len(text) for turn in turns for text in (turn.prompt, turn.answer)])
+    # What lasts is in the prompts, so the answers get the room that those leave.
+    prompts = [_prompt_of(turn) for turn in turns]
+    prompt_length = _fair_share([*map(len, prompts)], _INPUT_CHARACTERS - _LEAST_OF_AN_ANSWER * len(turns))
+    room = _INPUT_CHARACTERS - sum(min(len(prompt), prompt_length) for prompt in prompts)
+    answer_length = _fair_share([len(turn.answer) for turn in turns], room)
     listed = max(40 // len(turns), 2)
     sessions = [
         {
@@ -64,8 +72,8 @@ def request(turns: Sequence[Turn], summaries: Mapping[str, str], related: Sequen
             "earlier_summary": one_line(summaries.get(session, ""), 800),
             "turns": [
                 {
-                    "user": shortened(turn.prompt, length),
-                    "assistant": shortened(turn.answer, length),
+                    "user": shortened(_prompt_of(turn), prompt_length),
+                    "assistant": shortened(turn.answer, answer_length),
                     "commands": [one_line(command, 120) for command in turn.commands[-listed:]],
                     "files_changed": turn.files[-listed:],
                 }
@@ -103,9 +111,13 @@ def _sessions(turns: Sequence[Turn]) -> list[str]:
     return list(dict.fromkeys(turn.session for turn in turns))
 
 
-def _fair_share(lengths: list[int]) -> int:
+def _prompt_of(turn: Turn) -> str:
+    """What an agent sent in the user's place is not shown as theirs."""
+    return with_short_blocks(turn.prompt, 600) if any(turn.typed()) else ""
+
+
+def _fair_share(lengths: list[int], room: int) -> int:
     """The length to which the longest texts are cut so that all fit."""
-    room = _INPUT_CHARACTERS
     for done, length in enumerate(sorted(lengths)):
         if length > room // (len(lengths) - done):
             return room // (len(lengths) - done)

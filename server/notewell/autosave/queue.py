@@ -9,8 +9,8 @@ from pathlib import Path
 
 from notewell import limits
 from notewell.autosave.sessions import read_record
-from notewell.autosave.turns import Turn
 from notewell.errors import NotewellError
+from notewell.learning.turns import Turn
 from notewell.notes.model import timestamp
 from notewell.store.files import delete, make_folder, write_json
 from notewell.store.home import read_object

@@ -1,5 +1,6 @@
-"""What each session has done: the turn under way, and what its rule-made digest is made of."""
+"""What each session has done: the turn under way, and what its digest is made of."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,31 +13,61 @@ from notewell.store.home import read_object
 
 R = TypeVar("R")
 
+MOST_LISTED = 50
+
 
 @dataclass
 class Session:
     id: str = ""
-    # The turn under way, the ids of the latest events, and fingerprints of the turns that were captured.
+    source: str = ""
+    cwd: str = ""
+    worktree: str = ""
+    branch: str = ""
+    # The turn under way. Its prompt `is_heard` once it has been read for notes, and it `is_closed` by an answer.
     prompt: str = ""
     commands: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    by_user: bool = True
     is_ours: bool = False
+    is_goodbye: bool = False
+    is_heard: bool = False
     is_closed: bool = False
+    # The sentences that `learn` has handed to the agent, whose next answer is about them.
+    lesson: list[str] = field(default_factory=list)
+    # The ids of the latest events, and fingerprints of the turns that were captured.
     events: list[str] = field(default_factory=list)
     captured: list[str] = field(default_factory=list)
     # By the ids of the latest answers: the status, the change and the ids of the notes that came of each.
     outcomes: dict[str, list[str]] = field(default_factory=dict)
-    # What the rule-made digest is made of, and a fingerprint of the digest that we last wrote.
+    # What the digest is made of. Until the session `has_request`, its goal is whatever was said first.
+    prompts: int = 0
+    has_request: bool = False
     goal: str = ""
+    earlier: list[str] = field(default_factory=list)
     latest: str = ""
     outcome: str = ""
+    left: str = ""
+    plan: list[str] = field(default_factory=list)
+    failing: str = ""
+    ruled: list[str] = field(default_factory=list)
     all_commands: list[str] = field(default_factory=list)
     all_files: list[str] = field(default_factory=list)
+    # The gist of the agent's own summary, from when it compacted its context.
+    compacted: str = ""
+    # What a model wrote, and whether anything has happened since.
+    topic: str = ""
+    summary: str = ""
+    is_summary_behind: bool = False
+    # A fingerprint of the digest that we last wrote.
     digest: str = ""
 
 
 def read_session(internal: Path, session: str) -> Session:
-    return replace(read_record(_path(internal, session), Session), id=session)
+    record = read_record(_path(internal, session), Session)
+    # Earlier releases did not count prompts.
+    if record.captured and not record.source:
+        record.prompts, record.has_request, record.is_heard = len(record.captured), bool(record.goal), True
+    return replace(record, id=session)
 
 
 def write_session(internal: Path, session: Session) -> None:
@@ -44,6 +75,18 @@ def write_session(internal: Path, session: Session) -> None:
     path = _path(internal, session.id)
     make_folder(path.parent)
     write_json(path, _read(path) | vars(session), durable=False)
+
+
+def drop_prompts(internal: Path) -> None:
+    """Takes the last prompt out of every session's record. Call it in a transaction."""
+    for path in internal.glob("sessions/*.json"):
+        if (record := _read(path)).get("prompt") or record.get("lesson"):
+            write_json(path, record | {"prompt": "", "lesson": []}, durable=False)
+
+
+def merged(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """Each once, the latest last."""
+    return list(dict.fromkeys([*(each for each in old if each not in new), *filter(None, new)]))[-MOST_LISTED:]
 
 
 def read_record(path: Path, kind: type[R]) -> R:

@@ -5,21 +5,21 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from notewell.autosave import rules
-from notewell.autosave.turns import is_ours, keepable
+from notewell.learning.marked import proposals_in
+from notewell.learning.turns import is_ours, keepable
 from notewell.notes.injected import without_injected
 from notewell.notes.keys import sha1
 from notewell.notes.model import timestamp
 from notewell.notes.text import one_line
-from notewell.project.opening import Project
+from notewell.project.opening import Project, spool_tag
 from notewell.store.files import write_json
 
-MOST_LISTED = 50
+_MOST_LISTED = 50
 
 
 @dataclass
 class Event:
-    """A prompt, some commands and files, or an answer with any of those. `marked` has each marked line's kind and text.
+    """A prompt, something that the agent did, or an answer with any of those.
 
     A hook may send one event twice, to the daemon and then to itself, and both times it has the same `id`.
     """
@@ -28,50 +28,70 @@ class Event:
     session: str = ""
     source: str = ""
     cwd: str = ""
+    worktree: str = ""
     branch: str = ""
     has_prompt: bool = False
     is_ours: bool = False
+    by_user: bool = True
     prompt: str = ""
     commands: list[str] = field(default_factory=list)
+    failed: bool = False
     files: list[str] = field(default_factory=list)
+    # The open items of the agent's to-do list, and the summary with which it compacted its context.
+    has_plan: bool = False
+    plan: list[str] = field(default_factory=list)
+    summary: str = ""
     answer: str = ""
+    # For each marked line, its kind and text, and what it quotes.
     marked: list[str] = field(default_factory=list)
+    quotes: list[str] = field(default_factory=list)
 
 
 def put(
     project: Project,
     *,
     prompt: str = "",
+    by_user: bool = True,
     answer: str | None = None,
     commands: Sequence[str] = (),
+    failed: bool = False,
     files: Sequence[str] = (),
+    plan: Sequence[str] | None = None,
+    summary: str = "",
 ) -> Event:
     """Keeps an event, without what must not be stored."""
-    caller, strategy = project.caller, project.settings.text("capture.strategy")
+    caller, strategy, filtered = project.caller, project.settings.text("capture.strategy"), project.filtered
     kind = "answer" if answer is not None else "part"
     event = Event(
         session=one_line(caller.session or "", 128) or f"{caller.source}-{timestamp()[:10]}",
         source=caller.source,
         cwd=caller.cwd,
+        worktree=project.worktree_name,
         branch=project.branch or "",
         has_prompt=bool(prompt),
         is_ours=is_ours(prompt),
+        by_user=by_user,
     )
     if prompt and strategy == "turn" and not event.is_ours:
-        event.prompt = keepable(prompt, project.filtered)
+        event.prompt = keepable(prompt, filtered)
     if strategy != "explicit":
-        event.commands = [keepable(command, project.filtered, 400) for command in commands[-MOST_LISTED:]]
-        event.files = [keepable(project.relative(path), project.filtered, 400) for path in files[-MOST_LISTED:]]
+        event.commands = [keepable(command, filtered, 400) for command in commands[-_MOST_LISTED:]]
+        event.files = [keepable(project.relative(path), filtered, 400) for path in files[-_MOST_LISTED:]]
+        event.failed, event.has_plan = failed, plan is not None
+        event.plan = [one_line(keepable(item, filtered, 400)) for item in (plan or ())[:12]]
+    if summary and strategy == "turn":
+        event.summary = keepable(summary, filtered)
     if answer:
-        event.answer = keepable(answer, project.filtered)
-        proposals = rules.marked(without_injected(answer), project.settings.text("capture.marker"))
-        event.marked = [f"{each.kind} {project.filtered(each.text)}" for each in proposals]
+        event.answer = keepable(answer, filtered)
+        proposals = proposals_in(without_injected(answer), project.settings.text("capture.marker"))[:_MOST_LISTED]
+        event.marked = [f"{each.kind} {filtered(each.text)}" for each in proposals]
+        event.quotes = [filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
     event.id = sha1(ascii([kind, event, caller.deadline or os.urandom(8)]), 12)
     # The project's own folder is never made, so that a late hook brings none back after a purge.
     for folder in (project.internal, project.spool):
         folder.mkdir(0o700, exist_ok=True)
     # Names rise even after the clock was set back.
     latest = max((int(name[:20]) for name in project.spooled()), default=0)
-    path = project.spool / f"{max(time.time_ns(), latest + 1):020}-{os.urandom(3).hex()}-{kind}.json"
-    write_json(path, vars(event), durable=kind == "answer")
+    name = f"{max(time.time_ns(), latest + 1):020}-{os.urandom(3).hex()}{spool_tag(event.session)}{kind}.json"
+    write_json(project.spool / name, vars(event), durable=kind == "answer")
     return event

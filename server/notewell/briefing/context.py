@@ -8,7 +8,7 @@ from notewell.briefing.receipts import Told
 from notewell.errors import NotewellError
 from notewell.index.keywords import FOR_PROMPT
 from notewell.lazy import lazy
-from notewell.notes.injected import SENTINEL, without_injected
+from notewell.notes.injected import REMINDER, SENTINEL, without_injected
 from notewell.notes.model import Note, timestamp
 from notewell.notes.text import one_line
 from notewell.notes.words import query_terms
@@ -19,15 +19,19 @@ from notewell.results import Context
 from notewell.store import receipts
 
 if TYPE_CHECKING:
+    from notewell.autosave import capture
+    from notewell.learning import news, prose, turns
     from notewell.recall import search
     from notewell.worktree import cites
 else:
+    (capture,) = lazy("autosave", "capture")
+    news, prose, turns = lazy("learning", "news", "prose", "turns")
     (search,) = lazy("recall", "search")
     (cites,) = lazy("worktree", "cites")
 
-MOMENTS = ("prompt", "start", "resume", "subagent", "restart", "compact")
-# Agents cut a hook's text at 10,000 bytes.
-_HOOK_BYTES = 9800
+MOMENTS = ("prompt", "start", "resume", "subagent", "restart", "compact", "fork")
+# Agents cut a hook's text at 10,000 bytes, and the reminder needs room too.
+_HOOK_BYTES = 9550
 _MOST_NOTES, _MOST_CHANGES = 3, 20
 _PROMPT_CHARACTERS = 2000
 _REASONS = {
@@ -37,6 +41,7 @@ _REASONS = {
     "resume": "What changed since it last ran",
     "prompt": "Notes that matched a prompt",
     "tool": "Rules that named a file or command in a tool call",
+    "reminder": "The reminder to mark what should last",
 }
 # A prompt of these words alone steers the conversation, and is about nothing that a note could be about.
 _STEERING = """yes ok okay sure thanks thank great good fine looks right wrong go ahead continue proceed carry keep
@@ -52,13 +57,22 @@ def context(view: View, prompt: str, moment: str) -> Context:
     briefing = _Briefing(view)
     if moment in ("restart", "compact"):
         briefing.clear()
-    if moment == "subagent" or (moment != "compact" and not briefing.told.briefed):
+    if moment == "fork":
+        briefing.inherit()
+    elif moment == "subagent" or (moment != "compact" and not briefing.told.briefed):
         briefing.add_index(moment if moment in ("subagent", "restart") else "start")
     elif moment == "resume":
         briefing.add_changes()
     if prompt.strip():
         briefing.add_relevant(without_injected(prompt))
+        if view.project.reminds and not turns.is_ours(prompt) and prose.read(turns.shortened(prompt, 12_000)).own:
+            briefing.add_reminder()
     return briefing.reply()
+
+
+def index(view: View) -> Context:
+    _take_in_others(view)
+    return startup_index.index(view)
 
 
 def remind(view: View, commands: Sequence[str], files: Sequence[str]) -> Context:
@@ -74,6 +88,13 @@ def remind(view: View, commands: Sequence[str], files: Sequence[str]) -> Context
     shown = briefing.add_notes("tool", ["Saved rules that name this file or command:"], due[:_MOST_NOTES])
     briefing.entry["reminded"] = [note.mark for note in shown]
     return briefing.reply()
+
+
+def _take_in_others(view: View) -> None:
+    """The index is to have the latest state of other sessions, whose last turn may never have ended."""
+    session = view.project.caller.session
+    if view.project.spooled(but=session):
+        capture.take_in(view, wait=0.2, but=session)
 
 
 class _Briefing:
@@ -93,6 +114,7 @@ class _Briefing:
         self._blocks: list[str] = []
         self._notes: list[Note] = []
         self._omitted = 0
+        self._reminder = ""
 
     def clear(self) -> None:
         """The session's context is gone, whether or not this answer arrives."""
@@ -101,9 +123,15 @@ class _Briefing:
         self.told = Told(self._path)
         self.told.take({"is_cleared": True})
 
+    def inherit(self) -> None:
+        """A fork has the context of the session that it was made from, and so the index."""
+        if self._path:
+            receipts.add(self._path, {"briefed": timestamp()})
+
     def add_index(self, reason: str) -> None:
         if reason != "subagent":
             self.entry["briefed"] = timestamp()
+        _take_in_others(self._view)
         index = startup_index.build(self._view)
         self._add(reason, index.text, index.notes, index.left_out, index.omitted)
 
@@ -140,6 +168,10 @@ class _Briefing:
         )
         self.add_notes("prompt", ["Notes that may bear on this prompt:"], new, more)
 
+    def add_reminder(self) -> None:
+        self._reminder = REMINDER.format(marker=self._view.project.settings.text("capture.marker"))
+        self._add_receipt("reminder", self._reminder, [], [], 0)
+
     def add_notes(self, reason: str, lines: list[str], notes: Sequence[Note], more: Sequence[Note] = ()) -> list[Note]:
         """Adds, and returns, as many of the notes as the hook has room for. `more` were wanted too."""
         room = _HOOK_BYTES - sum(len(block.encode()) + 1 for block in self._blocks) - 100
@@ -157,11 +189,19 @@ class _Briefing:
 
     def reply(self) -> Context:
         receipt, deadline = None, self._caller.deadline
-        if self._path and self._blocks and self._caller.confirms:
+        has_text = bool(self._blocks or self._reminder)
+        if self._path and has_text and self._caller.confirms:
             receipt = {"path": self._path, "seen": self.told.seen, "entry": self.entry}
-        elif self._path and self._blocks and (deadline is None or time.time() < deadline - 0.05):
+        elif self._path and has_text and (deadline is None or time.time() < deadline - 0.05):
             receipts.add(self._path, self.entry)
-        return Context(text="\n".join(self._blocks), notes=self._notes, omitted=self._omitted, receipt=receipt)
+        return Context(
+            text="\n".join(self._blocks),
+            notes=self._notes,
+            omitted=self._omitted,
+            receipt=receipt,
+            reminder=self._reminder,
+            news=news.take(self._view) if self._caller.confirms and "briefed" in self.entry else [],
+        )
 
     def _add(self, reason: str, text: str, notes: Sequence[Note], left_out: Sequence[Note], omitted: int) -> None:
         self._blocks.append(text)
@@ -169,6 +209,11 @@ class _Briefing:
         self._omitted += omitted
         if reason != "subagent":
             self.entry["given"].update((note.mark, note.key) for note in notes)
+        self._add_receipt(reason, text, notes, left_out, omitted)
+
+    def _add_receipt(
+        self, reason: str, text: str, notes: Sequence[Note], left_out: Sequence[Note], omitted: int
+    ) -> None:
         self.entry["receipts"].append(
             {
                 "time": timestamp(),

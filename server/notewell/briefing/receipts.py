@@ -41,6 +41,14 @@ class Told:
         return sum(int(receipt.get("tokens", 0)) for receipt in self.receipts)
 
 
+def _with_one_reminder(receipts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Nearly every prompt brings the reminder, so one receipt stands for them all."""
+    reminders = [each for each in receipts if each.get("reason") == "reminder"]
+    others = [each for each in receipts if each.get("reason") != "reminder"]
+    tokens = sum(int(each.get("tokens", 0)) for each in reminders)
+    return others + [{**each, "tokens": tokens, "prompts": len(reminders)} for each in reminders[-1:]]
+
+
 def why(project: Project, name: str | None) -> Receipts:
     """Of the session whose id starts with `name`; by default the caller's own, or else the latest."""
     logs = {str(path.with_suffix(".jsonl")) for path in Path(project.internal, "sessions").glob("*.json*")}
@@ -55,7 +63,7 @@ def why(project: Project, name: str | None) -> Receipts:
         session=session.id or None,
         source=session.source or None,
         tokens=session.tokens(),
-        receipts=session.receipts[-_MOST_LISTED:],
+        receipts=_with_one_reminder(session.receipts)[-_MOST_LISTED:],
         sessions=[
             {"session": each.id, "source": each.source, "time": each.receipts[-1].get("time"), "tokens": each.tokens()}
             for each in sessions[:_MOST_LISTED]

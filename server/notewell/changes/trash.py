@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from notewell.changes import retention
 from notewell.changes.history import brought_back, histories
 from notewell.errors import NotewellError
+from notewell.index.database import LISTED
 from notewell.index.history import Gone, History, text_hash
 from notewell.index.keywords import FOR_NOTE
 from notewell.notes.keys import normal_key, numbered, short_key
@@ -75,13 +76,14 @@ def overwritten(view: View, condition: str, *values: object) -> Iterator[Note]:
             yield from (edit.before for edit in change.edits if edit.after and edit.before and edit.before.id == id)
 
 
-def resembling(view: View, text: str) -> list[str]:
-    """The texts in the trash that share the most words with this one."""
-    found = [text] if _gone(view, "text_hash = ?", text_hash(text)) else []
+def resembling(view: View, text: str) -> list[Note]:
+    """The notes in the trash that share the most words with a text, apart from those that auto-save let go."""
+    condition = f"{_losses(view)} AND how != 'lapsed'"
+    found = _gone(view, f"{condition} AND text_hash = ?", text_hash(text))[:1]
     for history in histories(view):
-        hits = history.trash.search(text, None, partial(history.texts_in, _losses(view)), 5, FOR_NOTE)
-        found += [hit.item for hit in hits]
-    return found
+        hits = history.trash.search(text, None, partial(history.rows_in, condition), 5, FOR_NOTE)
+        found += [(gone, history) for gone in history.gone(f"row {LISTED}", [hit.item for hit in hits])]
+    return [note for note, _ in _read(found)]
 
 
 def _last_under(view: View, key: str) -> list[Note]:

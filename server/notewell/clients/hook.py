@@ -11,6 +11,7 @@ from notewell import limits
 from notewell.agents.events import Event, Json
 from notewell.agents.loading import read_event
 from notewell.clients import daemon_client
+from notewell.clients.binding import Binding
 from notewell.clients.deadline import Deadline
 from notewell.errors import NotewellError
 from notewell.store import receipts
@@ -38,37 +39,52 @@ def main(arguments: list[str], home: str | None, deadline: Deadline | None = Non
 class Hook:
     def __init__(self, event: Event, home: str, deadline: Deadline) -> None:
         self._event, self._home, self._deadline = event, home, deadline
+        self._binding = Binding(home, event.session, event.first_folder, is_new=event.begins_session)
+        self._cwd = self._binding.folder(event.cwd)
 
     def run(self) -> None:
         event = self._event
         try:
             if command := event.command():
                 self._run_command(*command)
-            elif event.kind and daemon_client.is_on(self._home, event.cwd):
+            elif event.kind and daemon_client.is_on(self._home, self._cwd):
                 self._deadline.if_late = self._give_up
                 _mark_fired(self._home, event.agent)
+                self._binding.keep(self._cwd)
                 self._serve()
         except NotewellError as error:
             # One notice a session is enough, and a folder that is no project is not worth one.
             if event.kind == "start" and error.code != "invalid":
                 self._answer(event.notice(str(error)))
+            elif event.kind == "answer" and error.code == "unreadable":
+                self._answer(self._told([f"This turn is kept, but could not be taken in yet. {error}"]))
 
     def _serve(self) -> None:
         event = self._event
         if moment := event.moment():
             self._brief(self._call("context", {"moment": moment, "prompt": event.prompt}))
-        elif event.kind in ("before_tool", "after_tool") and any(actions := event.actions()):
-            params = {"commands": actions[0], "files": actions[1]}
-            if event.kind == "after_tool" and not event.is_reading:
-                self._call("observe", params)
-            if event.can_remind:
-                self._brief(self._call("remind", params))
+        elif event.kind in ("before_tool", "after_tool"):
+            self._serve_tool()
+        elif event.kind == "compacted" and not event.is_subagent:
+            self._call("observe", {"summary": event.text("compact_summary")})
         elif event.kind == "answer" and not event.is_subagent:
             prompt, answer = event.finished_turn()
             self._spool(prompt, answer)
-            self._answer(_told(event, self._call("record", {"prompt": prompt, "answer": answer})))
-        elif event.kind == "end":
+            recorded = self._call("record", {"prompt": prompt, "answer": answer, "by_user": event.is_by_user})
+            self._answer(self._told(recorded["news"]))
+        elif event.kind == "end" and event.ends_session:
             self._call("end", {})
+
+    def _serve_tool(self) -> None:
+        event = self._event
+        commands, files = event.actions()
+        params = {"commands": commands, "files": [os.path.join(event.cwd, path) for path in files]}
+        if event.kind == "after_tool" and (plan := event.plan()) is not None:
+            self._call("observe", {"plan": plan})
+        elif event.kind == "after_tool" and not event.is_reading and (commands or (files and not event.has_failed)):
+            self._call("observe", {**params, "failed": event.has_failed})
+        if event.can_remind and (commands or files):
+            self._brief(self._call("remind", params))
 
     def _run_command(self, program: str, text: str) -> None:
         event = self._event
@@ -80,20 +96,31 @@ class Hook:
             said = self._call("chat", {"text": text, "program": program})
         except (NotewellError, OSError) as error:
             said = {"ok": False, "text": str(error)}
-        self._answer(event.answer(said["text"]))
+        if said["ok"] and said["command"] == "learn" and said["reply"]["text"]:
+            self._answer(event.inject(said["reply"]["text"]) | event.notice(" ".join(said["text"].splitlines())))
+        else:
+            self._answer(event.answer(said["text"]))
         if said["ok"] and said["command"] == "inspect":
             from notewell.clients import desktop
 
             desktop.reveal(said["reply"].get("url") or said["reply"]["folder"])
 
     def _brief(self, reply: Json) -> None:
+        text = "\n".join(filter(None, [reply["text"], reply["reminder"]]))
+
         def send() -> None:
-            self._answer(self._event.inject(reply["text"]))
+            self._answer(self._event.inject(text) | self._told(reply["news"]))
 
         if reply["receipt"]:
             receipts.deliver(reply["receipt"], send)
-        elif reply["text"]:
+        elif text:
             send()
+
+    def _told(self, news: list[str]) -> Json:
+        """A quiet notice of what auto-save did."""
+        return (
+            self._event.notice(" ".join(news).replace("(`notewell ", f"(`{self._event.chat_command} ")) if news else {}
+        )
 
     def _spool(self, prompt: str, answer: str | None) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
@@ -102,14 +129,14 @@ class Hook:
         from notewell.project.runtime import Runtime
 
         event = self._event
-        caller = Caller(Runtime.of(self._home), event.cwd, f"hook:{event.agent}", event.session, self._deadline.time)
+        caller = Caller(Runtime.of(self._home), self._cwd, f"hook:{event.agent}", event.session, self._deadline.time)
         if (project := Project(caller).load()).is_capturing:
-            spool.put(project, prompt=prompt, answer=answer)
+            spool.put(project, prompt=prompt, answer=answer, by_user=event.is_by_user)
 
     def _give_up(self) -> None:
         """The prompt is kept, and an index that was too slow to build will be there for the next one."""
         event = self._event
-        daemon_client.start(self._home, event.cwd)
+        daemon_client.start(self._home, self._cwd)
         if event.kind == "answer" and not event.is_subagent:
             self._spool(*event.finished_turn())
         elif event.moment() and event.prompt and event.session:
@@ -118,21 +145,12 @@ class Hook:
     def _call(self, name: str, params: Json) -> Json:
         source, timeout = ("chat", _CHAT_SECONDS) if name == "chat" else ("hook", _DAEMON_SECONDS)
         caller = {"source": f"{source}:{self._event.agent}", "session": self._event.session}
-        params = {"cwd": self._event.cwd, "caller": caller, "deadline": self._deadline.time, "confirms": True, **params}
+        params = {"cwd": self._cwd, "caller": caller, "deadline": self._deadline.time, "confirms": True, **params}
         return daemon_client.call(self._home, name, params, timeout=timeout)
 
     def _answer(self, output: Json) -> None:
         if output:
             self._deadline.answer(json.dumps(output).encode() + b"\n")
-
-
-def _told(event: Event, recorded: Json) -> Json:
-    """A quiet notice of what auto-save did."""
-    saved = [note["text"][:100] for note in recorded["notes"] if not note["pending"]]
-    waiting, program = len(recorded["notes"]) - len(saved), event.chat_command
-    lines = [f'saved "{"; ".join(saved)}" ({program} undo {recorded["change"]})'] if saved else []
-    lines += [f"{waiting} for your review ({program} review)"] if waiting else []
-    return event.notice(", and ".join(lines)) if lines else {}
 
 
 def _mark_fired(home: str, agent: str) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from notewell.commands.grammar import ID, KEY, SCOPE, Argument, command
 from notewell.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
-from notewell.notes.text import visible
-from notewell.results import Changed, Checked, NotePair, Promoted, Purged, Receipts, Recorded, Reviewed, Status
+from notewell.notes.text import one_line, visible
+from notewell.results import Changed, Checked, Lesson, NotePair, Promoted, Purged, Receipts, Recorded, Reviewed, Status
 
 _DECISION = Argument("action", choices=("approve", "edit", "reject"))
 _TEXT = Argument("text", form="text")
@@ -14,6 +14,7 @@ _ALL = Argument("--all", "Approve or reject everything that waits.", form="flag"
 _REMEDY = Argument("action", choices=("fix", "keep", "merge"))
 _AGENTS_MD = Argument("--agents-md", "Move it into AGENTS.md instead.", form="flag")
 _WHOSE = Argument("--scope", "With user, delete your own notes instead.", choices=("project", "user"), in_chat=False)
+_NO_READER = "Type /mem learn in an agent's chat ($mem learn in Codex), or choose a model for auto-save."
 _UNREAD = "The turns were not read. See `notewell status`."
 
 
@@ -37,6 +38,8 @@ def review(out: Renderer, reply: Reviewed) -> Lines:
     for note in reply.notes:
         yield out.note(note, "")
         yield from (out.note(old, "  replaces ") for old in reply.current if old.key == note.key)
+        if note.quote and note.quote not in note.text:
+            yield out.style("dim", f'  Quoted: "{one_line(note.quote)}"')
         if reason := reply.reasons.get(note.key):
             yield out.style("dim", f"  {reason}")
     usage = f"Decide with `{out.program} review approve KEY`, `reject KEY` or `edit KEY TEXT`."
@@ -84,6 +87,9 @@ def why(out: Renderer, reply: Receipts) -> Lines:
         return
     yield out.style("head", f"Session {reply.session} ({reply.source}): about {count(reply.tokens, 'token')}")
     for receipt in reply.receipts:
+        if prompts := receipt.get("prompts"):
+            yield f"{receipt['why']}, with {count(prompts, 'prompt')}; about {count(receipt['tokens'], 'token')}"
+            continue
         yield f"{when(receipt['time'])}  {receipt['why']}; about {count(receipt['tokens'], 'token')}"
         names = [each["key"] + (f" ({each['score']:.2f})" if each["score"] else "") for each in receipt["notes"]]
         yield visible(f"  Given: {', '.join(names) or 'no note'}")
@@ -119,6 +125,21 @@ def flush(out: Renderer, reply: Recorded) -> Lines:
         "off": "Auto-save is off, or has no model. See `notewell status`.",
     }.get(reply.status, "No answer came from the model.")
     yield from map(out.note, reply.notes)
+
+
+@command(Memory.learn, repeatable=False, failures={"no_reader": _NO_READER})
+def learn(out: Renderer, reply: Lesson) -> Lines:
+    """Turn what you said earlier into notes. In a chat the agent reads your sentences, and elsewhere your model."""
+    page, more = count(reply.sentences, "sentence"), f"`{out.program} learn` again reads {reply.left} more."
+    if reply.status == "nothing":
+        yield "There is nothing new to learn from."
+    elif reply.status == "no_reader":
+        yield f"{count(reply.left, 'sentence')} of yours can be read for notes."
+    else:
+        yield f"The agent is reading {page} of yours." if reply.status == "handed" else f"The model has read {page}."
+        yield from map(out.note, reply.notes)
+        yield from [f"Take it back with `{out.program} undo {reply.change}`."] * bool(reply.change)
+        yield from [more] * bool(reply.left)
 
 
 @command(Memory.rebuild)

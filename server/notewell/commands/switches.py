@@ -42,7 +42,8 @@ def status(out: Renderer, reply: Status) -> Lines:
     search = f"{reply.search} ({reply.search_detail})" if reply.search_detail else reply.search
     rows = {
         "Memory": out.style("good", "on") if reply.enabled else f"off (`{out.program} on` switches it on)",
-        "Auto-save": "on" if reply.auto else "off",
+        "Auto-save": _auto_save(reply.capture) if reply.auto else "off",
+        "Learnt": _learnt(out, reply.capture),
         **_model_rows(reply.capture),
         "Project": reply.project or "none here; the user scope applies",
         "Folder": reply.folder,
@@ -58,9 +59,22 @@ def status(out: Renderer, reply: Status) -> Lines:
     yield from reply.hints
 
 
+def _auto_save(capture: Capture) -> str:
+    if capture.strategy != "turn":
+        digests = " and writes digests" if capture.strategy == "assistant_only" else ""
+        return f"on; it saves the lines that the agent marks{digests}, and reads no prompt"
+    reminder = ", and reminds the agent to mark the rest" if capture.reminds else ""
+    return f"on; it saves the plain rules in your prompts{reminder}"
+
+
+def _learnt(out: Renderer, capture: Capture) -> str | None:
+    kept = f"; {count(capture.sentences, 'sentence')} of yours kept (`{out.program} learn`)" * bool(capture.sentences)
+    return f"{count(capture.learnt, 'note')}{kept}" if capture.learnt or kept else None
+
+
 def _model_rows(capture: Capture) -> dict[str, str | None]:
     if not capture.model:
-        return {"Model": "none; auto-save works by rules, and sends nothing"}
+        return {"Model": "none; auto-save sends nothing"}
     today = f"{capture.calls} of {count(capture.cap, 'call')}, {count(capture.tokens, 'token')}"
     queued = f"{count(capture.queued, 'turn')}. {capture.waiting or ''}" if capture.queued or capture.waiting else None
     return {"Model": f"{visible(capture.model)}; today {today}", "Queued": queued, "Error": capture.error}

@@ -10,8 +10,11 @@ from notewell.erase.scrubbing import scrub_folder
 from notewell.errors import NotewellError
 from notewell.exchange import kilo, moves
 from notewell.index.notebook import Notebook, read_once
+from notewell.learning.findings import WORDS
+from notewell.learning.likeness import is_verbatim
 from notewell.notes.keys import is_derived, key_for, normal_key
 from notewell.notes.model import Change, Edit, Note
+from notewell.notes.words import terms
 from notewell.privacy.erased import Traces, with_hashes
 from notewell.project.transaction import locked, writing
 from notewell.project.view import View
@@ -35,10 +38,9 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
             raise forget.nothing_matches(view, query or "")
         if len(groups) > 1 and not every:
             return Forgotten(status="ambiguous", matches=chosen)
+        chosen += _sentences_holding(view, chosen)
         for folder in {project.folders.get(note.scope, project.folder) for note in chosen}:
-            state.update_own(
-                folder, erased=with_hashes(state.read_own(folder).get("erased"), [note.text for note in chosen])
-            )
+            state.update_own(folder, erased=with_hashes(state.read_own(folder).get("erased"), _wordings(chosen)))
         # The notes go first: if this is cut short, the trash still has them, and erasing can be run again.
         rekeyed = _rekeyed(view, chosen)
         if edits := [Edit(note, None) for note in {*filter(None, (view.by_id(each.id) for each in chosen))}] + rekeyed:
@@ -46,7 +48,7 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
         journaled = [view.notebooks[each] for each in project.folders]
         staying = view.notes()
         doomed = _with_earlier_texts([*chosen, *(each.before for each in rekeyed if each.before)], journaled, staying)
-        quoted = [*{note.text for note in doomed} - {each.after.text for each in rekeyed if each.after}]
+        quoted = [*{*_wordings(doomed)} - {each.after.text for each in rekeyed if each.after}]
         # The words that it was found by may stand in a digest in another sentence.
         if query and all(note.name[1] != normal_key(query) or is_derived(note.key, note.text) for note in chosen):
             quoted.append(query)
@@ -59,6 +61,23 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
     project.warnings += _out_of_reach(view, chosen, Traces(quoted))
     project.runtime.announce(project.folder, action="erase")
     return Forgotten(status="erased", removed=[replace(note, front="") for note in chosen])
+
+
+def _sentences_holding(view: View, chosen: list[Note]) -> list[Note]:
+    """The notes, now or earlier, that are only a sentence of the user's with an erased text in it."""
+    lines = (line for line in journal.lines(view.own.layout.journal) if f'"auto:{WORDS}'.encode() in line)
+    notes = (edit.note for change in filter(None, map(journal.parse, lines)) for edit in change.edits)
+    texts = [f" {' '.join(terms(note.text))} " for note in chosen if terms(note.text)]
+    holding = (
+        note for note in notes if is_verbatim(note) and any(t in f" {' '.join(terms(note.text))} " for t in texts)
+    )
+    known = {note.mark for note in chosen}
+    return [*{note.mark: note for note in holding if note.mark not in known}.values()]
+
+
+def _wordings(notes: Sequence[Note]) -> list[str]:
+    """A note that was learnt is also there in the words that the user said it in."""
+    return [text for note in notes for text in (note.text, note.quote) if text]
 
 
 def _identified(view: View, id: str, scope: str | None) -> list[Note]:
@@ -134,15 +153,17 @@ def _scrub_files(notebook: Notebook, doomed: Sequence[Note], traces: Traces, sta
     may_hold_one = journal.mentioning([note.key for note in doomed])
     has_damage = bool(notebook.history.warnings())
 
+    def scrubbed(note: Note | None) -> Note | None:
+        if not note or note.mark in marks:
+            return None
+        return replace(note, quote=traces.scrub(note.quote)) if note.quote else note
+
     def kept() -> Iterator[Change | bytes]:
         for line in journal.lines(path):
-            if not (has_damage or may_hold_one(line)):
+            if not (has_damage or may_hold_one(line) or b'"quote": ' in line):
                 yield line
             elif change := journal.parse(line):
-                pairs = (
-                    [note if note and note.mark not in marks else None for note in (each.before, each.after)]
-                    for each in change.edits
-                )
+                pairs = ([scrubbed(each.before), scrubbed(each.after)] for each in change.edits)
                 if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests:
                     yield replace(change, edits=edits)
 

@@ -13,8 +13,10 @@ from notewell.store.files import delete, move, read_text, sweep, write_text
 
 # Fields that hold no words of the user's.
 _OURS = {"id", "session", "source", "cwd", "branch", "time", "briefed", "reason", "why", "scope"}
-_OURS |= {"captured", "digest", "events", "outcomes"}
-_HEADER = re.compile(r"(# Session .*|Version: \d+|Updated: \S+|Fallback: true|## Summary|Topic: )")
+_OURS |= {"captured", "digest", "events", "outcomes", "worktree"}
+_HEADER = re.compile(
+    r"(# Session .*|Version: \d+|Updated: \S+|(?:Fallback|Brief): true|Worktree: .*|Branch: .*|## Summary|Topic: )"
+)
 
 
 def scrub_folder(folder: Path, scrub: Callable[[str], str], keys: Collection[str], marks: Collection[str]) -> None:
@@ -52,7 +54,7 @@ def scrub_folder(folder: Path, scrub: Callable[[str], str], keys: Collection[str
         *folder.glob(".internal/synced.json"),
     ]:
         _rewrite(path, in_json)
-    for path in folder.glob(".internal/sessions/*.jsonl"):
+    for path in [*folder.glob(".internal/sessions/*.jsonl"), *folder.glob(".internal/said/*.jsonl")]:
         _rewrite(path, in_lines)
     for path in list(folder.glob(".internal/queue/*.json")):
         # Under a new name, so that the answer to a model call which is under way for it is dropped.

@@ -90,6 +90,7 @@ class ImportBatch:
             session=given.get("session"),
             branch=given.get("branch"),
             cites=tuple(each for each in cites if isinstance(each, str)) if isinstance(cites, list) else (),
+            quote=given.get("quote"),
             front=given.get("front", ""),
             path=str(path),
             line=line,

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from notewell import limits
 from notewell.changes import retention
 from notewell.errors import NotewellError
 from notewell.exchange import importers, seeds
@@ -62,6 +63,8 @@ def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
         redacted += without_pii and text.count(REDACTED) > note.text.count(REDACTED)
         note = replace(note, text=text, key=key or "", front=front.encode(errors="replace").decode())
         note = replace(note, cites=tuple(cite for cite in note.cites if _label(cite) == cite))
+        quote = redact(one_line(note.quote or "", limits.LINE_CHARACTERS))
+        note = replace(note, quote=(redact_personal(quote) if without_pii else quote) or None)
         note = replace(note, session=_label(note.session) or None, branch=_label(note.branch) or None)
         batch.notes.append(replace(note, source=_label(note.source), section=_label(note.section)))
     progress(len(found), len(found))

@@ -22,7 +22,7 @@ def is_jsonl(path: Path) -> bool:
 
 
 def record_of(note: Note) -> dict[str, Any]:
-    return {name: value for name in (*_FIELDS, "cites", "front") if (value := getattr(note, name))}
+    return {name: value for name in (*_FIELDS, "cites", "front", "quote") if (value := getattr(note, name))}
 
 
 def dump(notes: Sequence[Note], digests: Sequence[Digest]) -> str:

@@ -17,7 +17,7 @@ from notewell.store.files import TextFile, markdown_stamps, stamp_of
 from notewell.store.identity import from_disk, on_disk
 from notewell.store.layout import Layout
 
-_SELECT = "SELECT row, place, name, session, topic, summary, updated, fallback FROM digests"
+_SELECT = "SELECT row, place, name, session, topic, summary, updated, fallback, worktree, branch, brief FROM digests"
 _IS_LATEST = """place != 'trash' AND NOT EXISTS (SELECT 1 FROM digests AS other WHERE other.session = digests.session
     AND other.place != 'trash' AND (other.updated, other.row) > (digests.updated, digests.row))"""
 # A digest that is dated later than this from now was written under a wrong clock.
@@ -48,8 +48,8 @@ class Digests:
         self.refresh()
         return self._newest(condition, values, limit)
 
-    def last_session(self, other_than: str) -> Digest | None:
-        """The newest, and if there is one, of a session that did something. It looks at no old file for edits."""
+    def look_for_new(self) -> None:
+        """Takes in the files that came or went, and edits to the newest. It looks at no old file for edits."""
         for place in () if self.is_current else ("sessions", "kilo"):
             names = {name for name in self._names(place) if name.endswith(".md") and name[0] != "."}
             known = self._database.rows("SELECT name FROM digests WHERE place = ?", place)
@@ -60,8 +60,10 @@ class Digests:
             )
             doubtful = {*(name for (name,) in newest), *names.symmetric_difference(name for (name,) in known)}
             self._take_in(place, [*doubtful] if len(doubtful) < 100 else None)
-        found = self._newest("session != ? AND NOT is_trivial", [other_than], 1)
-        return next(iter(found or self._newest("session != ?", [other_than], 1)), None)
+
+    def latest(self, condition: str, *values: object) -> Digest | None:
+        """Call `look_for_new` first."""
+        return next(iter(self._newest(condition, values, 1)), None)
 
     def count(self) -> int:
         self.refresh()
@@ -106,10 +108,9 @@ class Digests:
         folders = {place: str(folder) for place, folder in self._places.items()}
 
         def make(row: int, place: str, name: str, *fields: str) -> tuple[int, Digest]:
-            session, topic, summary, updated, fallback = fields
-            return row, Digest(
-                session, topic, summary, updated, bool(fallback), os.path.join(folders[place], on_disk(name))
-            )
+            session, topic, summary, updated, fallback, worktree, branch, brief = fields
+            path = os.path.join(folders[place], on_disk(name))
+            return row, Digest(session, topic, summary, updated, bool(fallback), path, worktree, branch, bool(brief))
 
         return dict(self._database.rows(f"{_SELECT} WHERE {condition}", *values, make=make))
 
@@ -146,6 +147,9 @@ class Digests:
         else:
             rows = self.corpus.add(f"{digest.topic}\n{digest.summary}" for digest in digests.values())
         for row, (name, digest) in zip(rows, digests.items(), strict=True):
-            facts = (digest.session, digest.updated, is_trivial(digest), digest.fallback, digest.topic, digest.summary)
-            self._database.rows("REPLACE INTO digests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row, place, name, *facts)
+            self._database.rows(
+                f"REPLACE INTO digests VALUES ({', '.join('?' * 12)})",
+                *(row, place, name, digest.session, digest.updated, is_trivial(digest), digest.fallback),
+                *(digest.worktree, digest.branch, digest.brief, digest.topic, digest.summary),
+            )
         return troubles

@@ -32,7 +32,7 @@ class Gone(NamedTuple):
     number: int
     id: str
     name: str
-    # One of removed, promoted and overwritten by hand.
+    # One of removed, lapsed (auto-save took it away), promoted and overwritten by hand.
     how: str
 
 
@@ -76,9 +76,9 @@ class History:
             f"SELECT rank, number, id, name, how FROM trash WHERE {condition}", *values, make=Gone
         )
 
-    def texts_in(self, condition: str, rows: list[int]) -> dict[int, str]:
-        query = f"SELECT row, text FROM texts JOIN trash USING (row) WHERE {condition} AND row {LISTED}"
-        return dict(self.database.rows(query, rows))
+    def rows_in(self, condition: str, rows: list[int]) -> dict[int, int]:
+        """Those of the trash's rows that meet a condition."""
+        return dict(self.database.rows(f"SELECT row, row FROM trash WHERE {condition} AND row {LISTED}", rows))
 
     def warnings(self) -> list[str]:
         if damaged := self._position().damaged:
@@ -182,6 +182,8 @@ def text_hash(text: str) -> str:
 
 
 def _how(change: Change, edit: Edit) -> str | None:
+    if edit.after and edit.before and change.action == "auto-save":
+        return "lapsed" if edit.before.name != edit.after.name else None
     if edit.after:
         return "overwritten by hand" if change.source == BY_HAND else None
-    return "promoted" if change.action == "promote" else "removed"
+    return {"promote": "promoted", "auto-save": "lapsed"}.get(change.action, "removed")

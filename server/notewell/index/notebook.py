@@ -12,6 +12,7 @@ from notewell.index.corpus import Corpus
 from notewell.index.database import LISTED, Database, Shared
 from notewell.index.digests import Digests
 from notewell.index.history import History
+from notewell.index.schema import QUOTES
 from notewell.lazy import lazy
 from notewell.notes.keys import is_derived, normal_key, sha1, short_key
 from notewell.notes.model import BY_HAND, KINDS, Edit, Note
@@ -142,6 +143,15 @@ class Notebook:
         """Every note that makes the same statement."""
         return [note for note in self.select("statement = ?", _statement(text)) if same_statement(note.text, text)]
 
+    def quoting(self, most: int) -> list[Note]:
+        """The newest of the notes that have a quote."""
+        return self.select(f"id IN (SELECT id FROM journaled WHERE {QUOTES} ORDER BY updated DESC LIMIT ?)", most)
+
+    def count_automatic(self) -> int:
+        """How many of the notes that are served were saved automatically."""
+        automatic = """SELECT id FROM journaled WHERE instr(record, '"source": "auto')"""
+        return int(self.database.value(f"SELECT count(*) FROM notes WHERE {STANDING} AND id IN ({automatic})"))
+
     def keys(self, condition: str = "true", *values: object) -> list[str]:
         return [key for (key,) in self.database.rows(f"SELECT name FROM notes WHERE {condition}", *values)]
 
@@ -226,6 +236,7 @@ class Notebook:
             tags=tuple(json.loads(tags)) if tags else (),
             merge_conflict=bool(merge_conflict),
             reason=known.get("reason"),
+            quote=known.get("quote"),
         )
         if note.id != id or kind not in KINDS:
             raise ValueError("The row was damaged.")

@@ -15,7 +15,10 @@ CREATE VIRTUAL TABLE {corpus}_keywords USING fts5(
 INSERT INTO {corpus}_keywords (rowid, body) VALUES {padding};
 """
 
-SCHEMA = """
+# A condition on the table `journaled`.
+QUOTES = """is_live AND instr(record, '"quote": "')"""
+
+SCHEMA = f"""
 CREATE TABLE meta (name PRIMARY KEY, value) WITHOUT ROWID;
 INSERT INTO meta VALUES ('generation', hex(randomblob(8)));
 
@@ -44,6 +47,7 @@ CREATE INDEX leaking_notes ON notes (row) WHERE has_secret;
 
 -- The notes that the journal says are there. One that left by a hand edit stays, but not live, as it may be back.
 CREATE TABLE journaled (id PRIMARY KEY, is_live, updated, record) WITHOUT ROWID;
+CREATE INDEX quoting ON journaled (updated) WHERE {QUOTES};
 -- The ids of the notes on which the files and the journal differ.
 CREATE TABLE unrecorded (id PRIMARY KEY) WITHOUT ROWID;
 
@@ -56,7 +60,9 @@ CREATE INDEX edits_by_name ON edits (name);
 CREATE TABLE trash (row INTEGER PRIMARY KEY, text_hash, scope, rank, number, id, name, how);
 CREATE INDEX trash_by_text ON trash (text_hash);
 
-CREATE TABLE digests (row INTEGER PRIMARY KEY, place, name, session, updated, is_trivial, fallback, topic, summary);
+CREATE TABLE digests (
+    row INTEGER PRIMARY KEY, place, name, session, updated, is_trivial, fallback, worktree, branch, brief,
+    topic, summary);
 CREATE UNIQUE INDEX digests_by_file ON digests (place, name);
 CREATE INDEX digests_by_session ON digests (session, updated);
 CREATE INDEX digests_by_age ON digests (updated);

@@ -3,10 +3,26 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from notewell.notes.keys import sha1, slug
 from notewell.notes.model import Digest, seconds_of, timestamp
-from notewell.notes.text import one_line
+from notewell.notes.text import one_line, visible
+
+# The parts of a hand-off in their order, each with its share of the room.
+_SHARES = {
+    "Goal": 4,
+    "Summary": 6,
+    "Earlier": 1,
+    "Last request": 4,
+    "Left": 6,
+    "Outcome": 6,
+    "Files": 4,
+    "Failing": 2,
+    "Ruled": 2,
+    "Commands": 1,
+}
+_LABEL = re.compile(rf"(?:^|(?<=[.!?…。]) )({'|'.join(_SHARES)}): ")
 
 
 def digest_name(digest: Digest) -> str:
@@ -19,9 +35,17 @@ def name_ending(session: str) -> str:
 
 
 def format_digest(digest: Digest) -> str:
-    fallback = "Fallback: true\n" if digest.fallback else ""
+    fields = {
+        "Version": "1",
+        "Updated": digest.updated,
+        "Fallback": "true" * digest.fallback,
+        "Worktree": digest.worktree,
+        "Branch": digest.branch,
+        "Brief": "true" * digest.brief,
+    }
+    head = "".join(f"{name}: {visible(value)}\n" for name, value in fields.items() if value and "\n" not in value)
     return (
-        f"# Session {one_line(digest.session)}\n\nVersion: 1\nUpdated: {digest.updated}\n{fallback}"
+        f"# Session {one_line(digest.session)}\n\n{head}"
         f"Topic: {one_line(digest.topic, 80)}\n\n## Summary\n{one_line(digest.summary)}\n"
     )
 
@@ -38,15 +62,56 @@ def parse_digest(content: str, name: str, modified: float) -> Digest:
         summary=summary,
         updated=timestamp(seconds_of(fields.get("updated")) or modified),
         fallback=fields.get("fallback", "").lower() == "true",
+        worktree=fields.get("worktree") or None,
+        branch=fields.get("branch") or None,
+        brief=fields.get("brief", "").lower() == "true",
     )
 
 
-def is_request(prompt: str) -> bool:
-    """A greeting or a thank-you is none."""
-    return len(prompt.encode()) >= 16
+def format_summary(parts: Mapping[str, str], size: int) -> str:
+    """The parts of a hand-off on one line of `size` bytes at most. Each keeps its share, so none crowds out another."""
+    texts = {name: one_line(text) for name, text in parts.items() if text}
+    room, shares = size - sum(len(name) + 4 for name in texts), sum(_SHARES[name] for name in texts)
+    for name in sorted(texts, key=lambda name: len(texts[name].encode()) / _SHARES[name]):
+        texts[name] = _cut(texts[name], room * _SHARES[name] // shares)
+        room, shares = room - len(texts[name].encode()), shares - _SHARES[name]
+    lines = (f"{name}: {text}" for name, text in texts.items())
+    return " ".join(line if line[-1] in ".!?…。" else f"{line}." for line in lines)
+
+
+def parts_of(summary: str) -> dict[str, str]:
+    """The reverse of `format_summary`. A summary in other words has none."""
+    head, *pieces = _LABEL.split(summary)
+    parts: dict[str, str] = {}
+    for name, text in zip(pieces[::2], pieces[1::2], strict=True) if not head else ():
+        last = next(reversed(parts), None)
+        # An answer may use a label's word too.
+        if last and [*_SHARES].index(name) <= [*_SHARES].index(last):
+            parts[last] += f" {name}: {text}"
+        else:
+            parts[name] = text
+    return parts
+
+
+def fitted(summary: str, size: int) -> str:
+    """The summary on one line of `size` bytes at most."""
+    line = one_line(summary)
+    parts = parts_of(line) if len(line.encode()) > size else {}
+    return format_summary(parts, size) if parts else _cut(line, size)
 
 
 def is_trivial(digest: Digest) -> bool:
-    """Whether it is a plain digest of a session that was asked nothing and did nothing."""
-    has_content = re.search(r" (?:Files|Commands): ", digest.summary) or len(digest.summary) > 160
-    return digest.fallback and digest.summary.startswith("Goal: ") and not (is_request(digest.topic) or has_content)
+    """Whether it is a plain digest of a session that was only greeted or thanked, and did nothing."""
+    has_content = re.search(r" (?:Files|Commands|Failing): ", digest.summary) or len(digest.summary) > 160
+    is_request = len(digest.topic.encode()) >= 16
+    return digest.fallback and digest.summary.startswith("Goal: ") and not (is_request or has_content)
+
+
+def _cut(text: str, size: int) -> str:
+    if len(text.encode()) <= size:
+        return text
+    start = text.encode()[: max(size - 3, 0)].decode(errors="ignore")
+    whole_sentences = re.match(r".*[.!?](?= )", start)
+    if whole_sentences and whole_sentences.end() * 4 >= len(start) * 3:
+        return whole_sentences[0]
+    return re.sub(r"[,;]? \S{0,80}$", "", start) + "…"

@@ -4,7 +4,12 @@ import re
 
 # Every request for an extraction holds this, so that an agent serving as the model is not captured in turn.
 SENTINEL = "<notewell-extraction>"
+REMINDER = (
+    "Notewell: If the user just stated or corrected something that should hold in later sessions, end your answer "
+    'with: {marker} kind: one sentence (you said: "their exact words"). Most prompts hold none.'
+)
 
+_REMINDER = re.compile(r"Notewell: If the user just stated .{100,220}? Most prompts hold none\.")
 _WRAPPERS = re.compile(r"(?:<|&lt;)(notewell-memory|hook_context|system[-_]reminder|current_datetime)(?:>|&gt;)")
 
 
@@ -19,4 +24,4 @@ def without_injected(text: str) -> str:
             done = closing.end()
         else:
             unclosed.add(opening[1])
-    return "".join([*pieces, text[done:]]).strip()
+    return _REMINDER.sub("", "".join([*pieces, text[done:]])).strip()

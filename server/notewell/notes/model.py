@@ -66,6 +66,8 @@ class Note:
     merge_conflict: bool = False
     # Why it waits in the inbox.
     reason: str | None = None
+    # The user's words that auto-save took it from.
+    quote: str | None = None
 
     @property
     def id(self) -> str:
@@ -117,6 +119,11 @@ class Digest:
     updated: str
     fallback: bool = False
     path: str | None = None
+    # "." for a repository's main worktree, else the path. A digest without one is every worktree's.
+    worktree: str | None = None
+    branch: str | None = None
+    # The session had one prompt, and left nothing open.
+    brief: bool = False
 
 
 @dataclass(frozen=True, slots=True)

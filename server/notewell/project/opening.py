@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from notewell.errors import NotewellError
 from notewell.lazy import lazy
+from notewell.notes.keys import sha1
 from notewell.notes.model import TEAM_FOLDER, Note, timestamp
 from notewell.notes.text import visible
 from notewell.project.runtime import Runtime
 from notewell.store.home import is_outside, project_folder, read_state
-from notewell.store.identity import locate, true_path
+from notewell.store.identity import from_disk, locate, true_path
 from notewell.store.layout import Layout
 from notewell.store.settings import read_settings
 from notewell.store.state import read_own
@@ -101,12 +102,28 @@ class Project:
     def is_capturing(self) -> bool:
         return self.enabled and self.auto and self.scope == "project"
 
-    def spooled(self) -> list[str]:
-        """The names of the events that wait in the spool, oldest first."""
+    @property
+    def keeps_sentences(self) -> bool:
+        return self.is_capturing and self.settings.text("capture.strategy") == "turn"
+
+    @property
+    def reminds(self) -> bool:
+        """Whether a prompt brings the agent a reminder to mark what should last."""
+        return self.keeps_sentences and self.settings.flag("capture.remind")
+
+    @property
+    def worktree_name(self) -> str:
+        """As a digest has it. The main worktree's name holds when the repository is moved."""
+        place = self.place
+        return "." if not place or place.worktree == place.canonical else visible(from_disk(place.worktree))
+
+    def spooled(self, but: str | None = None) -> list[str]:
+        """The names of the events that wait in the spool, oldest first; `but` for those of one session."""
         try:
-            return sorted(name for name in os.listdir(self.spool) if name[:20].isdecimal() and name.endswith(".json"))
+            names = sorted(name for name in os.listdir(self.spool) if name[:20].isdecimal() and name.endswith(".json"))
         except OSError:
             return []
+        return [name for name in names if spool_tag(but) not in name] if but else names
 
     def variable(self, name: str) -> str | None:
         """A key or a proxy. The daemon gives only what a client in this very project has sent."""
@@ -142,3 +159,8 @@ class Project:
             created=old.created if old else now,
             updated=now,
         )
+
+
+def spool_tag(session: str) -> str:
+    """The part of a spooled event's name that says whose it is."""
+    return f"-{sha1(session, 8)}-"

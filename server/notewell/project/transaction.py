@@ -163,7 +163,8 @@ class Transaction:
             except OSError as error:
                 is_recorded = False
                 project.warnings.append(f"The change is not in the journal, and may be incomplete. {explain(error)}")
-            saved = [edit.note.text for edit in edits if change.action == "auto-save" and not edit.note.pending]
+            added = [edit.after for edit in edits if edit.after and change.action == "auto-save"]
+            saved = [note.text for note in added if not note.pending]
             project.runtime.announce(folder, action=change.action, change=change.id, source=change.source, saved=saved)
         return is_recorded
 

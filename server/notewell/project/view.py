@@ -161,13 +161,16 @@ class View:
         return self.worktree.missing(note.cites) if note.cites and note.scope != "user" and self.worktree else []
 
     def is_unmerged(self, note: Note) -> bool:
+        return note.scope == "project" and self.is_branch_unmerged(note.branch)
+
+    def is_branch_unmerged(self, branch: str | None) -> bool:
         place = self.project.place
-        if not (note.branch and place) or note.branch == self.project.branch or note.scope != "project":
+        if not (branch and place) or branch == self.project.branch:
             return False
-        if note.branch not in self._unmerged:
+        if branch not in self._unmerged:
             known = self.project.runtime.branches.setdefault(place.worktree, branches.Branches())
-            self._unmerged[note.branch] = known.is_unmerged(place, note.branch)
-        return self._unmerged[note.branch]
+            self._unmerged[branch] = known.is_unmerged(place, branch)
+        return self._unmerged[branch]
 
     def conflicts_of(self, note: Note) -> list[Note]:
         """The served notes that it was found to contradict."""

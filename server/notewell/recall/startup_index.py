@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from notewell import limits
 from notewell.index.notebook import PREVIEW_CHARACTERS
+from notewell.notes.digest import fitted
 from notewell.notes.keys import is_derived
 from notewell.notes.model import Digest, Note
 from notewell.notes.text import one_line, visible
 from notewell.project.view import View
+from notewell.recall.last_session import last_sessions
 from notewell.results import Context
 
 OPEN, CLOSE = "<notewell-memory>", "</notewell-memory>"
@@ -35,6 +37,7 @@ _HEADINGS = {
 }
 # Each group is sure of this many bytes before any gets more, so that none starves the others.
 _SHARE = 700
+_DIGEST_BYTES = (1500, 500)
 _FOOTER_BYTES = 120
 _TAG = re.compile(r"(?i)[<＜](?=[\s/]{0,9}(?:notewell|hook_context|system-reminder))")
 
@@ -85,7 +88,9 @@ def note_line(note: Note, *, key: bool = True, topic_length: int = PREVIEW_CHARA
 
 def digest_line(digest: Digest, length: int = 480) -> str:
     session, topic = one_line(digest.session, 128), one_line(digest.topic, 80)
-    return inert(f"- {digest.updated[:10]}, {topic} (session {session}): {one_line(digest.summary, length)}")
+    branch = f", on branch {one_line(digest.branch, 80)}" if digest.branch else ""
+    topic = "" if digest.summary.startswith(f"Goal: {topic.removesuffix('…')}") else f", {topic}"
+    return inert(f"- {digest.updated[:10]}{topic}{branch} (session {session}): {fitted(digest.summary, length)}")
 
 
 class _Group:
@@ -108,8 +113,10 @@ class _Builder:
         self._groups = {heading: _Group(self._served(condition)) for heading, condition in _HEADINGS.items()}
 
     def build(self, total: int) -> StartupIndex:
-        if digest := self._view.digests.last_session(self._view.project.caller.session or ""):
-            self._place(_DIGEST, digest_line(digest))
+        project = self._view.project
+        digests = last_sessions(self._view, project.caller.session or "", project.worktree_name, project.branch)
+        for digest, size in zip(digests, _DIGEST_BYTES, strict=False):
+            self._place(_DIGEST, digest_line(digest, size))
         for share in (_SHARE, limits.INDEX_BYTES):
             for heading in _HEADINGS:
                 self._fill(heading, share)
@@ -172,4 +179,6 @@ def _hint(view: View) -> str:
     if project.auto and project.scope == "project" and not project.caller.source.startswith("tool"):
         marker = project.settings.text("capture.marker")
         hints.append(f"To keep a lasting fact that you found out, start a line of your answer with `{marker}`.")
+    if waiting := len(view.own.keys("pending")):
+        hints.append(f"{waiting} note{' awaits' if waiting == 1 else 's await'} the user's review (`notewell review`).")
     return " ".join(hints)

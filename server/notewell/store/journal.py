@@ -11,7 +11,7 @@ from notewell.notes.model import Change, Edit, Note
 from notewell.store.files import private, sync_folder, write_files
 
 _TEXTS = ("key", "text", "created", "updated", "front", "kind", "scope", "file", "section", "source")
-_OPTIONAL_TEXTS = ("session", "branch", "reason")
+_OPTIONAL_TEXTS = ("session", "branch", "reason", "quote")
 
 
 def append(path: Path, change: Change) -> None:

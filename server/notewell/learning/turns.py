@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from notewell.learning import prose
 from notewell.notes.injected import SENTINEL, without_injected
 from notewell.notes.text import visible
 
@@ -23,6 +24,11 @@ class Turn:
     answer: str = ""
     commands: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    # False if the agent is known to have sent the prompt itself.
+    by_user: bool = True
+
+    def typed(self) -> prose.Prose:
+        return prose.read(self.prompt if self.by_user else "")
 
     def through(self, filtered: Callable[[str], str]) -> Turn:
         commands, files = [*map(filtered, self.commands)], [*map(filtered, self.files)]
@@ -36,6 +42,8 @@ def is_ours(prompt: str) -> bool:
 
 def keepable(text: str, filtered: Callable[[str], str], length: int = _KEPT_CHARACTERS) -> str:
     text = visible(without_injected(text))
+    if len(text) > length:
+        text = prose.with_short_blocks(text, length // 3)
     # The filter sees a margin on both sides of the cut, as half a secret would get past it.
     return shortened(filtered(shortened(text, length + 16_000)), length)
 
@@ -43,4 +51,4 @@ def keepable(text: str, filtered: Callable[[str], str], length: int = _KEPT_CHAR
 def shortened(text: str, length: int) -> str:
     """The start and the end, where a request and a result are."""
     half = length // 2 - 2
-    return text if len(text) <= length else f"{text[:half]}\n…\n{text[-half:]}"
+    return text if len(text) <= length else text[:half] + prose.CUT + text[-half:]

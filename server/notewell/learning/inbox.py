@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from notewell.changes import history, save
@@ -9,6 +10,7 @@ from notewell.conflicts import detection
 from notewell.conflicts.claims import contradicts
 from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
+from notewell.learning import cues
 from notewell.notes.keys import normal_key
 from notewell.notes.model import Edit, Note
 from notewell.project.transaction import Transaction, writing
@@ -23,7 +25,15 @@ _REASONS = {
     "contradicts_instructions": "It contradicts the repository's instructions for agents.",
     "review_all": "Every automatic note waits, as capture.review is on.",
     "not_the_users": "It holds a rule, an address, a script or a download that you did not clearly give yourself.",
+    "said_again": "You have said it in two sessions. A third saves it.",
+    "likely": "It sounds like something that should last.",
+    "not_borne_out": "The words of yours that it quotes do not clearly bear it out.",
+    "pasted": "It stands in or after text that you seem to have pasted.",
+    "not_said": "It quotes words that you did not type.",
 }
+# The reasons of guesses, the best first. Other notes go before them all, and wait until a person decides.
+_GUESSES = ("said_again", "not_borne_out", "likely", "not_the_users", "pasted", "not_said")
+_MOST_GUESSES = 30
 
 
 def review(view: View, action: str | None, key: str | None, text: str | None, every: bool, id: str | None) -> Reviewed:
@@ -57,8 +67,21 @@ def clear_auto(view: View) -> Changed:
         )
 
 
+def overflow(view: View, edits: Sequence[Edit]) -> list[Note]:
+    """The weakest guesses in the inbox, which make room for those that the edits add."""
+    new = sum(edit.after is not None and edit.after.reason in _GUESSES for edit in edits)
+    staying = (note for note in (_waiting(view) if new else ()) if all(note != edit.before for edit in edits))
+    return [note for note in staying if note.auto and note.reason in _GUESSES][max(_MOST_GUESSES - new, 0) :]
+
+
 def _waiting(view: View) -> list[Note]:
-    return sorted(view.notes("pending"), key=lambda note: note.updated, reverse=True)
+    """The best first, and of equals the newest."""
+
+    def rank(note: Note) -> tuple[int, int]:
+        strength = cues.strength(note.quote or "") if note.reason == "likely" else 0
+        return _GUESSES.index(note.reason) if note.reason in _GUESSES else -1, -strength
+
+    return sorted(sorted(view.notes("pending"), key=lambda note: note.updated, reverse=True), key=rank)
 
 
 def _reason(view: View, note: Note) -> str | None:
@@ -89,7 +112,7 @@ def _decide(transaction: Transaction, action: str, chosen: list[Note], text: str
     if action == "reject":
         return history.changed(transaction.commit("reject", [Edit(note, None) for note in chosen]))
     # Of several under one key, the newest is meant; the others go on waiting.
-    newest = {note.name: note for note in reversed(chosen)}
+    newest = {note.name: note for note in sorted(chosen, key=lambda note: note.updated)}
     edits = [edit for note in newest.values() for edit in _approval(transaction.view, note, text)]
     return history.changed(transaction.commit("approve", edits))
 
@@ -98,7 +121,7 @@ def _approval(view: View, waiting: Note, text: str | None) -> list[Edit]:
     """Once approved it is a person's note, and replaces what its key holds as `remember --key` would."""
     text = save.admit(view.project, text, waiting.key)[0] if text else waiting.text
     note = view.project.new_note(waiting.key, text, waiting.kind, waiting.scope, waiting)
-    note = replace(note, session=waiting.session, branch=waiting.branch)
+    note = replace(note, session=waiting.session, branch=waiting.branch, quote=waiting.quote)
     held = [each for each in view.notebooks[note.scope].under(note.key) if not each.pending]
     gone = [each for each in held if note.kind != "correction" or each.kind == "correction"]
     return [Edit(waiting, note), *(Edit(each, None) for each in gone)]

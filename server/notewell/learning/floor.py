@@ -1,0 +1,117 @@
+"""What is learnt from the user's words with nobody's help: the unmistakable, the likely, and what is said again."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from notewell.learning import cues, stance
+from notewell.learning.findings import WORDS, Finding
+from notewell.learning.turns import Turn
+from notewell.notes.model import timestamp
+from notewell.store.said import Said, Saying
+
+_MOST_SENTENCES, _MOST_SAVED, _MOST_GUESSES = 40, 8, 2
+# With this many sentences that recur, a prompt is an earlier one sent again, and its details are no habits.
+_RESENT = 4
+_SAVING_SESSIONS = 3
+
+
+def sayings_in(turn: Turn) -> list[Saying]:
+    """Of a long prompt, the sentences that sound most like rules."""
+    now, own = timestamp(), dict.fromkeys(each for each in turn.typed().own if len(each) <= 2 * cues.LONGEST)
+    sayings = [Saying(_weight(each), turn.session, now, each) for each in own]
+    kept = {*sorted(sayings, key=lambda saying: -saying.weight)[:_MOST_SENTENCES]}
+    return [saying for saying in sayings if saying in kept]
+
+
+def findings_in(turn: Turn, said: Said) -> list[Finding]:
+    own, doubtful = turn.typed()
+    strengths = _strengths(own)
+    candidates = sorted(filter(_may_recur, strengths), key=lambda each: -strengths[each])[:_MOST_SENTENCES]
+    sessions = _sessions_saying(candidates, turn.session, said)
+    is_resent = sum(count > 1 for count in sessions.values()) >= _RESENT
+    found = []
+    for sentence in sorted(strengths, key=lambda each: -strengths[each]):
+        strength = strengths[sentence]
+        count = 1 if is_resent and strength < cues.DIRECTIVE else sessions.get(sentence, 1)
+        is_rule = cues.stands_alone(sentence) and not cues.is_temporary(sentence)
+        if (is_rule and strength == cues.CERTAIN) or count >= _SAVING_SESSIONS:
+            found.append(_finding(sentence, own, turn, None))
+        elif count > 1 or (is_rule and strength >= cues.LIKELY):
+            found.append(_finding(sentence, own, turn, "said_again" if count > 1 else "likely"))
+    for sentence in doubtful[-3:]:
+        if cues.strength(sentence) == cues.CERTAIN and cues.stands_alone(sentence) and not cues.is_temporary(sentence):
+            found.append(_finding(sentence, doubtful, turn, "pasted"))
+    certain, guesses = ([each for each in found if bool(each.doubt) == doubted] for doubted in (False, True))
+    return certain[:_MOST_SAVED] + guesses[:_MOST_GUESSES]
+
+
+def says_the_same(first: str, second: str) -> bool:
+    if (habit := cues.habit_of(first)) or cues.habit_of(second):
+        return habit == cues.habit_of(second)
+    ours, theirs = stance.terms(first), stance.terms(second)
+    shared = len(ours & theirs)
+    is_alike = shared >= 2 and shared * 2 >= 0.7 * (len(ours) + len(theirs))
+    return is_alike and stance.numbers(first) == stance.numbers(second) and not stance.opposes(first, second)
+
+
+def _weight(sentence: str) -> int:
+    return cues.strength(sentence) or int(not cues.is_passing(sentence))
+
+
+def _strengths(own: Sequence[str]) -> dict[str, int]:
+    """A "Remember that." makes the sentence before it certain, and a "No." the one after it stronger."""
+    strengths: dict[str, int] = {}
+    for before, sentence, after in zip(["", *own], own, [*own[1:], ""], strict=False):
+        if cues.asks_to_remember(after) and not (cues.is_question(sentence) or cues.is_not_meant(sentence)):
+            strengths[sentence] = cues.CERTAIN
+        else:
+            strengths[sentence] = cues.strength(f"No, {sentence}" if _is_a_no(before) else sentence)
+    return strengths
+
+
+def _is_a_no(sentence: str) -> bool:
+    return cues.is_refusal(sentence) and not cues.without_lead_in(f"{sentence} ").strip()
+
+
+def _may_recur(sentence: str) -> bool:
+    if cues.habit_of(sentence):
+        return len(sentence) <= cues.LONGEST and not cues.is_not_meant(sentence)
+    is_instruction = cues.strength(sentence) >= cues.DIRECTIVE or not cues.is_passing(sentence)
+    return is_instruction and cues.stands_alone(sentence) and not cues.is_temporary(sentence)
+
+
+def _sessions_saying(sentences: Sequence[str], session: str, said: Said) -> dict[str, int]:
+    """In how many sessions each was said, this one among them."""
+    tests = {sentence: _quick_test(sentence) for sentence in sentences}
+    earlier = said.weighty(lambda line: any(test(line) for test in tests.values())) if tests else []
+    counts = {}
+    for sentence, test in tests.items():
+        alike = (each for each in earlier if test(each.text.casefold()) and says_the_same(sentence, each.text))
+        counts[sentence] = len({session, *(each.session for each in alike if _may_recur(each.text))})
+    return counts
+
+
+def _quick_test(sentence: str) -> Callable[[str], bool]:
+    """Whether a text in lower case is worth comparing with the sentence. There may be tens of thousands."""
+    if cues.habit_of(sentence):
+        return lambda text: cues.HABIT_WORD.search(text) is not None
+    terms = stance.terms(sentence)
+    return lambda text: sum(term in text for term in terms) * 2 >= len(terms)
+
+
+def _finding(sentence: str, prompt: Sequence[str], turn: Turn, doubt: str | None) -> Finding:
+    text, place = cues.without_lead_in(sentence).strip(), prompt.index(sentence)
+    if cues.habit_of(sentence) and cues.strength(sentence) < cues.CERTAIN:
+        # It was asked for one task each time, and as a rule it would stop all work.
+        return Finding(f'The user often asks: "{text}"', "preference", WORDS, turn, None, [sentence], sentence, doubt)
+    is_correction = cues.is_refusal(sentence) or (place > 0 and _is_a_no(prompt[place - 1]))
+    return Finding(text, "correction" if is_correction else _kind(text), WORDS, turn, None, [sentence], sentence, doubt)
+
+
+def _kind(text: str) -> str:
+    if re.search(r"(?i)\b(?:prefer\w*|i (?:like|hate|dislike|want)|i['’]d (?:like|rather))\b", text):
+        return "preference"
+    if re.search(r"(?i)\b(?:decided|agreed|chose|picked|switched|migrated|we(?:['’]re| are)? us(?:e|ing))\b", text):
+        return "decision"
+    is_put_as_a_fact = re.search(r"(?i)^(?:the|our|my|i['’]?m|i am)\b", text)
+    return "fact" if is_put_as_a_fact and cues.strength(text) < cues.CERTAIN else "constraint"

@@ -1,0 +1,173 @@
+"""The checks between a finding and memory. Auto-save adds, and replaces its own notes; never a person's."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from notewell import limits
+from notewell.changes import save, trash
+from notewell.conflicts.claims import contradicts
+from notewell.errors import NotewellError
+from notewell.index.database import LISTED
+from notewell.index.keywords import FOR_NOTE
+from notewell.index.notebook import STANDING
+from notewell.learning import inbox, likeness, news
+from notewell.learning.findings import WORDS, Finding
+from notewell.notes.keys import key_for
+from notewell.notes.model import Edit, Note
+from notewell.notes.words import stems
+from notewell.privacy.secrets import REDACTED
+from notewell.project.opening import Project
+from notewell.project.transaction import Transaction
+from notewell.project.view import View
+from notewell.recall import search
+from notewell.store.files import read_text
+
+_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
+_WITHHELD = "A note was not saved, as it seems to hold a secret, personal data or an erased text."
+
+
+class Learnt(NamedTuple):
+    notes: list[Note]
+    change: str | None
+
+
+def save_findings(transaction: Transaction, findings: Sequence[Finding]) -> Learnt:
+    """Saves what passes, as one change."""
+    if not findings:
+        return Learnt([], None)
+    view = transaction.view
+    batch = _Batch(view)
+    # Of two that say the same the first stays, and the agent words a statement better than the sentence does.
+    marked = {sentence for each in findings if each.is_users and each.how != WORDS for sentence in each.passage}
+    for finding in sorted(findings, key=lambda each: (bool(each.doubt), each.how == WORDS)):
+        if finding.how != WORDS or finding.quote not in marked:
+            batch.consider(finding)
+    if not batch.edits:
+        return Learnt([], None)
+    edits = [*batch.edits, *(Edit(note, None) for note in inbox.overflow(view, batch.edits))]
+    try:
+        change = transaction.commit("auto-save", edits, source=edits[0].note.source.rpartition(":")[0])
+    except NotewellError as error:
+        # Trying again would never help, and would hold up the turns after this one.
+        if error.code not in ("invalid", "too_large"):
+            raise
+        view.project.warnings.append(str(error))
+        news.add_problem(view.project, str(error))
+        return Learnt([], None)
+    return Learnt([view.present(edit.after) for edit in change.edits if edit.after], change.id)
+
+
+class _Batch:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._instructions = _instructions(view.project)
+        self.edits: list[Edit] = []
+
+    def consider(self, finding: Finding) -> None:
+        if not (admitted := self._admitted(finding)):
+            return
+        finding, view = admitted, self._view
+        near = [note for note in _near(view, finding) if all(note != edit.before for edit in self.edits)]
+        same = [note for note in near if likeness.repeats(finding, note)]
+        if self._is_known(finding) or not all(_gives_way(note, finding) for note in same):
+            return
+        others = [note for note in near if note not in same and view.is_served(note)]
+        named = view.own.under(finding.key) if finding.key else []
+        outdated = [note for note in named if view.is_served(note)] or [
+            note for note in others if note.scope == view.project.scope and likeness.overrules(finding, note)
+        ]
+        reason = self._reason_to_wait(finding, outdated, others)
+        if reason and not all(note.pending and note.reason != reason for note in same):
+            return
+        # What waits under a note's key is shown beside that note, and replaces it once approved.
+        old = min(outdated, key=lambda note: note.auto, default=None)
+        taken = {edit.note.key for edit in self.edits}
+        key = (
+            old.key
+            if old and (reason or finding.key or len(view.own.under(old.key)) > 1)
+            else key_for(finding.text, view, taken)
+        )
+        if key in taken:
+            return
+        waiting = [note for note in view.own.under(key) if note.pending and note.auto]
+        replaced = [*dict.fromkeys([*(waiting[:1] if reason else outdated), *same])]
+        note = replace(self._note(finding, key, old), pending=bool(reason), reason=reason)
+        self.edits += [Edit(next(iter(replaced), None), note), *(Edit(each, None) for each in replaced[1:])]
+
+    def _admitted(self, finding: Finding) -> Finding | None:
+        project = self._view.project
+        if REDACTED in project.filtered(finding.text):
+            if not finding.doubt:
+                news.add_problem(project, _WITHHELD)
+            return None
+        with suppress(NotewellError):
+            text, key = save.admit(project, finding.text, finding.key)
+            quote = project.filtered(finding.quote)[: limits.LINE_CHARACTERS] if finding.quote else None
+            return replace(finding, text=text, key=key, quote=quote) if len(text) <= limits.LINE_CHARACTERS else None
+        return None
+
+    def _is_known(self, finding: Finding) -> bool:
+        """Whether this batch or the repository's instructions have it, or a person threw it away."""
+        notes = [*(edit.after for edit in self.edits if edit.after), *trash.resembling(self._view, finding.text)]
+        is_instruction = any(likeness.repeats_text(finding.text, line) for line in self._instructions)
+        return is_instruction or any(likeness.repeats(finding, note) for note in notes)
+
+    def _reason_to_wait(self, finding: Finding, outdated: list[Note], others: list[Note]) -> str | None:
+        def outranks_it(note: Note) -> bool:
+            return not note.auto or (bool(note.quote) and not finding.is_users)
+
+        text, words = finding.text, stems(finding.text)
+        reasons = {
+            "changes_note": any(map(outranks_it, outdated)),
+            "contradicts_note": any(outranks_it(note) and contradicts(text, note.text) for note in others),
+            "contradicts_instructions": any(
+                words & stems(line) and contradicts(text, line.lstrip(" -*")) for line in self._instructions
+            ),
+            finding.doubt: bool(finding.doubt),
+            "review_all": self._view.project.settings.flag("capture.review"),
+        }
+        return next((code for code, applies in reasons.items() if applies), None)
+
+    def _note(self, finding: Finding, key: str, old: Note | None) -> Note:
+        project, turn = self._view.project, finding.turn
+        # Its own correction stays one, or the note that it retired would be served again.
+        kind = "correction" if old and old.kind == "correction" else finding.kind
+        return replace(
+            project.new_note(key, finding.text, kind, project.scope, old),
+            source=f"auto:{finding.how}:{turn.source.rpartition(':')[2]}",
+            session=turn.session or None,
+            branch=turn.branch,
+            quote=finding.quote,
+        )
+
+
+def _gives_way(note: Note, finding: Finding) -> bool:
+    """Whether an automatic note that says the same is replaced: one that waits, or one in the user's bare words."""
+    is_reworded = likeness.is_verbatim(note) and finding.how != WORDS
+    return note.auto and finding.is_users and (note.pending or is_reworded)
+
+
+def _near(view: View, finding: Finding) -> list[Note]:
+    """The nearest notes, served or not; and, as a rewording may share few words, the latest that quote the user."""
+
+    def load(rows: list[int]) -> dict[int, Note]:
+        return dict(view.own.numbered(f"row {LISTED} AND (kind = 'correction' OR NOT ({STANDING}))", rows))
+
+    special = view.own.corpus.search(finding.text, None, load, 5, FOR_NOTE)
+    same = [note for notebook in view.notebooks.values() for note in notebook.stating(finding.text)]
+    quoting = view.own.quoting(200) if finding.passage else []
+    return [*dict.fromkeys([*search.nearest(view, finding.text, 10), *(hit.item for hit in special), *same, *quoting])]
+
+
+def _instructions(project: Project) -> list[str]:
+    """Each line and sentence of the files that agents read anyway."""
+    found = []
+    for path in [Path(project.place.worktree, name) for name in _INSTRUCTION_FILES] if project.place else ():
+        with suppress(OSError, NotewellError):
+            text = read_text(path, limits.NOTE_BYTES)
+            found += [*text.splitlines(), *re.split(r"(?<=[.!?])\s+|\n\s*\n|\n\s*[-*#]+ ", text)]
+    return [line for line in dict.fromkeys(found) if line.strip()]

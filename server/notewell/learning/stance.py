@@ -1,0 +1,117 @@
+"""What a sentence is for and against, so that a rewording can be told from its opposite."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from notewell.conflicts.glossary import JOBS, NUMBERS, in_plain_words
+from notewell.learning.cues import subject, without_lead_in
+from notewell.notes.words import stem, stems
+
+_CLAUSE_END = re.compile(
+    r"[;:!?()，。；]|[.,](?=\s|$)| [-–—] |\b(?:but|because|since|so|unless|until|then|and just|in case|beyond)\b"
+)
+# What stands before one of these is wanted, and what follows it is not.
+_CONTRAST = r"instead of|rather than|without|with no|except|in place of|вместо|без|em vez de|en vez de"
+_DENIAL = (
+    r"not(?! (?:specify|mention|know|sure|only|just))|no|nor|never|cannot|\w+n['’]t|(?:do|does|did"
+    r"|should|ca|wo|is|are)nt|nothing|none|avoid\w*|stop\w*|omit\w*"
+    r"|skip\w*|ignor\w+|disabl\w+|refrain\w*|prevent\w*|quit|ditch\w*|hate\w*|dislike\w*|forbid|ban|drop|leave out"
+    r"|не|нет|нельзя|никогда|nunca|n[aã]o|jamais|ne|pas|nicht|nie|niemals|kein\w*|mai"
+)
+_AGAINST = re.compile(rf"\b(?:(?P<contrast>{_CONTRAST})|{_DENIAL})\b|不要|不用|不能|禁止|别|不")
+_BANNED = re.compile(
+    r"\b(?:forbidden|banned|prohibited|deprecated|disallowed|off[- ]limits|less important"
+    r"|not (?:be )?(?:allowed|used))\b"
+)
+# "Don't change X" is for X, and "X only through Y" is both for and against it.
+_LEAVING = re.compile(
+    r"\b(?:chang|switch|delet|remov|touch|modif|edit|overwrit|replac|forget|skip|break|los|забы|esque[cç]|olvid|vergiss)\w*"
+)
+_SMALL_WORD = re.compile("[а-яё]{1,3}")
+_OPPOSITES = [("before", "after"), ("more", "less"), ("short", "long"), ("minimum", "maximum"), ("small", "large")]
+
+_JOBS = {stem(tool): job for tool, job in JOBS.items()}
+_OF_CHANGING = stems(
+    """actually changed mind switched moved migrated back longer fine okay ok allowed go going ahead after everywhere
+    package manager management tool library framework runner installs"""
+)
+
+
+class Stance(NamedTuple):
+    wanted: frozenset[str]
+    refused: tuple[tuple[str, ...], ...]
+
+
+def terms(text: str) -> frozenset[str]:
+    """What a text is about. Outside English the start of a word stands in for its stem."""
+    found = subject(in_plain_words(text))
+    return frozenset(term if term.isascii() else term[:5] for term in found if not _SMALL_WORD.fullmatch(term))
+
+
+def opposes(first: str, second: str) -> bool:
+    """Whether one refuses what the other wants."""
+    a, b = _stance(first), _stance(second)
+    words = [set(re.findall(r"\w+", text.casefold())) for text in (first, second)]
+    only_first, only_second = words[0] - words[1], words[1] - words[0]
+    is_reversed = any({*pair} & only_first and {*pair} & only_second for pair in _OPPOSITES)
+    tools = [{_JOBS[term] for term in x.wanted - y.wanted if term in _JOBS} for x, y in ((a, b), (b, a))]
+    return is_reversed or bool(tools[0] & tools[1]) or _refuses(a, b) or _refuses(b, a)
+
+
+def reverses(new: str, old: str) -> bool:
+    """Whether a sentence opposes another on the same subject, and is no mere exception to it."""
+    ours, theirs = (terms(text) - _JOBS.keys() - _OF_CHANGING for text in (new, old))
+    is_same_subject = len(ours & theirs) * 2 >= len(ours | theirs) or ours <= theirs
+    return is_same_subject and opposes(new, old)
+
+
+def share_a_job(first: str, second: str) -> bool:
+    """Whether each names a tool, and the two do the same job."""
+    ours, theirs = ({_JOBS[term] for term in terms(text) if term in _JOBS} for text in (first, second))
+    return bool(ours & theirs)
+
+
+def numbers(text: str) -> set[str]:
+    text = in_plain_words(text).casefold()
+    return {*re.findall(r"\d+", text), *(NUMBERS[word] for word in re.findall("[a-z]+", text) if word in NUMBERS)}
+
+
+def adds_nothing(new: str, old: str) -> bool:
+    """Whether a sentence makes a point that another has made, in mostly the same words."""
+    ours, theirs = terms(new), terms(old)
+    is_within = len(ours - theirs) * 5 <= len(ours) and len(ours & theirs) * 5 >= len(theirs) * 2 > 0
+    return is_within and numbers(new) <= numbers(old) and not opposes(new, old)
+
+
+def _refuses(ours: Stance, theirs: Stance) -> bool:
+    """Where two sentences agree on what they want, a word or two in common with a refusal is chance."""
+    for refused in (each for each in ours.refused if not any({*each} & {*other} for other in theirs.refused)):
+        disputed = {*refused} & theirs.wanted - ours.wanted
+        is_central = len(disputed) == len({*refused} - ours.wanted) or (len(disputed) > 1 and refused[0] in disputed)
+        if disputed and (is_central or (len(disputed) * 2 >= len(refused) and not ours.wanted & theirs.wanted)):
+            return True
+    return False
+
+
+def _in_order(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(term for word in in_plain_words(text).split() for term in sorted(terms(word))))
+
+
+@lru_cache(512)
+def _stance(text: str) -> Stance:
+    wanted, refused = set[str](), list[tuple[str, ...]]()
+    text = re.sub(r"\b((?:prefer|favou?r)\w* .{1,60}?) over\b", r"\1 rather than", without_lead_in(text).casefold())
+    for clause in _CLAUSE_END.split(text):
+        denial, ban = _AGAINST.search(clause), _BANNED.search(clause)
+        if ban:
+            refused.append(_in_order(clause[: ban.start()]))
+        elif denial:
+            rest = _AGAINST.sub(" ", clause[denial.end() :])
+            verb = _LEAVING.search(" ".join(clause[denial.end() :].split()[:4]))
+            refused.append(_in_order(verb[0] if verb else rest))
+            if denial["contrast"]:
+                wanted |= terms(clause[: denial.start()])
+        elif not re.search(r"\bonly\b", clause):
+            wanted |= terms(clause)
+    return Stance(frozenset(wanted), tuple(refused))

@@ -1,0 +1,103 @@
+"""The user's own sentences, one file a day. They show what is said again, and `learn` offers them to an agent."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from notewell.errors import NotewellError
+from notewell.notes.keys import sha1
+from notewell.notes.model import timestamp
+from notewell.notes.text import outline
+from notewell.store.files import delete, make_folder, private, write_json
+from notewell.store.home import read_object
+
+# Most lines start so, and most readers need not parse those.
+_WEIGHTLESS = b'{"weight": 0,'
+
+
+class Saying(NamedTuple):
+    """`weight` says how much it sounds like a rule. It is 0 for a task, a question or small talk."""
+
+    weight: int
+    session: str
+    time: str
+    text: str
+
+
+class Said:
+    """Writers hold the folder's lock. A damaged line only means that one sentence is not counted."""
+
+    def __init__(self, internal: Path) -> None:
+        self._folder = internal / "said"
+        self._seen = self._folder / "seen.json"
+
+    def add(self, sayings: Iterable[Saying]) -> None:
+        lines = "".join(f"{json.dumps(saying._asdict(), ensure_ascii=False)}\n" for saying in sayings)
+        if lines:
+            make_folder(self._folder)
+            with open(self._folder / f"{timestamp()[:10]}.jsonl", "ab", opener=private) as file:
+                file.write(b"\n" + lines.encode(errors="replace"))
+
+    def weighty(self, is_wanted: Callable[[str], bool] = bool) -> list[Saying]:
+        """Oldest first. `is_wanted` is a quick test of a sentence's whole line, in lower case."""
+        lines = (line.decode(errors="replace") for line in self._lines() if not line.startswith(_WEIGHTLESS))
+        return [saying for line in lines if is_wanted(line.casefold()) and (saying := _parse(line))]
+
+    def of(self, session: str) -> list[Saying]:
+        name = json.dumps(session, ensure_ascii=False).encode(errors="replace")
+        found = (_parse(line.decode(errors="replace")) for line in self._lines() if name in line)
+        return [saying for saying in found if saying and saying.session == session]
+
+    def count(self) -> int:
+        return sum(1 for _ in self._lines())
+
+    def seen(self) -> set[str]:
+        """The marks of the sentences that an agent or a model has read."""
+        with suppress(NotewellError, TypeError):
+            return {*map(str, read_object(str(self._seen), "").get("marks", ()))}
+        return set()
+
+    def see(self, marks: Iterable[str]) -> None:
+        if kept := {mark_of(saying.text) for saying in self.weighty()}:
+            write_json(self._seen, {"marks": sorted({*marks, *self.seen()} & kept)})
+
+    def expire(self, seconds: int) -> None:
+        """A day's file goes as soon as its first sentence is too old. It needs no lock."""
+        cutoff = timestamp(max(time.time() - seconds, 0))
+        for path in (path for path in self._days() if path.stem <= cutoff[:10]):
+            first = _parse(next(_lines_of(path), b"").decode(errors="replace"))
+            if not first or first.time < cutoff or path.stem < cutoff[:10]:
+                delete(path)
+
+    def clear(self) -> None:
+        for path in self._folder.glob("*"):
+            delete(path)
+
+    def _days(self) -> list[Path]:
+        with suppress(OSError):
+            return [self._folder / name for name in sorted(os.listdir(self._folder)) if name.endswith(".jsonl")]
+        return []
+
+    def _lines(self) -> Iterator[bytes]:
+        return (line for path in self._days() for line in _lines_of(path))
+
+
+def mark_of(sentence: str) -> str:
+    return sha1(outline(sentence), 10)
+
+
+def _lines_of(path: Path) -> Iterator[bytes]:
+    with suppress(OSError):
+        yield from filter(None, path.read_bytes().splitlines())
+
+
+def _parse(line: str) -> Saying | None:
+    try:
+        record = json.loads(line)
+        return Saying(int(record["weight"]), str(record["session"]), str(record["time"]), str(record["text"]))
+    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError):
+        return None
