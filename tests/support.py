@@ -29,6 +29,12 @@ HEAVY, YIELDING = pytest.mark.xdist_group("heavy"), ["nice", "-n", "19"]
 WITHOUT_ROOT = [] if os.geteuid() else ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"]
 IN_CI = bool(os.environ.get("CI"))
 REMINDER = injected_texts.REMINDER.format(marker="MEMORY:")
+# Prompts, each with the note that it makes.
+CORRECTIONS = {
+    "No, we use pnpm here, never npm": "we use pnpm here, never npm",
+    "That is wrong: this project uses Vitest, not Jest. Remember that.": "this project uses Vitest, not Jest.",
+    "Never push to main.": "Never push to main.",
+}
 BASE_CONFIG = 'search.model = "none"\n'
 # Built in pieces, so that no scanner takes this file for a leak.
 TOKEN = "gh" + "p_" + "Zk3vQ8mX1bT7nW4cR9yH2dL6sJ0fA5gUeP1o"

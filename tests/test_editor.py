@@ -15,8 +15,24 @@ import notewell
 from notewell import Memory
 from notewell.commands.schemas import TOOLS
 from real_editor import CODE_SERVER, NODE, start_editor
-from scripted import Call, Model
-from support import CACHE, HEAVY, ROOT, TOKEN, ask, commit, daemons, eventually, git, hook, make_repo, need, run, texts
+from scripted import Call, Model, Raw
+from support import (
+    CACHE,
+    CORRECTIONS,
+    HEAVY,
+    ROOT,
+    TOKEN,
+    ask,
+    commit,
+    daemons,
+    eventually,
+    git,
+    hook,
+    make_repo,
+    need,
+    run,
+    texts,
+)
 
 pytestmark = [HEAVY, pytest.mark.timeout(900)]
 HOSTILE = "[click](command:workbench.action.quit) <b>bold</b> $(bug)"
@@ -185,6 +201,36 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
             editor.row(row).click()
         editor.act("Late sprockets", "Forget")
         eventually(lambda: memory.trash().digests)
+
+
+def test_chats_teach_the_next_one_with_the_defaults(memory, repo, tmp_path, with_daemon):
+    with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:
+        editor.open(repo)
+        editor.notification("Set up Notewell?").get_by_role("button", name="Set Up").click()
+        expect(editor.notification("Notewell is set up")).to_be_visible()
+        editor.enable_chat()
+
+        def chat(prompt, answer="Done."):
+            model.plan = [answer]
+            editor.say(prompt)
+            editor.answered("Done.")
+            seen = model.seen()
+            editor.new_chat()
+            return seen
+
+        for correction in CORRECTIONS:
+            assert "Most prompts hold none" in chat(correction)
+        fourth = chat("Write the changelog in German.")
+        assert all(f":: {rule}" in fourth for rule in CORRECTIONS.values())
+        marked = 'Done.\n\nMEMORY: preference: The changelog is in German (you said: "Write the changelog in German.")'
+        assert "- Write the changelog in German." in chat("/mem learn", marked)
+        eventually(lambda: "The changelog is in German" in texts(memory.show()))
+
+        model.default = Raw(400)
+        editor.say("Add paging to the invoice list")
+        eventually(lambda: "Add paging" in model.seen())
+        index = Memory(repo, source="hook:codex", session="next").context(moment="start").text
+        assert "Goal: Add paging to the invoice list" in index
 
 
 def test_an_idle_window_starts_nothing_and_a_repository_decides_nothing(repo, home, tmp_path, with_daemon):

@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 from notewell import Memory
-from support import HEAVY, WITHOUT_ROOT, ask, everything_in, fill, hook, injected, make_repo, run, texts
+from support import HEAVY, WITHOUT_ROOT, ask, everything_in, fill, hook, injected, make_repo, only_reminds, run, texts
 
 
 def overwrite(path, start, data):
@@ -186,7 +186,7 @@ def test_a_read_only_home_answers_and_gives_the_index_once(used, home, folder, t
         return run("hook", "codex", "UserPromptSubmit", input=payload, prefix=WITHOUT_ROOT).stdout
 
     assert "Widgets are blue" in prompt()
-    assert prompt() == ""
+    assert only_reminds(json.loads(prompt()))
     subprocess.run(["chmod", "-R", "u+w", home], check=True)
 
 

@@ -189,3 +189,14 @@ def test_each_agents_last_hook_is_known(memory, home, daemon):
     hook("claude-code", "SessionStart")
     os.utime(fired_file(str(home), "claude-code"), (86400, 86400))
     assert last_fired(home) == {"claude-code": "1970-01-02T00:00:00.000Z"}
+
+
+def test_the_rule_that_asks_before_saving_can_be_removed_for_good(repo):
+    run("install", "claude-code")
+    path = Path.home() / ".claude" / "settings.json"
+    settings = json.loads(path.read_text())
+    assert settings["permissions"].pop("ask") == ["mcp__notewell__memory_save"]
+    path.write_text(json.dumps(settings))
+    assert findings()["claude-code"]["level"] != "problem"
+    run("install", "claude-code")
+    assert "memory_save" not in path.read_text()

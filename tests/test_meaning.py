@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from notewell import Memory
-from support import CACHE, DATA, ask, eventually, everything_in, fill, hook, injected, need, run, texts
+from support import CACHE, DATA, ask, eventually, everything_in, fill, hook, injected, need, only_reminds, run, texts
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 SQLITE = "We chose SQLite over Postgres"
@@ -84,7 +84,7 @@ def test_the_daemon_brings_a_note_to_a_prompt_by_meaning(memory, model, daemon):
     hook("codex", "SessionStart")
     run("remember", SQLITE)
     eventually(lambda: ask("status")["search"] == "hybrid")
-    assert hook("codex", "UserPromptSubmit", prompt="ok, undo that last change") is None
+    assert only_reminds(hook("codex", "UserPromptSubmit", prompt="ok, undo that last change"))
     assert SQLITE in injected(hook("codex", "UserPromptSubmit", prompt="Which database do we use?"))
 
 

@@ -1,12 +1,13 @@
 """End to end: the real agents, after `notewell install`, against a scripted model."""
 
 import json
+import re
 
 import pytest
 
 from real_agents import Claude, Codex, Gemini
-from scripted import Call, Model
-from support import ask, eventually, git, run, texts
+from scripted import Call, Model, Raw
+from support import CORRECTIONS, ask, eventually, git, run, texts
 
 AGENTS = [Claude, Codex, Gemini]
 
@@ -87,3 +88,32 @@ def test_a_rule_reaches_the_model_with_the_command_that_it_names(memory, repo, m
     output = agent.say("Hello", *kind.allow_shell)
     assert (model.seen(0).count("Never trust"), model.seen().count("Never trust")) == (1, 2), output
     assert "Linux" in model.seen()
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_three_corrections_in_three_chats_are_in_the_fourth_and_learn_round_trips(memory, repo, model, daemon, kind):
+    agent = connect(kind, repo, model)
+    for correction in CORRECTIONS:
+        agent.say(correction)
+        assert "Most prompts hold none" in model.seen()
+    agent.say("Write the changelog in German.")
+    for rule in CORRECTIONS.values():
+        assert re.search(rf"\(auto-saved\) \w+ :: {rule}", model.seen())
+    model.plan = ['MEMORY: preference: The changelog is in German (you said: "Write the changelog in German.")']
+    output = agent.say("/mem learn")
+    assert "- Write the changelog in German." in model.seen(), output
+    assert "The changelog is in German" in texts(memory.show()), output
+
+
+@pytest.mark.parametrize(("kind", "successor"), [(Claude, Codex), (Codex, Gemini), (Gemini, Claude)])
+def test_an_interrupted_turn_reaches_the_next_agent(memory, repo, model, daemon, kind, successor):
+    first, second = connect(kind, repo, model), connect(successor, repo, model)
+    model.plan = [Call(kind.shell_tool[0], {kind.shell_tool[1]: "ls no_such_file"})]
+    model.default = Raw(400, '{"error": {"type": "invalid_request_error", "message": "Out of quota", "code": 400}}')
+    output = first.say("Add paging to the invoice list", *kind.allow_shell)
+    model.default = "Done."
+    second.say("continue")
+    assert "Goal: Add paging to the invoice list" in model.seen(), output
+    # Codex tells its hooks no exit code.
+    assert f"{'Commands' if kind is Codex else 'Failing'}: `ls no_such_file`" in model.seen()
+    assert "was interrupted" in model.seen()

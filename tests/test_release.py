@@ -95,8 +95,8 @@ def test_a_session_that_began_under_the_first_release_goes_on(repo, first_releas
     first_release("remember", "Widgets are blue")
     first_release("hook", "codex", "UserPromptSubmit", prompt="Fix the rounding of invoices")
     hook("codex", "Stop", last_assistant_message="Rounded once, at the end.")
-    assert only_reminds(hook("codex", "UserPromptSubmit", prompt="carry on"))
     assert ask("show")["digests"][0]["summary"].startswith("Goal: Fix the rounding of invoices. Outcome: Rounded")
+    assert only_reminds(hook("codex", "UserPromptSubmit", prompt="carry on"))
     assert texts(json.loads(first_release("show", "--json"))) == ["Widgets are blue"]
 
 

@@ -219,9 +219,9 @@ def test_why_accounts_for_all_that_a_session_was_told(memory, folder):
     fill(folder, [(f"n{number}", f"Filler{number} " + "word " * 9) for number in range(300)], section="Decisions")
     told = [injected(hook("codex", "SessionStart"))]
     memory.remember("Invoices are numbered per year", key="invoices")
-    told.append(injected(hook("codex", "UserPromptSubmit", prompt="How are invoices numbered?")))
+    told += injected(hook("codex", "UserPromptSubmit", prompt="How are invoices numbered?")).rsplit("\n", 1)
     hook("gemini", "BeforeAgent", session_id="later", prompt="hello")
-    start, prompt = (reply := ask("why", "s1"))["receipts"]
+    start, prompt, _ = (reply := ask("why", "s1"))["receipts"]
     assert (start["reason"], prompt["reason"], prompt["notes"][0]["key"]) == ("start", "prompt", "invoices")
     assert (len(start["notes"]) + start["omitted"], len(start["left_out"])) == (301, 20)
     assert reply["tokens"] == sum(-(-len(text.encode()) // 4) for text in told)

@@ -67,12 +67,14 @@ def _sentences_holding(view: View, chosen: list[Note]) -> list[Note]:
     """The notes, now or earlier, that are only a sentence of the user's with an erased text in it."""
     lines = (line for line in journal.lines(view.own.layout.journal) if f'"auto:{WORDS}'.encode() in line)
     notes = (edit.note for change in filter(None, map(journal.parse, lines)) for edit in change.edits)
-    texts = [f" {' '.join(terms(note.text))} " for note in chosen if terms(note.text)]
-    holding = (
-        note for note in notes if is_verbatim(note) and any(t in f" {' '.join(terms(note.text))} " for t in texts)
-    )
+    texts = [_spaced(note.text) for note in chosen if terms(note.text)]
+    holding = (note for note in notes if is_verbatim(note) and any(text in _spaced(note.text) for text in texts))
     known = {note.mark for note in chosen}
     return [*{note.mark: note for note in holding if note.mark not in known}.values()]
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(terms(text))} "
 
 
 def _wordings(notes: Sequence[Note]) -> list[str]:
@@ -167,7 +169,7 @@ def _scrub_files(notebook: Notebook, doomed: Sequence[Note], traces: Traces, sta
                 if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests:
                     yield replace(change, edits=edits)
 
-    scrub_folder(path.parent, traces.scrub, {note.key for note in doomed} - {note.key for note in staying}, marks)
+    scrub_folder(path.parent, traces, {note.key for note in doomed} - {note.key for note in staying}, marks)
     if path.exists():
         journal.rewrite(path, kept())
 

@@ -9,7 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from notewell.errors import NotewellError
+from notewell.privacy.erased import Traces
 from notewell.store.files import delete, move, read_text, sweep, write_text
+from notewell.store.said import Said
 
 # Fields that hold no words of the user's.
 _OURS = {"id", "session", "source", "cwd", "branch", "time", "briefed", "reason", "why", "scope"}
@@ -19,9 +21,9 @@ _HEADER = re.compile(
 )
 
 
-def scrub_folder(folder: Path, scrub: Callable[[str], str], keys: Collection[str], marks: Collection[str]) -> None:
+def scrub_folder(folder: Path, traces: Traces, keys: Collection[str], marks: Collection[str]) -> None:
     """The `keys` and `marks` go too. The caller holds the lock."""
-    names = {*keys, *marks}
+    names, scrub = {*keys, *marks}, traces.scrub
 
     def clean(value: object) -> object:
         if isinstance(value, dict):
@@ -54,8 +56,9 @@ def scrub_folder(folder: Path, scrub: Callable[[str], str], keys: Collection[str
         *folder.glob(".internal/synced.json"),
     ]:
         _rewrite(path, in_json)
-    for path in [*folder.glob(".internal/sessions/*.jsonl"), *folder.glob(".internal/said/*.jsonl")]:
+    for path in folder.glob(".internal/sessions/*.jsonl"):
         _rewrite(path, in_lines)
+    Said(folder / ".internal").drop(traces.touches)
     for path in list(folder.glob(".internal/queue/*.json")):
         # Under a new name, so that the answer to a model call which is under way for it is dropped.
         if _rewrite(path, in_json):

@@ -164,14 +164,15 @@ _PRONOUN = _pattern(
     r"|but|going|as|at)\b)",
 )
 _POINTING = _pattern(
-    r"\b(?:above|below|attached|screenshot|the following|option \w|(?:line|step|task|phase|test"
+    r"\b(?:above|below|attached|screenshot|the following|as follows|option \w|(?:line|step|task|phase|test"
     r"|past) \d+|anything else)\b|:$",
     r"^(?:it|its|this|that|thats|they|these|those) (?!repo|project|codebase|team)",
 )
 # What is asked of the product's screens is a task, however firmly it is put.
 _SCREEN = _pattern(
     r"\b(?:buttons?|icons?|click\w*|pop-?ups?|modals?|dropdowns?|sidebar|menus?|cards?|scroll\w*|hover\w*|pixels?|\d+px"
-    r"|fonts?|colou?rs?|screens?|visible|displayed|text ?box|checkbox\w*|header|footer|panel|column)\b"
+    r"|fonts?|colou?rs?|width|height|layout|screens?|visible|displayed|text ?box|checkbox\w*|header"
+    r"|footer|panel|column)\b"
 )
 _VAGUE = FILLER | stems(
     """never again ever thing things stuff way forward future sure make want like avoid stop please forget mind rule
@@ -208,7 +209,8 @@ def habit_of(sentence: str) -> str | None:
 def is_passing(sentence: str) -> bool:
     """Whether it is a task, a report of trouble or small talk, which recur without being instructions."""
     text = _plain(sentence)
-    return len(subject(text)) < 3 or any(each.search(text) for each in (_PASSING, _QUESTION, _SCREEN, _NOT_MEANT))
+    is_short = len(subject(text)) < 2 or len(stems(text)) < 3
+    return is_short or any(each.search(text) for each in (_PASSING, _QUESTION, _SCREEN, _NOT_MEANT))
 
 
 def is_not_meant(sentence: str) -> bool:

@@ -66,8 +66,9 @@ def _unseen(view: View) -> list[tuple[Saying, int]]:
     """Each with the number of sessions that it was said in. The most rule-like first, and of equals the newest."""
     said = Said(view.project.internal)
     seen, sessions, latest = said.seen(), dict[str, set[str]](), dict[str, Saying]()
-    for saying in said.weighty():
-        if (mark := mark_of(saying.text)) not in seen and REDACTED not in saying.text:
+    for saying in said.all():
+        says_something = saying.weight or len(saying.text.encode()) >= 20
+        if says_something and REDACTED not in saying.text and (mark := mark_of(saying.text)) not in seen:
             sessions.setdefault(mark, set()).add(saying.session)
             latest[mark] = saying
     notes = (note for note in view.own.quoting(200) if not (note.pending or likeness.is_verbatim(note)))

@@ -45,7 +45,7 @@ class Stance(NamedTuple):
 
 def terms(text: str) -> frozenset[str]:
     """What a text is about. Outside English the start of a word stands in for its stem."""
-    found = subject(in_plain_words(text))
+    found = {re.sub(r"(?<=\w{3})y$", "", term) for term in subject(in_plain_words(text).casefold())}
     return frozenset(term if term.isascii() else term[:5] for term in found if not _SMALL_WORD.fullmatch(term))
 
 
@@ -73,7 +73,8 @@ def share_a_job(first: str, second: str) -> bool:
 
 
 def numbers(text: str) -> set[str]:
-    text = in_plain_words(text).casefold()
+    """Names such as e2e and k8s hold none."""
+    text = re.sub(r"\b[a-z]\d+[a-z]\b", "", in_plain_words(text).casefold())
     return {*re.findall(r"\d+", text), *(NUMBERS[word] for word in re.findall("[a-z]+", text) if word in NUMBERS)}
 
 

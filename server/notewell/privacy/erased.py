@@ -29,7 +29,13 @@ class Traces:
         self._runs = {each[n : n + _QUOTED] for each in worded if each for n in range(max(len(each) - _QUOTED, 0) + 1)}
         self._sizes = {len(run) for run in self._runs}
         self._starts = [" ".join(words[:_QUOTED]) for words in worded]
+        self._spaced = [f" {' '.join(words)} " for words in worded]
         self._wholes = [text for text, words in zip(texts, worded, strict=True) if not words]
+
+    def touches(self, sentence: str) -> bool:
+        """Whether a sentence quotes one of the texts, or is a part of one, however short."""
+        part = f" {' '.join(_words(sentence))} "
+        return any(part in text for text in self._spaced) or self.scrub(sentence) != sentence
 
     def scrub(self, text: str) -> str:
         for whole in self._wholes:

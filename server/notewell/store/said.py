@@ -12,7 +12,7 @@ from notewell.errors import NotewellError
 from notewell.notes.keys import sha1
 from notewell.notes.model import timestamp
 from notewell.notes.text import outline
-from notewell.store.files import delete, make_folder, private, write_json
+from notewell.store.files import delete, make_folder, private, write_files, write_json
 from notewell.store.home import read_object
 
 # Most lines start so, and most readers need not parse those.
@@ -42,14 +42,18 @@ class Said:
             with open(self._folder / f"{timestamp()[:10]}.jsonl", "ab", opener=private) as file:
                 file.write(b"\n" + lines.encode(errors="replace"))
 
-    def weighty(self, is_wanted: Callable[[str], bool] = bool) -> list[Saying]:
-        """Oldest first. `is_wanted` is a quick test of a sentence's whole line, in lower case."""
-        lines = (line.decode(errors="replace") for line in self._lines() if not line.startswith(_WEIGHTLESS))
-        return [saying for line in lines if is_wanted(line.casefold()) and (saying := _parse(line))]
+    def all(self) -> list[Saying]:
+        """Oldest first."""
+        return [*filter(None, map(_parse, self._lines()))]
+
+    def weighty(self, is_wanted: Callable[[str], bool]) -> list[Saying]:
+        """Those with a weight. `is_wanted` is a quick test of a sentence's whole line, in lower case."""
+        lines = (line for line in self._lines() if not line.startswith(_WEIGHTLESS))
+        return [*filter(None, (_parse(line) for line in lines if is_wanted(line.decode(errors="replace").casefold())))]
 
     def of(self, session: str) -> list[Saying]:
         name = json.dumps(session, ensure_ascii=False).encode(errors="replace")
-        found = (_parse(line.decode(errors="replace")) for line in self._lines() if name in line)
+        found = (_parse(line) for line in self._lines() if name in line)
         return [saying for saying in found if saying and saying.session == session]
 
     def count(self) -> int:
@@ -62,16 +66,24 @@ class Said:
         return set()
 
     def see(self, marks: Iterable[str]) -> None:
-        if kept := {mark_of(saying.text) for saying in self.weighty()}:
+        if kept := {mark_of(saying.text) for saying in self.all()}:
             write_json(self._seen, {"marks": sorted({*marks, *self.seen()} & kept)})
 
     def expire(self, seconds: int) -> None:
         """A day's file goes as soon as its first sentence is too old. It needs no lock."""
         cutoff = timestamp(max(time.time() - seconds, 0))
         for path in (path for path in self._days() if path.stem <= cutoff[:10]):
-            first = _parse(next(_lines_of(path), b"").decode(errors="replace"))
+            first = _parse(next(_lines_of(path), b""))
             if not first or first.time < cutoff or path.stem < cutoff[:10]:
                 delete(path)
+
+    def drop(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Damaged lines go too, as they may hold anything."""
+        for path in self._days():
+            lines = [*_lines_of(path)]
+            kept = [line for line in lines if (saying := _parse(line)) and not is_unwanted(saying.text)]
+            if kept != lines:
+                write_files([(path, b"\n".join(kept) or None)])
 
     def clear(self) -> None:
         for path in self._folder.glob("*"):
@@ -95,7 +107,7 @@ def _lines_of(path: Path) -> Iterator[bytes]:
         yield from filter(None, path.read_bytes().splitlines())
 
 
-def _parse(line: str) -> Saying | None:
+def _parse(line: bytes) -> Saying | None:
     try:
         record = json.loads(line)
         return Saying(int(record["weight"]), str(record["session"]), str(record["time"]), str(record["text"]))

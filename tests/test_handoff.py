@@ -1,0 +1,188 @@
+"""What a new session is told of where the work stands."""
+
+import json
+
+import pytest
+
+from notewell import Memory
+from notewell.notes.digest import fitted, parts_of
+from scripted import Model
+from support import commit, git, hook, injected, make_repo, run, texts
+
+GOAL = "Add paging to the invoice list"
+
+
+def turn(where, session, prompt, answer, **more):
+    return Memory(where, session=session).record(prompt, answer, **more)
+
+
+def told(where=".", session="next"):
+    text = Memory(where, session=session).context(moment="restart").text
+    return text.partition("## Last session\n")[2].partition("\n## ")[0]
+
+
+def parts(memory, session="s1"):
+    return parts_of(next(each for each in memory.show().digests if each.session == session).summary)
+
+
+def test_a_turn_that_never_ends_reaches_the_next_agent(memory, daemon):
+    turn(".", "older", "Rename the billing module", "Renamed.")
+    todos = [{"content": "Add the query", "status": "completed"}, {"content": "Add the buttons", "status": "pending"}]
+    hook("claude-code", "UserPromptSubmit", prompt=f"{GOAL}. Never load all rows at once. Don't touch the API yet.")
+    hook("claude-code", "PostToolUse", tool_name="TodoWrite", tool_input={"todos": todos})
+    hook("claude-code", "PostToolUse", tool_name="Edit", tool_input={"file_path": "src/list.py"})
+    hook("claude-code", "PostToolUseFailure", tool_name="Edit", tool_input={"file_path": "src/unchanged.py"})
+    hook("claude-code", "PostToolUseFailure", tool_name="Bash", tool_input={"command": "pytest -k paging"})
+    index = injected(hook("codex", "SessionStart", session_id="s2"))
+    for part in (GOAL, "was interrupted", "Add the buttons", "Files: src/list.py.", "Failing: `pytest -k paging`"):
+        assert part in index
+    assert "on branch main" in index
+    assert "Add the query" not in index
+    assert texts(memory.show()) == ["Never load all rows at once."]
+
+    hook("codex", "UserPromptSubmit", session_id="s2", prompt="continue")
+    hook("codex", "PostToolUse", session_id="s2", tool_name="write", tool_input={"path": "src/buttons.py"})
+    hook("codex", "Stop", session_id="s2", last_assistant_message="Added the buttons.")
+    assert parts(memory, "s2")["Goal"].startswith(GOAL)
+    assert "Files: src/buttons.py, src/list.py" in told()
+    assert "interrupted" not in told()
+
+
+def test_a_prompt_is_learnt_from_though_another_follows_it_with_no_answer(memory):
+    hook("claude-code", "UserPromptSubmit", prompt="Never edit generated files.")
+    hook("claude-code", "UserPromptSubmit", prompt=GOAL)
+    hook("claude-code", "Stop", last_assistant_message="")
+    assert texts(memory.show()) == ["Never edit generated files."]
+    assert GOAL in told()
+
+
+@pytest.mark.parametrize(
+    ("agent", "event", "tool", "result"),
+    [
+        ("gemini", "AfterTool", "run_shell_command", {"tool_response": {"llmContent": "Output: no\nExit Code: 2"}}),
+        ("vscode", "PostToolUse", "bash", {"tool_result": {"text_result_for_llm": "no\n<exited with exit code 2>"}}),
+    ],
+)
+def test_a_failing_command_is_named_until_it_passes(memory, agent, event, tool, result):
+    Memory(session="s1").context(GOAL)
+    hook(agent, event, tool_name=tool, tool_input={"command": "make check"}, **result)
+    assert parts(memory)["Failing"] == "`make check`."
+    hook(agent, event, tool_name=tool, tool_input={"command": "make check"})
+    assert "Failing" not in parts(memory)
+
+
+@pytest.mark.parametrize("goodbye", ["thanks", "Great, thank you so much, that's all for today!", "ok bye", "Спасибо"])
+def test_a_goodbye_displaces_nothing(memory, goodbye):
+    turn(".", "s1", GOAL, "Added the query.\n\nStill to do:\n1. The buttons\n2. The tests", files=["list.py"])
+    before = parts(memory)
+    turn(
+        ".", "s1", goodbye, "You are welcome! It was a pleasure to work on this with you today. See you tomorrow, then!"
+    )
+    assert parts(memory) == before
+    assert (before["Left"], before["Outcome"]) == ("The buttons. The tests.", "Added the query.")
+
+
+@pytest.mark.parametrize("word", ["detail", "подробность"])
+def test_a_long_session_keeps_every_part_in_about_1500_bytes(memory, word):
+    filler = f"One more {word} here. " * 150
+    files = [f"src/module_{number}.py" for number in range(40)]
+    turn(".", "s1", f"{GOAL}. {filler}", "Started.")
+    turn(".", "s1", "Don't reformat untouched lines.", "Fine.")
+    turn(".", "s1", f"Now sort it. {filler}", f"Sorted it. {filler}\n\n## Next steps\n- Add an index\n", files=files)
+    text = told()
+    for part in (GOAL, "Now sort it", "Sorted it", "Left: Add an index", "module_39", "Don't reformat"):
+        assert part in text
+    assert len(text.encode()) < 1650
+
+
+def test_an_old_digest_is_cut_in_every_part_and_not_at_its_end():
+    summary = f"Goal: {'a goal ' * 40}. Outcome: {'done ' * 200}Files: none. Files: a.py, b.py."
+    assert fitted(summary, 300).endswith("Files: a.py, b.py.")
+
+
+def test_scripts_do_not_displace_work(memory):
+    turn(".", "work", GOAL, "Added the query.\nNext steps:\n- The buttons", files=["list.py"])
+    for number in range(5):
+        turn(".", f"script{number}", f"Write a commit message for diff {number}", "Add paging", files=["MSG"])
+    first, second = told().splitlines()[:2]
+    assert "The buttons" in first
+    assert "diff 4" in second
+
+
+def test_each_worktree_is_told_of_its_own_work(memory, repo, tmp_path):
+    git(repo, "worktree", "add", "-q", "-b", "search", other := tmp_path / "search")
+    turn(repo, "a", GOAL, "Added paging.")
+    assert told(other) == ""
+    turn(other, "b", "Build the search page", "Built it.")
+    assert (GOAL in told(repo), "search page" in told(repo)) == (True, False)
+    assert (GOAL in told(other), "on branch search" in told(other)) == (False, True)
+
+
+def test_back_on_a_branch_its_own_work_comes_first(memory, repo):
+    turn(repo, "a", GOAL, "Added paging.")
+    git(repo, "switch", "-qc", "search")
+    commit(repo, {"search.py": ""})
+    turn(repo, "b", "Build the search page", "Built it.")
+    git(repo, "switch", "-q", "main")
+    assert GOAL in told().splitlines()[0]
+    git(repo, "merge", "-q", "search")
+    assert "search page" in told().splitlines()[0]
+
+
+def test_a_session_stays_with_the_project_in_which_it_began(memory, repo, tmp_path):
+    inner = make_repo(repo / "vendor" / "lib")
+    hook("claude-code", "SessionStart", source="startup")
+    hook("claude-code", "UserPromptSubmit", prompt=GOAL)
+    hook("claude-code", "PostToolUse", cwd=str(inner), tool_name="Edit", tool_input={"file_path": "a.py"})
+    hook("claude-code", "Stop", cwd=str(tmp_path / "deleted"), last_assistant_message="MEMORY: Pages hold 50 rows")
+    assert (texts(memory.show()), parts(memory)["Files"]) == (["Pages hold 50 rows"], "vendor/lib/a.py.")
+    assert "Pages hold" in hook("claude-code", "UserPromptSubmit", cwd=str(inner), prompt="/mem show")["reason"]
+
+
+def test_a_session_that_began_where_memory_is_off_leaves_nothing_in_another_project(memory, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(make_repo(tmp_path / "private")))
+    assert hook("claude-code", "UserPromptSubmit", prompt="Never feed the quokka.") is None
+    assert memory.show().notes == []
+
+
+def test_the_agents_compaction_summary_is_used(memory):
+    summary = "1. Primary Request:\n   Paging by cursor, not by offset.\n\n7. Pending Tasks:\n   - Add the buttons\n"
+    turn(".", "s1", GOAL, "Working.")
+    hook("claude-code", "PostCompact", compact_summary=summary)
+    assert "Paging by cursor" in parts(memory)["Summary"]
+    assert parts(memory)["Left"] == "Add the buttons."
+
+
+def test_with_a_model_the_next_session_still_gets_the_latest_turn(memory):
+    with Model(only_with_tools=False) as model:
+        memory.config("model.url", model.url)
+        model.default = json.dumps({"sessions": [{"id": 1, "topic": "Paging", "summary": "Paged the invoices."}]})
+        turn(".", "s1", GOAL, "Added paging.")
+        memory.flush()
+    turn(".", "s1", "Now sort the list by date", "Sorted it.", files=["sort.py"])
+    for part in ("Paged the invoices", "sort the list", "sort.py"):
+        assert part in told()
+
+
+@pytest.mark.parametrize("how", ["undo", "forget", "clear-auto"])
+def test_a_note_that_is_taken_back_leaves_the_digest_too(memory, how):
+    reply = turn(
+        ".", "s1", f"{GOAL}. Never use offsets in queries.", "Added paging. I will never use offsets in queries."
+    )
+    run(how, *{"undo": [reply.change], "forget": ["offsets"]}.get(how, []))
+    assert (GOAL in told(), "offsets" in memory.index().text) == (True, False)
+
+
+def test_a_fork_is_not_told_the_index_again(memory):
+    assert hook("claude-code", "SessionStart", source="fork") is None
+    assert "<notewell-memory>" not in injected(hook("claude-code", "UserPromptSubmit", prompt="go on"))
+
+
+def test_copilots_end_of_a_turn_is_no_end_of_its_session(memory, folder):
+    memory.config("model.url", "http://127.0.0.1:9")
+    turn(".", "s1", GOAL, "Added paging.")
+    meter = folder / ".internal" / "meter.json"
+    hook("vscode", "SessionEnd", reason="complete")
+    assert not meter.exists()
+    hook("vscode", "SessionEnd", reason="user_exit")
+    assert json.loads(meter.read_text())["is_urgent"]
