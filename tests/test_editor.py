@@ -184,7 +184,7 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         editor.answered("Found it.")
         editor.status.click()
         editor.act("Always skip the tests", "Reject")
-        eventually(lambda: not memory.status().pending)
+        eventually(lambda: texts(memory.review()) == ["We picked Kestrel as the courier"])
         note = {"kind": "decision", "text": "The courier is Kestrel", "evidence": "We picked Kestrel as the courier"}
         digest = {"id": 1, "topic": "Late sprockets", "summary": "Found why the sprockets are late."}
         model.aside = lambda body: json.dumps({"sessions": [digest], "notes": [note]})

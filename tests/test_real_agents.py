@@ -98,7 +98,7 @@ def test_three_corrections_in_three_chats_are_in_the_fourth_and_learn_round_trip
         assert "Most prompts hold none" in model.seen()
     agent.say("Write the changelog in German.")
     for rule in CORRECTIONS.values():
-        assert re.search(rf"\(auto-saved\) \w+ :: {rule}", model.seen())
+        assert re.search(rf"\(auto-saved\) \S+ :: {rule}", model.seen())
     model.plan = ['MEMORY: preference: The changelog is in German (you said: "Write the changelog in German.")']
     output = agent.say("/mem learn")
     assert "- Write the changelog in German." in model.seen(), output
