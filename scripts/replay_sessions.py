@@ -74,7 +74,8 @@ def score(project: Json, result: Replay, misses: list[str]) -> Counter[str]:
     for statement in (each for each in project["notes"] if each["by"] == "user"):
         places = sorted(statement["said"], key=lambda place: (place["session"], place["turn"]))
         found = [kept[note.id] for note in notes_for(places, result) if note.id in kept]
-        counts.update(statements=1, found=bool(found), served=any(not note.pending for note in found))
+        counts.update(statements=1, caught=bool(notes_for(places, result)), found=bool(found))
+        counts.update(served=any(not note.pending for note in found))
         misses += [] if found else [f"{statement['text']}\n    {[place['quote'] for place in places]}"]
         # A repeat is the first saying in each later session.
         for place in list({place["session"]: place for place in reversed(places)}.values())[:-1]:
@@ -89,7 +90,8 @@ def score(project: Json, result: Replay, misses: list[str]) -> Counter[str]:
 def report(name: str, counts: Counter[str]) -> None:
     print(
         f"{name}: {counts['turns']} turns, {counts['saved']} notes saved and {counts['waiting']} put in the inbox; "
-        f"of {counts['statements']} statements {counts['found']} are saved or waiting, {counts['served']} served; "
+        f"of {counts['statements']} statements {counts['caught']} were caught, "
+        f"and at the end {counts['found']} are saved or waiting and {counts['served']} served; "
         f"of {counts['repeats']} repeats {counts['told']} had been told, {counts['told_by_note']} by a note"
     )
 

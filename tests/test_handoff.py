@@ -95,6 +95,11 @@ def test_a_long_session_keeps_every_part_in_about_1500_bytes(memory, word):
     assert len(text.encode()) < 1650
 
 
+def test_a_pasted_plan_gives_the_goal_its_title(memory):
+    turn(".", "s1", "Implement the following plan:\n\n# Paging by cursor\n\n## Steps\nFirst the query.", "Done.")
+    assert parts(memory)["Goal"] == 'Implement the following plan: "Paging by cursor".'
+
+
 def test_an_old_digest_is_cut_in_every_part_and_not_at_its_end():
     summary = f"Goal: {'a goal ' * 40}. Outcome: {'done ' * 200}Files: none. Files: a.py, b.py."
     assert fitted(summary, 300).endswith("Files: a.py, b.py.")

@@ -70,6 +70,12 @@ def request_in(sentences: Sequence[str]) -> str:
     return text if len(text) <= 400 else f"{one_line(text, 240)} {text[-160:].partition(' ')[2]}"
 
 
+def title_in(prompt: str) -> str:
+    """The title of a document that a prompt holds, such as a plan, unless it reads as an order."""
+    heading = re.search(r"(?m)^#{1,2} (\S.{0,120})$", prompt)
+    return f' "{heading[1].strip()}"' if heading and not cues.strength(heading[1]) else ""
+
+
 def is_goodbye(sentences: Sequence[str]) -> bool:
     text = " ".join(sentences)
     is_all = len({*query_terms(text)} - _STEERING) <= 1 and not cues.is_question(text)

@@ -29,6 +29,7 @@ def note_prompt(view: View, session: Session, turn: Turn) -> None:
     if not session.goal and gist.goes_on(own):
         _take_over(view, session)
     if request := gist.request_in(own):
+        request += gist.title_in(turn.prompt) if request.endswith(":") else ""
         if session.latest and session.latest not in (session.goal, request):
             session.earlier = [*session.earlier, session.latest][-2:]
         session.goal, session.latest = session.goal if session.has_request else request, request

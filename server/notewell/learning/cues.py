@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from notewell.conflicts.glossary import FILLER, JOBS
 from notewell.learning.prose import unquoted
-from notewell.notes.words import stems
+from notewell.notes.words import STOP_WORDS, stems
 
 # A sentence that is CERTAIN is saved, and one that is LIKELY waits in the inbox. One that is DIRECTIVE tells the agent
 # how to work, and counts once it recurs.
@@ -65,6 +65,7 @@ _UNMISTAKABLE = _pattern(
 _SWAP = _pattern(
     rf"{_START}(?:lets |we (?:should |need to )?|you should )?(?:use|prefer|stick (?:to|with))\b.*{_RATHER}",
     rf"{_START}(?:{_DONT}|stop|never) us(?:e|ing)\b",
+    rf"{_START}instead of [^,]{{1,40}},? use\b|\blets use\b.*\binstead\b",
     r"\bwe(?:ve| have)? (?:switched|moved|migrated) (?:to|from)\b",
 )
 # Each with what it adds to a sentence's strength.
@@ -115,6 +116,10 @@ _SIGNS = {
     _pattern(r"\bkeep\b.{0,40}\b(?:simple|short|brief|concise|succinct|minimal|small)\b"): 5,
     _pattern(r"\bask (?:me|any|first|before)\b", r"\b(?:talk|walk) me through\b", r"\bexplain\b.*\b(?:plan|simple)"): 2,
     _pattern(r"\b(?:one (?:step )?at a time|step by step)\b", r"\bwait for my\b"): 2,
+    _pattern(r"^we (?:dont|do not|wont|will not)(?: even| ever)? (?!know|need|have|see|want|think|care|get)\w+"): 4,
+    _pattern(
+        r"\b(?:preferred (?:approach|way|style|pattern)|idiomatic|you are (?:not )?to \w+|we call (?:it|them))\b"
+    ): 4,
     _pattern(r"^(?:please |lets )?(?:only )?(?:use|follow|stick to|ignore)\b"): 2,
     _pattern(
         r"\b(?:nunca|siempre|sempre|toujours|jamais|immer|niemals|всегда|никогда|нельзя)\b", "不要|必须|禁止|必ず"
@@ -143,25 +148,44 @@ HABIT_WORD = _pattern("code|change|thing|plan|question")
 _PASSING = _pattern(
     r"\b(?:fix\w*|debug\w*|errors?|fail\w*|broken|bugs?|issues?|wrong|still|again|pass(?:es|ing)|work(?:s|ing|ed)|looks?)\b",
     r"\b(?:outdated|deprecated|not found|missing|unable|invalid|warnings?|crash\w*|learn more)\b",
-    r"^(?:please |now |then )*(?:lets|can you|could you|help|implement|continue|proceed|add|create"
-    r"|update|make|remove|delete"
-    r"|review|read|show|tell|give|explain|go ahead|try|move|change|rename|refactor|(?:re)?(?:start"
-    r"|launch)|commit and)\b",
+    r"^(?:please |now |then )*(?:lets|can you|could you|help|implement|continue|proceed|add|create|update|make|remove"
+    r"|delete|review|read|show|tell|give|explain|go ahead|try|move|change|rename|refactor|(?:re)?(?:start|launch)"
+    r"|commit and)\b",
     r"^(?:i|im|ive|id|ill|here|heres|there|see|thanks?|ok|yes|no)\b|\b(?:ошибк|erro|fehler|corrij|исправ|continu|продолж)|错误|报错",
     r"@[\w./]|https?://|^\W|^\w+:",
 )
+# With no cue at all, an English sentence is an instruction only if it says how to work, or how the project is.
+_PLAIN_INSTRUCTION = _pattern(
+    r"^(?:please |also |just )*(?:write|keep|run|put|name|commit|push|format|indent|ask|answer|reply|respond|speak|talk"
+    r"|be|check|test|lint|prefix|sort|include|document|log|leave|treat|store|save|wrap|spell|wait|work|branch|squash"
+    r"|rebase|sign|pin|validate|verify|type|limit|split|group|place|call|return|deploy|install|build|mention|skip)\b",
+    r"^(?:the |our |all )?(?:[\w./`-]+ ){1,4}(?:runs?|lives?|listens?|uses?|go(?:es)?|belongs?|requires?|stays?"
+    r"|(?:is|are) (?:always|never|only|in|on|at|stored|kept|written|named|generated|deployed|shared|read-only))\b",
+)
+_FOREIGN_WORD = _pattern(
+    r"\b(?:de|que|los|las|en|el|os|em|para|les|des|et|und|die|der|das|auf|mit|il|di|che|het|een)\b"
+)
 _NOT_MEANT = _pattern(
     r"\b(?:lol|lmao|rofl|jk|haha+|(?:just )?kidding|joking)\b|[😂🤣😜]|(?<!\S)/s(?!\S)",
-    r"^(?:what if|suppose|imagine|for example|e\.g|example)\b",
+    r"^(?:what if|suppose|imagine)\b",
     r"\b(?:(?<!i )(?<!we )said|says|claims|suggests|tells me|told me|according to)\b",
 )
-_HEDGE = _pattern(r"\b(?:maybe|perhaps|might|probably|not sure|i wonder|i guess)\b", r"^if\b")
+_COMPLAINT = _pattern(
+    r"\btoo \w+|\b(?:confus\w+|annoy\w*|nois[ey]|messy|ugly|no good|not (?:good|a solution|acceptable|ok\w*))\b"
+)
+_OPINION = _pattern(
+    r"\b(?:(?:i|we) (?:\w+ )?(?:liked?|loved?|hated?)|prefer\w*|better|worse|important|should(?:nt)?)\b"
+)
+_HEDGE = _pattern(
+    r"\b(?:maybe|perhaps|might|probably|not sure|i wonder|i guess)\b", r"^(?:if|for example|e\.g|example)\b"
+)
 _QUESTION = _pattern(r"[?？]\W*$", r"^(?:why|what|how|where|which|who|is|are|does|did|should|do (?:we|you|i))\b")
 # A sentence that points at something in the conversation means nothing in the next one.
 _PRONOUN = _pattern(
     r"\b(?:do|did|doing|use|using|change|touch|like|want|need|remove|delete|keep|fix|add|run|of|to|with|for|about) "
     r"(?:that|this|these|those|it|them)\b(?:\W*$|[,.;]| (?:again|anymore|way|one|from|in|to|for|and"
     r"|but|going|as|at)\b)",
+    r"\b(?:want|need|like) (?:that|this|these|those)\b(?! repo| project)|\b(?:it|them)\W*$",
 )
 _POINTING = _pattern(
     r"\b(?:above|below|attached|screenshot|the following|as follows|option \w|(?:line|step|task|phase|test"
@@ -213,9 +237,29 @@ def is_passing(sentence: str) -> bool:
     return is_short or any(each.search(text) for each in (_PASSING, _QUESTION, _SCREEN, _NOT_MEANT))
 
 
+def is_instruction(sentence: str) -> bool:
+    """Whether it would be worth keeping if the user said it again and again."""
+    if strength(sentence) >= DIRECTIVE:
+        return True
+    text = _plain(sentence)
+    words = re.findall(r"\w+", text)
+    is_foreign = len(words) >= 4 and STOP_WORDS.isdisjoint(set(words) - {"a", "as", "do", "no", "me", "so", "in"})
+    is_foreign = is_foreign and (not text.isascii() or _FOREIGN_WORD.search(text) is not None)
+    return not is_passing(sentence) and (is_foreign or _PLAIN_INSTRUCTION.search(text) is not None)
+
+
 def is_not_meant(sentence: str) -> bool:
     """Whether it is a joke, a supposition, or a report of what someone else said."""
     return _NOT_MEANT.search(_plain(sentence)) is not None
+
+
+def is_complaint(sentence: str) -> bool:
+    """Whether it finds fault, and so may well name the very thing that it is against."""
+    return _COMPLAINT.search(_plain(sentence)) is not None
+
+
+def is_opinion(sentence: str) -> bool:
+    return is_complaint(sentence) or _OPINION.search(_plain(sentence)) is not None
 
 
 def is_question(sentence: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from notewell.learning import cues, stance
 from notewell.learning.findings import WORDS, Finding
@@ -10,8 +11,9 @@ from notewell.notes.model import timestamp
 from notewell.store.said import Said, Saying
 
 _MOST_SENTENCES, _MOST_SAVED, _MOST_GUESSES = 40, 8, 2
-# With this many sentences that recur, a prompt is an earlier one sent again, and its details are no habits.
-_RESENT = 4
+# Two sessions with this many sentences in common had one prompt sent to both, and its details are no habits.
+# With the second number, one is a copy of the other.
+_RESENT, _COPIED = 4, 10
 _SAVING_SESSIONS = 3
 
 
@@ -27,12 +29,10 @@ def findings_in(turn: Turn, said: Said) -> list[Finding]:
     own, doubtful = turn.typed()
     strengths = _strengths(own)
     candidates = sorted(filter(_may_recur, strengths), key=lambda each: -strengths[each])[:_MOST_SENTENCES]
-    sessions = _sessions_saying(candidates, turn.session, said)
-    is_resent = sum(count > 1 for count in sessions.values()) >= _RESENT
+    sessions = _sessions_saying(candidates, turn, said)
     found = []
     for sentence in sorted(strengths, key=lambda each: -strengths[each]):
-        strength = strengths[sentence]
-        count = 1 if is_resent and strength < cues.DIRECTIVE else sessions.get(sentence, 1)
+        strength, count = strengths[sentence], sessions.get(sentence, 1)
         is_rule = cues.stands_alone(sentence) and not cues.is_temporary(sentence)
         if (is_rule and strength == cues.CERTAIN) or count >= _SAVING_SESSIONS:
             found.append(_finding(sentence, own, turn, None))
@@ -76,18 +76,29 @@ def _is_a_no(sentence: str) -> bool:
 def _may_recur(sentence: str) -> bool:
     if cues.habit_of(sentence):
         return len(sentence) <= cues.LONGEST and not cues.is_not_meant(sentence)
-    is_instruction = cues.strength(sentence) >= cues.DIRECTIVE or not cues.is_passing(sentence)
-    return is_instruction and cues.stands_alone(sentence) and not cues.is_temporary(sentence)
+    return cues.is_instruction(sentence) and cues.stands_alone(sentence) and not cues.is_temporary(sentence)
 
 
-def _sessions_saying(sentences: Sequence[str], session: str, said: Said) -> dict[str, int]:
+def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Said) -> dict[str, int]:
     """In how many sessions each was said, this one among them."""
     tests = {sentence: _quick_test(sentence) for sentence in sentences}
     earlier = said.weighty(lambda line: any(test(line) for test in tests.values())) if tests else []
+
+    @cache
+    def texts_of(session: str) -> set[str]:
+        return {*(saying.text for saying in said.of(session)), *(turn.typed().own if session == turn.session else ())}
+
+    def is_copy(saying: Saying) -> bool:
+        in_common = texts_of(saying.session) & texts_of(turn.session)
+        return len(in_common) >= (_COPIED if cues.strength(saying.text) >= cues.DIRECTIVE else _RESENT)
+
     counts = {}
     for sentence, test in tests.items():
-        alike = (each for each in earlier if test(each.text.casefold()) and says_the_same(sentence, each.text))
-        counts[sentence] = len({session, *(each.session for each in alike if _may_recur(each.text))})
+        sessions = {turn.session}
+        for each in (each for each in earlier if each.session not in sessions and test(each.text.casefold())):
+            if len(sessions) < _SAVING_SESSIONS and says_the_same(sentence, each.text):
+                sessions |= {each.session} if _may_recur(each.text) and not is_copy(each) else set()
+        counts[sentence] = len(sessions)
     return counts
 
 

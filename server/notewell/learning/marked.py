@@ -74,4 +74,7 @@ def _proposal(line: str, wrap: str) -> Proposal:
 
 
 def _is_none(text: str) -> bool:
-    return re.fullmatch(r"(?i)\W*(?:none|n/a|nothing(?: to \w+| new)?|one sentence)\W*", text) is not None
+    return (
+        re.fullmatch(r"(?i)\W*(?:none|n/a|nothing(?: to \w+| new)?|one sentence(?: in their language)?)\W*", text)
+        is not None
+    )

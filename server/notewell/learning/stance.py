@@ -9,19 +9,21 @@ from notewell.learning.cues import subject, without_lead_in
 from notewell.notes.words import stem, stems
 
 _CLAUSE_END = re.compile(
-    r"[;:!?()，。；]|[.,](?=\s|$)| [-–—] |\b(?:but|because|since|so|unless|until|then|and just|in case|beyond)\b"
+    r"[;:!?()，。；]|[.,](?=\s|$)| [-–—] |\b(?:but|because|since|so|unless|until|then|in case|beyond)\b"
+    r"|\band (?=(?:just|put|use|keep|run|write|prefer|make|call|ask|follow|always|never|only)\b)"
 )
 # What stands before one of these is wanted, and what follows it is not.
-_CONTRAST = r"instead of|rather than|without|with no|except|in place of|вместо|без|em vez de|en vez de"
+_CONTRAST = r"instead of|rather than|as [ao]pposed to|without|with no|except|in place of|вместо|без|em vez de|en vez de"
 _DENIAL = (
     r"not(?! (?:specify|mention|know|sure|only|just))|no|nor|never|cannot|\w+n['’]t|(?:do|does|did"
     r"|should|ca|wo|is|are)nt|nothing|none|avoid\w*|stop\w*|omit\w*"
-    r"|skip\w*|ignor\w+|disabl\w+|refrain\w*|prevent\w*|quit|ditch\w*|hate\w*|dislike\w*|forbid|ban|drop|leave out"
+    r"|skip\w*|ignor\w+|disabl\w+|refrain\w*|prevent\w*|quit|ditch\w*|hate\w*|dislike\w*"
+    r"|minimi[sz]\w+|forbid|ban|drop|leave out"
     r"|не|нет|нельзя|никогда|nunca|n[aã]o|jamais|ne|pas|nicht|nie|niemals|kein\w*|mai"
 )
 _AGAINST = re.compile(rf"\b(?:(?P<contrast>{_CONTRAST})|{_DENIAL})\b|不要|不用|不能|禁止|别|不")
 _BANNED = re.compile(
-    r"\b(?:forbidden|banned|prohibited|deprecated|disallowed|off[- ]limits|less important"
+    r"\b(?:forbidden|banned|prohibited|deprecated|disallowed|off[- ]limits|less important|to a minimum|out of"
     r"|not (?:be )?(?:allowed|used))\b"
 )
 # "Don't change X" is for X, and "X only through Y" is both for and against it.
@@ -49,14 +51,16 @@ def terms(text: str) -> frozenset[str]:
     return frozenset(term if term.isascii() else term[:5] for term in found if not _SMALL_WORD.fullmatch(term))
 
 
-def opposes(first: str, second: str) -> bool:
-    """Whether one refuses what the other wants."""
+def opposes(first: str, second: str, *, second_describes: bool = False) -> bool:
+    """Whether one refuses what the other wants. A text that `describes` a fault need not want all that it names."""
     a, b = _stance(first), _stance(second)
     words = [set(re.findall(r"\w+", text.casefold())) for text in (first, second)]
     only_first, only_second = words[0] - words[1], words[1] - words[0]
     is_reversed = any({*pair} & only_first and {*pair} & only_second for pair in _OPPOSITES)
     tools = [{_JOBS[term] for term in x.wanted - y.wanted if term in _JOBS} for x, y in ((a, b), (b, a))]
-    return is_reversed or bool(tools[0] & tools[1]) or _refuses(a, b) or _refuses(b, a)
+    is_mere_denial = not a.wanted & b.wanted
+    refuses = _refuses(a, b) and (is_mere_denial or not second_describes)
+    return is_reversed or bool(tools[0] & tools[1]) or refuses or _refuses(b, a)
 
 
 def reverses(new: str, old: str) -> bool:

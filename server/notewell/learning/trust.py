@@ -144,27 +144,34 @@ def _is_rule(proposal: Proposal) -> bool:
 
 def _bears_out(text: str, passage: str, said: str, turn: Turn) -> bool:
     """`said` is all that the user typed with the passage. A rewording may draw on that too."""
-    words, known = stance.terms(text), stance.terms(said)
-    shared = len(words & stance.terms(passage))
-    sounds_lasting = any(cues.strength(each) >= cues.DIRECTIVE or cues.is_refusal(each) for each in _parts(passage))
-    says_it_all = shared * 2 >= len(stance.terms(passage)) and len(words - known) <= 4
-    is_related = shared >= 1 and (says_it_all or len(words & known) * 3 >= len(words))
-    if not sounds_lasting:
-        is_related = shared >= min(2, len(words)) > 0 and len(words & known) * 5 >= len(words) * 2
+    words, theirs, known = _roots(text), _roots(passage), _roots(said)
+    shared = len(words & theirs)
+    has_cue = any(cues.strength(each) >= cues.DIRECTIVE or cues.is_refusal(each) for each in _parts(passage))
+    if has_cue or cues.is_opinion(passage):
+        says_it_all = shared * 2 >= len(theirs) and len(words - known) <= 4
+        is_related = shared >= 1 and (says_it_all or len(words & known) * 3 >= len(words))
+    else:
+        is_related = shared >= min(2, len(words)) > 0 and len(words & known) * 3 >= len(words)
     clauses = _NEXT_CLAUSE.split(text)
     has_rider = len(clauses) > 1 and any(_is_rider(clause, known) for clause in clauses)
     new_numbers = stance.numbers(text) - stance.numbers(said) - {"1"}
     has_other_number = new_numbers and (stance.numbers(passage) or not new_numbers <= stance.numbers(turn.answer))
     is_meant = not (cues.is_not_meant(passage) or _OPEN_QUESTION.match(cues.without_lead_in(passage)))
     outlasts_it = all(map(cues.is_temporary, _parts(passage))) and _RULE.search(text)
-    return (
-        is_related and is_meant and not (has_rider or has_other_number or outlasts_it or stance.opposes(text, passage))
-    )
+    is_opposite = stance.opposes(text, passage, second_describes=cues.is_complaint(passage) and not has_cue)
+    return is_related and is_meant and not (has_rider or has_other_number or outlasts_it or is_opposite)
+
+
+def _roots(text: str) -> frozenset[str]:
+    """Coarser than stems, so that "differences" is a rewording of "different"."""
+    return frozenset(term[:6].removesuffix("s") for term in stance.terms(text))
 
 
 def _is_rider(clause: str, known: frozenset[str]) -> bool:
     """Whether a part of a note is a further order, on which the user said nothing."""
-    words = stance.terms(clause)
+    words = _roots(clause)
+    if len(words) <= 2 and re.search(r"(?i) should \w+ (?:that|this|it)\W*$", clause):
+        return False
     is_order = _RULE.search(clause) or re.match(r"(?i)(?:run|use|set|call|write|make|deploy|install|give)\b", clause)
     return len(words & known) * 2 < len(words) if is_order else len(words) >= 3 and not words & known
 

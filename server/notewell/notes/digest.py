@@ -76,7 +76,7 @@ def format_summary(parts: Mapping[str, str], size: int) -> str:
         texts[name] = _cut(texts[name], room * _SHARES[name] // shares)
         room, shares = room - len(texts[name].encode()), shares - _SHARES[name]
     lines = (f"{name}: {text}" for name, text in texts.items())
-    return " ".join(line if line[-1] in ".!?…。" else f"{line}." for line in lines)
+    return " ".join(line if line[-1] in ".!?…。" else f"{line.removesuffix(':')}." for line in lines)
 
 
 def parts_of(summary: str) -> dict[str, str]:

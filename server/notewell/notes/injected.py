@@ -6,7 +6,7 @@ import re
 SENTINEL = "<notewell-extraction>"
 REMINDER = (
     "Notewell: If the user just stated or corrected something that should hold in later sessions, end your answer "
-    'with: {marker} kind: one sentence (you said: "their exact words"). Most prompts hold none.'
+    'with: {marker} kind: one sentence in their language (you said: "their exact words"). Most prompts hold none.'
 )
 
 _REMINDER = re.compile(r"Notewell: If the user just stated .{100,220}? Most prompts hold none\.")
