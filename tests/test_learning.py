@@ -129,6 +129,8 @@ def test_a_habit_is_saved_as_a_habit_and_not_as_a_ban(memory, say):
         ("we should keep a single end-to-end test", "Keep one E2E test", None),
         ("I don't want to see a lot of white space.", "Keep white space to a minimum", None),
         ("Too many tiny files. Put helpers beside their callers.", "Avoid tiny files; helpers go beside callers", None),
+        ("you didn't follow the naming scheme for migrations", "Migrations follow the naming scheme", None),
+        ("you should not edit files in the main checkout", "Edit files in the worktree, not the main checkout", None),
         ("Пиши комментарии только на русском языке", "Комментарии пишутся на русском языке", None),
         ("No, we use pnpm here, never npm", "Install packages with pnpm, not npm", "we use pnpm here, never npm"),
     ],

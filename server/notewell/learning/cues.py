@@ -168,10 +168,11 @@ _FOREIGN_WORD = _pattern(
 _NOT_MEANT = _pattern(
     r"\b(?:lol|lmao|rofl|jk|haha+|(?:just )?kidding|joking)\b|[😂🤣😜]|(?<!\S)/s(?!\S)",
     r"^(?:what if|suppose|imagine)\b",
-    r"\b(?:(?<!i )(?<!we )said|says|claims|suggests|tells me|told me|according to)\b",
+    r"\b(?:(?<!i )(?<!we )said|says|claims|suggests|tells me|told me)\b|^according to\b",
 )
 _COMPLAINT = _pattern(
-    r"\btoo \w+|\b(?:confus\w+|annoy\w*|nois[ey]|messy|ugly|no good|not (?:good|a solution|acceptable|ok\w*))\b"
+    r"\btoo \w+|\b(?:confus\w+|annoy\w*|nois[ey]|messy|ugly|no good|not (?:good|a solution|acceptable|ok\w*))\b",
+    r"\bnot (?:what|something) (?:i|we) want",
 )
 _OPINION = _pattern(
     r"\b(?:(?:i|we) (?:\w+ )?(?:liked?|loved?|hated?)|prefer\w*|better|worse|important|should(?:nt)?)\b"

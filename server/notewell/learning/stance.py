@@ -43,6 +43,8 @@ _OF_CHANGING = stems(
 class Stance(NamedTuple):
     wanted: frozenset[str]
     refused: tuple[tuple[str, ...], ...]
+    # What a refused action, such as editing, was refused for.
+    spared: frozenset[str]
 
 
 def terms(text: str) -> frozenset[str]:
@@ -91,6 +93,8 @@ def adds_nothing(new: str, old: str) -> bool:
 
 def _refuses(ours: Stance, theirs: Stance) -> bool:
     """Where two sentences agree on what they want, a word or two in common with a refusal is chance."""
+    if any(each and {*each} <= ours.spared for each in theirs.refused):
+        return False
     for refused in (each for each in ours.refused if not any({*each} & {*other} for other in theirs.refused)):
         disputed = {*refused} & theirs.wanted - ours.wanted
         is_central = len(disputed) == len({*refused} - ours.wanted) or (len(disputed) > 1 and refused[0] in disputed)
@@ -105,8 +109,10 @@ def _in_order(text: str) -> tuple[str, ...]:
 
 @lru_cache(512)
 def _stance(text: str) -> Stance:
-    wanted, refused = set[str](), list[tuple[str, ...]]()
+    wanted, refused, spared = set[str](), list[tuple[str, ...]](), set[str]()
     text = re.sub(r"\b((?:prefer|favou?r)\w* .{1,60}?) over\b", r"\1 rather than", without_lead_in(text).casefold())
+    # To complain that something was not done is to want it.
+    text = re.sub(r"\byou (?:didn['’]?t|did not|forgot to|failed to) ", "", text)
     for clause in _CLAUSE_END.split(text):
         denial, ban = _AGAINST.search(clause), _BANNED.search(clause)
         if ban:
@@ -115,8 +121,9 @@ def _stance(text: str) -> Stance:
             rest = _AGAINST.sub(" ", clause[denial.end() :])
             verb = _LEAVING.search(" ".join(clause[denial.end() :].split()[:4]))
             refused.append(_in_order(verb[0] if verb else rest))
+            spared |= terms(rest.partition(verb[0])[2]) if verb else set()
             if denial["contrast"]:
                 wanted |= terms(clause[: denial.start()])
         elif not re.search(r"\bonly\b", clause):
             wanted |= terms(clause)
-    return Stance(frozenset(wanted), tuple(refused))
+    return Stance(frozenset(wanted), tuple(refused), frozenset(spared))
