@@ -127,7 +127,7 @@ def _summary(session: Session) -> str:
         return one_line(session.summary, _SUMMARY_BYTES)
     files, requests = session.all_files, f"{session.goal} {session.latest}"
     ran = (command for command in session.all_commands if command != session.failing and re.search(r"\w", command))
-    commands = [re.sub(r"^cd \S+ && ", "", command) for command in ran]
+    commands = merged([], [re.sub(r"^cd \S+ && ", "", command) for command in ran])
     parts = {
         "Goal": session.goal,
         "Summary": session.summary or session.compacted,
@@ -137,7 +137,7 @@ def _summary(session: Session) -> str:
         "Outcome": session.outcome,
         "Files": ", ".join(reversed(files[-12:])) + (f" and {len(files) - 12} more" if len(files) > 12 else ""),
         "Failing": f"`{one_line(session.failing, 200)}`" if session.failing else "",
-        "Ruled": " ".join(rule for rule in session.ruled if rule not in requests),
+        "Ruled": " ".join(re.sub(r"(?<=\w)$", ".", rule) for rule in session.ruled if rule not in requests),
         "Commands": "; ".join(f"`{one_line(command, 100)}`" for command in reversed(commands[-4:])),
     }
     return format_summary(parts, _SUMMARY_BYTES)
