@@ -80,7 +80,6 @@ class _Intake:
     def __init__(self, transaction: Transaction, session: Session) -> None:
         self._transaction, self._session = transaction, session
         self._project = transaction.project
-        self._said = Said(self._project.internal)
         self._strategy = self._project.settings.text("capture.strategy")
 
     def take(self, events: dict[Path, Event]) -> None:
@@ -173,7 +172,11 @@ class _Intake:
 
     def _capture(self, turn: Turn, proposals: Sequence[Proposal]) -> Learnt:
         # An agent may get round to marking a statement only a turn or two later.
-        earlier = [each.text for each in self._said.of(turn.session)] if any(p.evidence for p in proposals) else []
+        earlier = (
+            [each.text for each in Said(self._project.internal).of(turn.session)]
+            if any(p.evidence for p in proposals)
+            else []
+        )
         findings = [judged(proposal, trust.judge(proposal, turn, earlier), turn, MARKER) for proposal in proposals]
         learnt = self._hear(turn, findings)
         if self._strategy != "explicit":
@@ -188,8 +191,9 @@ class _Intake:
         """Saves the findings, and with them what the prompt holds, the first time that it is heard."""
         if not self._is_unheard():
             return save_findings(self._transaction, findings)
-        learnt = save_findings(self._transaction, [*findings, *floor.findings_in(turn, self._said)])
-        self._said.add(floor.sayings_in(turn))
+        said = Said(self._project.internal)
+        learnt = save_findings(self._transaction, [*findings, *floor.findings_in(turn, said)])
+        said.add(floor.sayings_in(turn))
         handoff.note_prompt(self._transaction.view, self._session, turn)
         self._session.is_heard = True
         return learnt

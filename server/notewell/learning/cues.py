@@ -144,7 +144,7 @@ _HABITS = {
     ),
     "ask questions": _pattern(r"\bask (?:me )?(?:any |some )?(?:[\w-]+ )?questions\b"),
 }
-HABIT_WORD = _pattern("code|change|thing|plan|question")
+HABIT_WORDS = ("code", "change", "thing", "plan", "question")
 _PASSING = _pattern(
     r"\b(?:fix\w*|debug\w*|errors?|fail\w*|broken|bugs?|issues?|wrong|still|again|pass(?:es|ing)|work(?:s|ing|ed)|looks?)\b",
     r"\b(?:outdated|deprecated|not found|missing|unable|invalid|warnings?|crash\w*|learn more)\b",

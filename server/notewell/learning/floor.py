@@ -1,7 +1,7 @@
 """What is learnt from the user's words with nobody's help: the unmistakable, the likely, and what is said again."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from notewell.learning import cues, stance
@@ -10,7 +10,7 @@ from notewell.learning.turns import Turn
 from notewell.notes.model import timestamp
 from notewell.store.said import Said, Saying
 
-_MOST_SENTENCES, _MOST_SAVED, _MOST_GUESSES = 40, 8, 2
+_MOST_SENTENCES, _MOST_COMPARED, _MOST_SAVED, _MOST_GUESSES = 40, 12, 8, 2
 # Two sessions with this many sentences in common had one prompt sent to both, and its details are no habits.
 # With the second number, one is a copy of the other.
 _RESENT, _COPIED = 4, 10
@@ -28,7 +28,7 @@ def sayings_in(turn: Turn) -> list[Saying]:
 def findings_in(turn: Turn, said: Said) -> list[Finding]:
     own, doubtful = turn.typed()
     strengths = _strengths(own)
-    candidates = sorted(filter(_may_recur, strengths), key=lambda each: -strengths[each])[:_MOST_SENTENCES]
+    candidates = sorted(filter(_may_recur, strengths), key=lambda each: -strengths[each])[:_MOST_COMPARED]
     sessions = _sessions_saying(candidates, turn, said)
     found = []
     for sentence in sorted(strengths, key=lambda each: -strengths[each]):
@@ -81,8 +81,6 @@ def _may_recur(sentence: str) -> bool:
 
 def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Said) -> dict[str, int]:
     """In how many sessions each was said, this one among them."""
-    tests = {sentence: _quick_test(sentence) for sentence in sentences}
-    earlier = said.weighty(lambda line: any(test(line) for test in tests.values())) if tests else []
 
     @cache
     def texts_of(session: str) -> set[str]:
@@ -93,21 +91,15 @@ def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Said) -> dict[s
         return len(in_common) >= (_COPIED if cues.strength(saying.text) >= cues.DIRECTIVE else _RESENT)
 
     counts = {}
-    for sentence, test in tests.items():
-        sessions = {turn.session}
-        for each in (each for each in earlier if each.session not in sessions and test(each.text.casefold())):
-            if len(sessions) < _SAVING_SESSIONS and says_the_same(sentence, each.text):
-                sessions |= {each.session} if _may_recur(each.text) and not is_copy(each) else set()
+    for sentence in sentences:
+        terms, sessions = stance.terms(sentence), {turn.session}
+        words, least = (cues.HABIT_WORDS, 1) if cues.habit_of(sentence) else (terms, max(len(terms) // 2, 2))
+        for each in said.holding(words, least):
+            is_another = each.session not in sessions and len(sessions) < _SAVING_SESSIONS
+            if is_another and says_the_same(sentence, each.text) and _may_recur(each.text) and not is_copy(each):
+                sessions.add(each.session)
         counts[sentence] = len(sessions)
     return counts
-
-
-def _quick_test(sentence: str) -> Callable[[str], bool]:
-    """Whether a text in lower case is worth comparing with the sentence. There may be tens of thousands."""
-    if cues.habit_of(sentence):
-        return lambda text: cues.HABIT_WORD.search(text) is not None
-    terms = stance.terms(sentence)
-    return lambda text: sum(term in text for term in terms) * 2 >= len(terms)
 
 
 def _finding(sentence: str, prompt: Sequence[str], turn: Turn, doubt: str | None) -> Finding:

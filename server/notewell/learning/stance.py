@@ -47,6 +47,7 @@ class Stance(NamedTuple):
     spared: frozenset[str]
 
 
+@lru_cache(1024)
 def terms(text: str) -> frozenset[str]:
     """What a text is about. Outside English the start of a word stands in for its stem."""
     found = {re.sub(r"(?<=\w{3})y$", "", term) for term in subject(in_plain_words(text).casefold())}

@@ -124,14 +124,15 @@ def is_rewording(text: str, sentence: str) -> bool:
 
 def _judge_unquoted(proposal: Proposal, turn: Turn, own: list[str]) -> Verdict:
     text, is_rule, said = proposal.text, _is_rule(proposal), " ".join(own)
-    passages = [[each] for each in own] + [[*pair] for pair in pairwise(own) if not cues.is_question(pair[0])]
+    words = stance.terms(text)
+    near = [each for each in own if words & stance.terms(each)][:50]
+    passages = [[each] for each in near] + [[*pair] for pair in pairwise(near) if not cues.is_question(pair[0])]
     passage = next((each for each in passages if is_rewording(text, " ".join(each))), None)
     if _brings_in_something(text, said, turn, is_rule=is_rule):
         return Verdict(doubt="not_the_users")
     if passage and _bears_out(text, " ".join(passage), said, turn):
         return Verdict(passage, " ".join(passage))
     # What the prompt holds and the user did not mean, or did not type, is no finding of the agent's either.
-    words = stance.terms(text)
     lines = (line for line in turn.prompt.splitlines() if cues.is_not_meant(line) or line.strip() not in said)
     is_echo = any(len(words & stance.terms(line)) * 3 >= len(words) * 2 > 0 for line in lines)
     return Verdict(doubt="not_the_users" if is_rule else "pasted" if is_echo else None)

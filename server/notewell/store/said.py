@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +17,6 @@ from notewell.notes.model import timestamp
 from notewell.notes.text import outline
 from notewell.store.files import delete, make_folder, private, write_files, write_json
 from notewell.store.home import read_object
-
-# Most lines start so, and most readers need not parse those.
-_WEIGHTLESS = b'{"weight": 0,'
 
 
 class Saying(NamedTuple):
@@ -29,7 +29,7 @@ class Saying(NamedTuple):
 
 
 class Said:
-    """Writers hold the folder's lock. A damaged line only means that one sentence is not counted."""
+    """It reads the files once. Writers hold the folder's lock. A damaged line only means that one sentence is not counted."""
 
     def __init__(self, internal: Path) -> None:
         self._folder = internal / "said"
@@ -46,15 +46,16 @@ class Said:
         """Oldest first."""
         return [*filter(None, map(_parse, self._lines()))]
 
-    def weighty(self, is_wanted: Callable[[str], bool]) -> list[Saying]:
-        """Those with a weight. `is_wanted` is a quick test of a sentence's whole line, in lower case."""
-        lines = (line for line in self._lines() if not line.startswith(_WEIGHTLESS))
-        return [*filter(None, (_parse(line) for line in lines if is_wanted(line.decode(errors="replace").casefold())))]
+    def holding(self, words: Collection[str], least: int) -> list[Saying]:
+        """Those with a weight that may hold at least so many of these words. There can be tens of thousands."""
+        lines, folded = self._weighty
+        hits = Counter(number for word in words for number, line in enumerate(folded) if word in line)
+        return [*filter(None, (_parse(lines[number]) for number, count in hits.items() if count >= least))]
 
     def of(self, session: str) -> list[Saying]:
-        name = json.dumps(session, ensure_ascii=False).encode(errors="replace")
-        found = (_parse(line) for line in self._lines() if name in line)
-        return [saying for saying in found if saying and saying.session == session]
+        name = re.escape(json.dumps(session, ensure_ascii=False).encode(errors="replace"))
+        line = re.compile(rb'\{"weight": \d+, "session": ' + name + rb".*")
+        return [*filter(None, map(_parse, line.findall(self._content)))]
 
     def count(self) -> int:
         return sum(1 for _ in self._lines())
@@ -73,14 +74,14 @@ class Said:
         """A day's file goes as soon as its first sentence is too old. It needs no lock."""
         cutoff = timestamp(max(time.time() - seconds, 0))
         for path in (path for path in self._days() if path.stem <= cutoff[:10]):
-            first = _parse(next(_lines_of(path), b""))
+            first = _parse(_read(path).partition(b"\n")[0])
             if not first or first.time < cutoff or path.stem < cutoff[:10]:
                 delete(path)
 
     def drop(self, is_unwanted: Callable[[str], bool]) -> None:
         """Damaged lines go too, as they may hold anything."""
         for path in self._days():
-            lines = [*_lines_of(path)]
+            lines = [*filter(None, _read(path).splitlines())]
             kept = [line for line in lines if (saying := _parse(line)) and not is_unwanted(saying.text)]
             if kept != lines:
                 write_files([(path, b"\n".join(kept) or None)])
@@ -89,22 +90,33 @@ class Said:
         for path in self._folder.glob("*"):
             delete(path)
 
+    @cached_property
+    def _content(self) -> bytes:
+        return b"\n".join(map(_read, self._days()))
+
+    @cached_property
+    def _weighty(self) -> tuple[list[bytes], list[str]]:
+        """The lines of the sentences with a weight, and the sentences in lower case."""
+        lines = re.findall(rb'\{"weight": [1-9].*', self._content)
+        return lines, [line.partition(b'"text": ')[2].decode(errors="replace").casefold() for line in lines]
+
     def _days(self) -> list[Path]:
         with suppress(OSError):
             return [self._folder / name for name in sorted(os.listdir(self._folder)) if name.endswith(".jsonl")]
         return []
 
     def _lines(self) -> Iterator[bytes]:
-        return (line for path in self._days() for line in _lines_of(path))
+        return filter(None, self._content.splitlines())
 
 
 def mark_of(sentence: str) -> str:
     return sha1(outline(sentence), 10)
 
 
-def _lines_of(path: Path) -> Iterator[bytes]:
+def _read(path: Path) -> bytes:
     with suppress(OSError):
-        yield from filter(None, path.read_bytes().splitlines())
+        return path.read_bytes().strip()
+    return b""
 
 
 def _parse(line: bytes) -> Saying | None:
