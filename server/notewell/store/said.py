@@ -29,7 +29,7 @@ class Saying(NamedTuple):
 
 
 class Said:
-    """It reads the files once. Writers hold the folder's lock. A damaged line only means that one sentence is not counted."""
+    """It reads the files once, and passes over damaged lines. Writers hold the folder's lock."""
 
     def __init__(self, internal: Path) -> None:
         self._folder = internal / "said"
