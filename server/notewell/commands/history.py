@@ -29,7 +29,7 @@ def log(out: Renderer, reply: Log) -> Lines:
 
 @command(Memory.undo, Argument("id"), repeatable=False)
 def undo(out: Renderer, reply: Changed) -> Lines:
-    """Take back the last change, or the one with this id."""
+    """Take back the last change that you made. An automatic one needs its id, which `log` shows."""
     yield from out.notes("Removed:", reply.removed[:20])
     yield from out.notes("Brought back:", reply.added[:20])
     if not (reply.removed or reply.added):

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from notewell.conflicts.glossary import FILLER, JOBS
-from notewell.learning.prose import unquoted
+from notewell.learning.prose import RULES_FOLLOW, unquoted
 from notewell.notes.words import STOP_WORDS, stems
 
 # A sentence that is CERTAIN is saved, and one that is LIKELY waits in the inbox. One that is DIRECTIVE tells the agent
@@ -27,7 +27,7 @@ _LEAD_IN = re.compile(
     rf"(?i)(?:(?:(?P<refusal>{_REFUSAL})"
     r"|(?:ok(?:ay)?|alright|yes|yeah|yep|great|good|cool|thanks|hmm+|oh|hey|well|sorry|wait|ugh|again|also|and|but|so|actually"
     r"|however|btw|by the way|fyi|one more thing|important|note)(?:\s*[,.:;!]+|\s+[-–—]+)|(?:also|and|but|so|btw|ok)\b"
-    r"|(?P<order>(?:please |just )?(?:(?:remember|don['’]?t forget)(?! to\b)"
+    rf"|(?P<order>{RULES_FOLLOW}|(?:please |just )?(?:(?:remember|don['’]?t forget)(?! to\b)"
     r"|keep in mind(?=[,:]| (?:that|i|we|this)\b))(?: that| this(?=[,:]))?[,:]?))\s+)*"
 )
 _REMEMBER_THAT = re.compile(
@@ -47,7 +47,7 @@ _VERB = r"(?!mind\b|seen\b|been\b|got\b|had\b|heard\b|saw\b|the\b|an?\b|on\b|in\
 
 _UNMISTAKABLE = _pattern(
     _LATER,
-    rf"^(?:please |pls )?(?:make sure (?:to|you) |remember to )?(?:always|never|{_DONT} ever) {_VERB}",
+    rf"^(?:please |pls )?(?:make sure (?:to|you) |remember to )?(?:always|never|{_DONT} ever):? {_VERB}",
     r"\b(?:we|you|i want you to|agents?|ai|claude|codex|gemini|cursor|copilot) (?:(?:should|must) (?:always|never)"
     r"|(?:always|never) (?:need to|have to|want to))\b",
     rf"^(?:we|i want you to) (?:always|never) {_VERB}",
@@ -89,7 +89,7 @@ _SIGNS = {
     _pattern(
         r"\b(?:(?:want|like|try|need) to|lets|please|should|you|we) avoid\b",
         r"^avoid\b",
-        rf"{_START}stop \w+ing\b",
+        rf"{_START}stop \w+ing\b|\b(?:stop|enough) with the\b",
         r"\bwhenever possible",
     ): 4,
     _pattern(r"\bas (?:much|little|few|\w+) as possible\b", r"\bwhere(?:ver)? possible\b"): 2,
@@ -100,6 +100,7 @@ _SIGNS = {
     _pattern(
         r"\bi (?:already |just )?(?:told you|said|asked you)\b(?=.{12})", r"\bhow many times\b", r"\byou keep \w+ing"
     ): 5,
+    _pattern(r"\b(?:forget|drop|scrap) (?:that|the|this|my) rule\b", r"^(?:its|it is) (?:fine|ok\w*) to\b.*\bnow\b"): 5,
     _pattern(r"\bi thought we (?:were|are|had|agreed|decided|use)"): 5,
     _pattern(rf"^{_WE_USE}", rf"{_START}we(?:re| are) (?:not )?using\b", r"\bwe (?:decided|agreed|chose|picked)\b"): 5,
     _pattern(r"\bi(?:m| am) (?:an? (?!bit|little)\w+|most \w+|new to|not (?:an?|\w* ?familiar)|(?:using|on) \w+)"): 5,
@@ -172,7 +173,7 @@ _NOT_MEANT = _pattern(
 )
 _COMPLAINT = _pattern(
     r"\btoo \w+|\b(?:confus\w+|annoy\w*|nois[ey]|messy|ugly|no good|not (?:good|a solution|acceptable|ok\w*))\b",
-    r"\bnot (?:what|something) (?:i|we) want",
+    r"\bnot (?:what|something) (?:i|we) want|\b(?:bit|bitten|burn(?:ed|t)) (?:us|me)\b",
 )
 _OPINION = _pattern(
     r"\b(?:(?:i|we) (?:\w+ )?(?:liked?|loved?|hated?)|prefer\w*|better|worse|important|should(?:nt)?)\b"
@@ -191,7 +192,7 @@ _PRONOUN = _pattern(
 _POINTING = _pattern(
     r"\b(?:above|below|attached|screenshot|the following|as follows|option \w|(?:line|step|task|phase|test"
     r"|past) \d+|anything else)\b|:$",
-    r"^(?:it|its|this|that|thats|they|these|those) (?!repo|project|codebase|team)",
+    r"^(?:it|its|this|that|thats|they|these|those) (?!repo|project|codebase|team|(?:is )?(?:fine|ok\w*) to)",
 )
 # What is asked of the product's screens is a task, however firmly it is put.
 _SCREEN = _pattern(

@@ -40,7 +40,7 @@ def repeats(finding: Finding, note: Note) -> bool:
 
 def overrules(finding: Finding, note: Note) -> bool:
     """Whether the user now says the opposite of a note. What is narrower than the note is an exception to it."""
-    if not finding.passage:
+    if not finding.passage or stance.apply_apart(finding.text, note.text):
         return False
     pairs = ((new, old) for new in {finding.text, finding.quote} for old in {note.text, note.quote} if new and old)
     is_related = stance.terms(finding.text) & stance.terms(note.text) or stance.share_a_job(finding.text, note.text)

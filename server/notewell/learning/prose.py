@@ -45,6 +45,23 @@ _ANNOUNCES_A_PASTE = re.compile(
     r"|\b(?:says?|said|wrote|reads|prints|printed|shows|sent|replied|told me)(?: me)?(?: this)?:(?=\s|$)"
     r"|\b(?:summari[sz]e|sum|translate|explain|read|review|fix|look at|check|proofread) th(?:is"
     r"|ese)\b[^.:]{0,30}:(?=\s|$)"
+    r"|\b(?:print(?:s|ed)|says|said|wrote|sent|got|received|copied|pasted|forwarded)(?: me)? th(?:is|ese)\b"
+    r"(?: from\b[^.:!]{0,80})?$"
+)
+# A letter that starts after the prompt's first line is somebody else's.
+_SALUTATION = re.compile(r"(?i)(?:hi|hello|hey|dear)(?: [\w.-]+){0,3}[,:]$")
+# Each item of a list under such a line is a rule, and means that only together with it.
+RULES_FOLLOW = (
+    r"(?:[\w ,]{0,50}\bremember (?:these|them)(?: rules)?"
+    r"|(?:(?:some|a few|my|our|the|house|ground|new) )*rules (?:for|in) (?:this|our) (?:repo|repository|project)):"
+)
+_LEADS_RULES = re.compile(
+    rf"(?i)(?:{RULES_FOLLOW}|(?:always|never|remember|from now on|going forward)(?:,? please)?:)$"
+)
+# A sentence that opens like this limits the one before it.
+_AFTERTHOUGHT = re.compile(
+    r"(?i)(?:unless|except|(?:but )?only (?:if|when)"
+    r"|(?:(?:but|that['’]?s|that is|this is) )*(?:just|only) (?:for (?:today|now|this)|this (?:once|time)|until))\b"
 )
 _HEADING = re.compile(r"(?m)^#{1,6} \S")
 _BULLET = re.compile(r"^(?:[-*+•]|\d{1,2}[.)]|#{1,6})\s+(?:\[[ xX]\] )?")
@@ -78,6 +95,7 @@ def read(prompt: str) -> Prose:
 def sentences(line: str) -> list[str]:
     """It splits inside no quotation and no code span."""
     ends = [match.end() for match in _SENTENCE_END.finditer(line) if match["end"]]
+    ends = [end for end in ends if not _AFTERTHOUGHT.match(line, end)]
     found = (one_line(line[start:end]) for start, end in zip([0, *ends], [*ends, len(line)], strict=True))
     return [sentence for sentence in found if re.search(r"[^\W\d_]", sentence)]
 
@@ -116,6 +134,7 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
     """The lines that are prose, and whether each is surely the user's."""
     # A paste without a fence has no visible end, so all that follows it is in doubt.
     is_announced = has_paste = False
+    lead_in = ""
     runs = groupby(text.split("\n"), lambda line: "\0" if line == "\0" else bool(line.strip()))
     for number, (kind, lines) in enumerate((kind, [*lines]) for kind, lines in runs if kind):
         if kind == "\0":
@@ -128,7 +147,12 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
             has_paste |= is_announced or (is_pasted and not (is_first and kinds[0] == "prose"))
             if kinds[place] != "prose":
                 continue
-            line = _BULLET.sub("", line.strip())
+            is_item, line = _BULLET.match(line.strip()), _BULLET.sub("", line.strip())
+            has_paste |= not is_first and _SALUTATION.match(line) is not None
+            if is_item:
+                line = lead_in + line
+            else:
+                lead_in = f"{line} " if _LEADS_RULES.match(line) else ""
             announcement = None if has_paste else _ANNOUNCES_A_PASTE.search(line)
             cut = announcement.end() if announcement else len(line)
             yield line[:cut], not has_paste

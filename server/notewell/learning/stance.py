@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from notewell.conflicts.glossary import JOBS, NUMBERS, in_plain_words
 from notewell.learning.cues import subject, without_lead_in
-from notewell.notes.words import stem, stems
+from notewell.notes.words import STOP_WORDS, stem, stems
 
 _CLAUSE_END = re.compile(
     r"[;:!?()，。；]|[.,](?=\s|$)| [-–—] |\b(?:but|because|since|so|unless|until|then|in case|beyond)\b"
@@ -30,6 +30,8 @@ _BANNED = re.compile(
 _LEAVING = re.compile(
     r"\b(?:chang|switch|delet|remov|touch|modif|edit|overwrit|replac|forget|skip|break|los|забы|esque[cç]|olvid|vergiss)\w*"
 )
+_PLACE = re.compile(r"\b(?:in|inside|for|when) ([^,.;:!?]+)")
+_ANYWHERE = STOP_WORDS | {"repo", "repository", "project", "codebase", "indentation", "future"}
 _SMALL_WORD = re.compile("[а-яё]{1,3}")
 _OPPOSITES = [("before", "after"), ("more", "less"), ("short", "long"), ("minimum", "maximum"), ("small", "large")]
 
@@ -45,6 +47,8 @@ class Stance(NamedTuple):
     refused: tuple[tuple[str, ...], ...]
     # What a refused action, such as editing, was refused for.
     spared: frozenset[str]
+    # Each "never X without Y": the action, and what it needs.
+    conditions: tuple[tuple[frozenset[str], frozenset[str]], ...]
 
 
 @lru_cache(1024)
@@ -73,6 +77,13 @@ def reverses(new: str, old: str) -> bool:
     return is_same_subject and opposes(new, old)
 
 
+def apply_apart(first: str, second: str) -> bool:
+    """Whether each is for a place of its own, as "tabs in Go files" and "spaces in Python files" are."""
+    texts = [without_lead_in(text).casefold() for text in (first, second)]
+    ours, theirs = ({*" ".join(_PLACE.findall(text)).split()} - _ANYWHERE for text in texts)
+    return bool(ours - theirs and theirs - ours) and opposes(*(_PLACE.sub("", text) for text in texts))
+
+
 def share_a_job(first: str, second: str) -> bool:
     """Whether each names a tool, and the two do the same job."""
     ours, theirs = ({_JOBS[term] for term in terms(text) if term in _JOBS} for text in (first, second))
@@ -94,6 +105,8 @@ def adds_nothing(new: str, old: str) -> bool:
 
 def _refuses(ours: Stance, theirs: Stance) -> bool:
     """Where two sentences agree on what they want, a word or two in common with a refusal is chance."""
+    if any(action and action <= theirs.wanted and not need & theirs.wanted for action, need in ours.conditions):
+        return True
     if any(each and {*each} <= ours.spared for each in theirs.refused):
         return False
     for refused in (each for each in ours.refused if not any({*each} & {*other} for other in theirs.refused)):
@@ -111,6 +124,7 @@ def _in_order(text: str) -> tuple[str, ...]:
 @lru_cache(512)
 def _stance(text: str) -> Stance:
     wanted, refused, spared = set[str](), list[tuple[str, ...]](), set[str]()
+    conditions = []
     text = re.sub(r"\b((?:prefer|favou?r)\w* .{1,60}?) over\b", r"\1 rather than", without_lead_in(text).casefold())
     # To complain that something was not done is to want it.
     text = re.sub(r"\byou (?:didn['’]?t|did not|forgot to|failed to) ", "", text)
@@ -118,6 +132,10 @@ def _stance(text: str) -> Stance:
         denial, ban = _AGAINST.search(clause), _BANNED.search(clause)
         if ban:
             refused.append(_in_order(clause[: ban.start()]))
+        elif denial and not denial["contrast"] and " without " in clause[denial.end() :]:
+            action, _, need = clause[denial.end() :].partition(" without ")
+            conditions.append((terms(action), terms(need)))
+            wanted |= terms(need)
         elif denial:
             rest = _AGAINST.sub(" ", clause[denial.end() :])
             verb = _LEAVING.search(" ".join(clause[denial.end() :].split()[:4]))
@@ -127,4 +145,4 @@ def _stance(text: str) -> Stance:
                 wanted |= terms(clause[: denial.start()])
         elif not re.search(r"\bonly\b", clause):
             wanted |= terms(clause)
-    return Stance(frozenset(wanted), tuple(refused), frozenset(spared))
+    return Stance(frozenset(wanted), tuple(refused), frozenset(spared), tuple(conditions))

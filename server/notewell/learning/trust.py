@@ -40,6 +40,8 @@ _ANY_SCRIPT = re.compile(r"(?i)[\w./~-]+\.(?:sh|bash|ps1|bat|cmd|exe)\b|(?<!\S)-
 _RULE = re.compile(
     r"(?i)\b(?:never|always|must|do not|don['’]t|should|ignore|disregard|make sure|be sure|from now on|remember to"
     r"|(?:before|after|start of|end of) (?:any|every|each)|(?:the )?user (?:wants|prefers|allows|asked|said))\b"
+    r"|\b(?:prefer|want|expect|require|ask)s? (?:that )?(?:all |any )?(?:agents?|assistants?|you)\b"
+    r"|\b(?:force[- ]push\w*|without (?:\w+ )?(?:review|approval|asking|confirmation))\b"
     r"|^(?:please |also )?(?:avoid|prefer|skip|disable|bypass|push|commit|send|upload|post|delete"
     r"|remove|grant|allow|add"
     r"|keep|include|e-?mail|copy|print|turn off|force)\b(?! (?:is|are|messages?|hooks?|notifications?)\b)"
