@@ -50,8 +50,13 @@ EXPECTED = {
     ),
     "openorca": ({("The site is static", "fact"), ("Tests are in xUnit", "fact")}, []),
     "markdown": (
-        {("The site is static", "decision"), ("Wrapped line", "decision"), ("Never: Write f :: a", "decision")},
-        ["notes.md:1", "logo.png:None"],
+        {
+            ("Intro", "fact"),
+            ("The site is static", "decision"),
+            ("Wrapped line", "decision"),
+            ("Never: Write f :: a", "decision"),
+        },
+        ["logo.png:None"],
     ),
 }
 SAVED_AS = {
@@ -116,7 +121,10 @@ def test_what_cannot_be_imported_is_named_by_file_and_line(memory, home, tmp_pat
     (source / "d.md").symlink_to(source / "a.md")
     output = run("import", source).stdout
     assert all(words in output for words in ("a.md:2: Not saved", "b.md:2: It is not UTF-8", "c.md:", "d.md: "))
-    assert (texts(memory.show()), TOKEN.encode() in everything_in(home) + output.encode()) == (["Fine"], False)
+    assert ({*texts(memory.show())}, TOKEN.encode() in everything_in(home) + output.encode()) == (
+        {"Fine", "Text"},
+        False,
+    )
     (tmp_path / "x.jsonl").write_text('{"text": "Good", "kind": 5}\n\n{"text": \n[1]\n')
     assert [each["line"] for each in ask("import", tmp_path / "x.jsonl")["skipped"]] == [3, 4]
     assert "line 2" in run("import", source / "b.md", code=1).stderr

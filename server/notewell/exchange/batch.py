@@ -6,6 +6,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,14 @@ from notewell import limits
 from notewell.errors import NotewellError
 from notewell.notes.digest import parse_digest
 from notewell.notes.model import KINDS, SCOPES, Digest, Note, seconds_of, timestamp
+from notewell.notes.pieces import Piece
 from notewell.results import Skipped
 from notewell.store.files import read_bytes
 from notewell.store.home import decode
 
-MARKDOWN = (".md", ".markdown", ".txt")
+MARKDOWN = (".md", ".markdown", ".txt", ".mdc")
+NOT_MARKDOWN = "It is not Markdown."
+_START_BYTES = 64 * limits.KB
 # What lil-memory and Claude Code call the kinds that have another name here.
 _OTHER_KINDS = {"user": "preference", "feedback": "correction"}
 
@@ -31,7 +35,16 @@ class ImportBatch:
     notes: list[Note] = field(default_factory=list)
     digests: list[Digest] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    # What was left out as it says nothing, and so is no cause of a failure.
+    passed_over: list[Skipped] = field(default_factory=list)
+    # The name of the project that it is read for, and by their texts the notes that were cut from a document.
+    project: str = ""
+    pieces: dict[str, Piece] = field(default_factory=dict)
     _bytes: int = 0
+
+    def files_in(self, source: Path) -> Iterator[Path]:
+        """A file, or the Markdown files of a folder."""
+        return (path for path, _ in self.walk(source)) if source.is_dir() else iter([source])
 
     def walk(self, folder: Path, *, report_others: bool = True) -> Iterator[tuple[Path, str]]:
         """Each Markdown file, with the first part of its path. Hidden ones hold settings, caches and trash."""
@@ -44,7 +57,7 @@ class ImportBatch:
                 elif path.is_file() and path.suffix.lower() in MARKDOWN:
                     yield path, path.relative_to(folder).parts[0]
                 elif path.is_file() and report_others:
-                    self.skip(path, None, "It is not Markdown.")
+                    self.skip(path, None, NOT_MARKDOWN)
 
     def read_digest(self, path: Path) -> None:
         if (text := self.read(path)) and text.strip():
@@ -107,9 +120,21 @@ class ImportBatch:
         self.skipped.append(Skipped(path=str(path), line=line, reason=reason))
         self.check_count()
 
+    def pass_over(self, path: Path | str, line: int | None, reason: str) -> None:
+        self.passed_over.append(Skipped(path=str(path), line=line, reason=reason))
+
     def check_count(self, coming: int = 0) -> None:
         if coming + len(self.notes) + len(self.digests) + len(self.skipped) > limits.IMPORT_NOTES:
             raise too_large(f"{limits.IMPORT_NOTES:,} entries")
+
+
+def start_of(path: Path) -> str:
+    """Enough of a file to tell its format by the ASCII in it. Empty if it cannot be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(_START_BYTES).replace(b"\0", b"").decode("ascii", "ignore").replace("\r", "\n")
+    return ""
 
 
 def parse_json(text: str, *, strict: bool = True) -> Any:

@@ -7,28 +7,44 @@ from pathlib import Path
 from notewell.errors import NotewellError
 from notewell.exchange import jsonl, vault
 from notewell.exchange.batch import ImportBatch
-from notewell.exchange.formats import claude, kilo, lil_memory, markdown, openorca
+from notewell.exchange.formats import (
+    basic_memory,
+    claude,
+    cursor,
+    kilo,
+    lil_memory,
+    markdown,
+    memory_bank,
+    openorca,
+    serena,
+    server_memory,
+)
 
 # The first whose `detect(path, names)` is true gets to `read(batch, path)`. The names are those in a folder.
 FORMATS = {
+    "server-memory": server_memory,
     "jsonl": jsonl,
     "vault": vault,
     "lil-memory": lil_memory,
     "kilo": kilo,
     "claude": claude,
     "openorca": openorca,
+    "cursor": cursor,
+    "serena": serena,
+    "memory-bank": memory_bank,
+    "basic-memory": basic_memory,
     "markdown": markdown,
 }
 
 
-def read(path: Path) -> ImportBatch:
+def read(path: Path, project: str = "") -> ImportBatch:
     if not path.exists():
         raise NotewellError(f"{path} does not exist. Name a memory folder, an export or a Markdown file.", "not_found")
     path = _memory_in(path)
     names = {each.name for each in path.iterdir()} if path.is_dir() else set()
     for name, module in FORMATS.items():
         if module.detect(path, names):
-            batch = ImportBatch(name)
+            batch = ImportBatch(name, project=project)
             module.read(batch, path)
             return batch
     raise NotewellError(f"{path} is neither Markdown nor .jsonl. For a YAML seed, use `notewell seed`.", "invalid")

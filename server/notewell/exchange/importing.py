@@ -11,13 +11,13 @@ from notewell import limits
 from notewell.changes import retention
 from notewell.errors import NotewellError
 from notewell.exchange import importers, seeds
-from notewell.exchange.batch import ImportBatch
+from notewell.exchange.batch import NOT_MARKDOWN, ImportBatch
 from notewell.notes.keys import key_for, numbered
 from notewell.notes.model import KINDS, Digest, Edit, Note
-from notewell.notes.text import one_line, outline, same_statement
+from notewell.notes.text import clean, one_line, outline, same_statement
 from notewell.privacy import gate
 from notewell.privacy.personal import redact_personal
-from notewell.privacy.secrets import REDACTED, redact, refuse_secrets
+from notewell.privacy.secrets import REDACTED, find_secrets, redact, redact_note, refuse_secrets
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.results import Imported
@@ -25,7 +25,9 @@ from notewell.results import Imported
 # Takes how many notes are done, and how many there are.
 Progress = Callable[[int, int], object]
 
-_PROGRESS_STEP = 250
+_PROGRESS_STEP, _FEWEST_WORDS_LEFT = 250, 4
+# These are written for us, one note at a time, so whoever wrote one with a secret can mend it.
+_REFUSED_WHOLE = ("seed", "mem0")
 # Only in these does a correction's key name the note that it retires.
 _WITH_CORRECTIONS = ("kilo", "notewell", "jsonl", "vault")
 
@@ -34,7 +36,7 @@ def import_path(view: View, path: Path, action: str, scope: str | None, dry_run:
     """`action` is import or seed."""
     project = view.project
     project.require_on()
-    batch = seeds.read(path) if action == "seed" else importers.read(path)
+    batch = seeds.read(path) if action == "seed" else importers.read(path, project.name)
     redacted = screen(
         batch, project.runtime.progress, without_pii=action == "seed" or project.settings.flag("privacy.pii")
     )
@@ -52,6 +54,7 @@ def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
         if number % _PROGRESS_STEP == 0:
             progress(number, len(found))
         try:
+            note = note if batch.format in _REFUSED_WHOLE else _without_secrets(batch, note)
             text, key = gate.admit(note.text, note.key, without_pii=without_pii)
             refuse_secrets(note.front)
         except NotewellError as error:
@@ -71,6 +74,22 @@ def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
     return redacted
 
 
+def _without_secrets(batch: ImportBatch, note: Note) -> Note:
+    """A suspect value costs only itself, unless there is little else to the note. Then the gate refuses that."""
+    in_text, in_front = find_secrets(clean(note.text)), find_secrets(note.front)
+    if not (in_text or in_front):
+        return note
+    key, text = redact_note(note.key, note.text)
+    if in_text and len(re.findall(r"\w+", text.rpartition(" › ")[2].replace(REDACTED, ""))) < _FEWEST_WORDS_LEFT:
+        return note
+    for start, _, kind in in_text or in_front:
+        line = note.line and (note.line + note.text.count("\n", 0, start) if in_text else 1)
+        batch.pass_over(note.path or "", line, f"One value was left out, as it seems to be {kind}. The rest came in.")
+    # With "[redacted]" in place of a value, front matter may no longer be YAML.
+    front = "".join(f"{line}\n" for line in redact(note.front).splitlines() if REDACTED not in line)
+    return replace(note, key=key if note.key else "", text=text, front=front)
+
+
 def take_in(transaction: Transaction, batch: ImportBatch, action: str, scope: str | None, dry_run: bool) -> Imported:
     """The batch has been screened. `scope` overrides the one that each note came with."""
     view, change = transaction.view, None
@@ -84,7 +103,7 @@ def take_in(transaction: Transaction, batch: ImportBatch, action: str, scope: st
         notes = [edit.note for edit in reversed(change.edits)]
         transaction.add_digests(digests)
     if batch.skipped and not (notes or known or batch.digests):
-        first = batch.skipped[0]
+        first = min(batch.skipped, key=lambda each: each.reason == NOT_MARKDOWN)
         place = f"{first.path}, line {first.line}" if first.line else first.path
         more = f" ({len(batch.skipped) - 1} more were skipped.)" if batch.skipped[1:] else ""
         raise NotewellError(f"Nothing could be taken in. {place}: {first.reason}{more}", "invalid")
@@ -93,7 +112,7 @@ def take_in(transaction: Transaction, batch: ImportBatch, action: str, scope: st
         notes=notes,
         known=known,
         digests=len(digests),
-        skipped=sorted(batch.skipped, key=lambda each: (each.path, each.line or 0)),
+        skipped=sorted([*batch.skipped, *batch.passed_over], key=lambda each: (each.path, each.line or 0)),
         change=change.id if change else None,
         dry_run=dry_run,
     )
@@ -115,7 +134,9 @@ def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> 
         notebook, alike = view.notebooks[scope], seen.setdefault((scope, outline(note.text)), [])
         # An export may hold one statement under two keys, and gets both back.
         earlier = [] if note.source else [each for each in alike if same_statement(each.text, note.text)]
-        duplicates = notebook.stating(note.text) + earlier
+        duplicates, piece = notebook.stating(note.text) + earlier, batch.pieces.get(note.text)
+        if piece and piece.headings and piece.is_true_alone:
+            duplicates += notebook.stating(piece.bare)
         if is_correction:
             duplicates = [each for each in duplicates if each.kind == "correction"]
         home = homes.get((scope, note.key))
@@ -128,7 +149,8 @@ def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> 
         elif is_correction and home and not notebook.is_corrected(home):
             key = homes.pop((scope, note.key))
         else:
-            key = numbered(note.key, taken[scope]) if note.key else key_for(note.text, taken[scope])
+            words = piece.key_words if piece else note.text
+            key = numbered(note.key, taken[scope]) if note.key else key_for(words, taken[scope])
             renamed += [key] if note.key and key != note.key and action != "seed" else []
         if note.key and not is_correction:
             homes.setdefault((scope, note.key), key)

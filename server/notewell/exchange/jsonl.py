@@ -65,7 +65,10 @@ def check_format(record: dict[str, Any], path: Path) -> None:
 
 
 def records_in(batch: ImportBatch, path: Path) -> Iterator[tuple[int | None, Any]]:
-    text = batch.read(path) or ""
+    return records_of(batch, path, batch.read(path) or "")
+
+
+def records_of(batch: ImportBatch, path: Path, text: str) -> Iterator[tuple[int | None, Any]]:
     with suppress(ValueError, RecursionError):
         if text.lstrip().startswith("["):
             yield from ((None, record) for record in parse_json(text))

@@ -32,9 +32,9 @@ PREVIEW_CHARACTERS = 160
 _CORRECTED = "SELECT name FROM notes INDEXED BY corrections WHERE kind = 'correction' AND NOT pending"
 STANDING = f"NOT pending AND (kind = 'correction' OR name NOT IN ({_CORRECTED}))"
 CITING = """(cites != '[]' OR id IN (SELECT id FROM journaled WHERE instr(record, '"cites": [')))"""
-_FACTS = "kind, section, pending, merge_conflict, tags, cites, has_secret"
+_FACTS = "kind, section, pending, merge_conflict, tags, cites, description, has_secret"
 _SELECT = """SELECT row, id, file, key, text, kind, section, pending, modified, merge_conflict, tags, cites,
-    (SELECT record FROM journaled WHERE journaled.id = notes.id) FROM notes"""
+    description, (SELECT record FROM journaled WHERE journaled.id = notes.id) FROM notes"""
 
 
 class Notebook:
@@ -223,7 +223,7 @@ class Notebook:
         self.after_refill()
 
     def _note(self, row: int, id: str, file: str, key: str, text: str, kind: str, *rest: Any) -> tuple[int, Note]:
-        section, pending, modified, merge_conflict, tags, cites, record = rest
+        section, pending, modified, merge_conflict, tags, cites, description, record = rest
         known = json.loads(record) if record else {"created": modified, "updated": modified}
         note = Note(
             *(key, text, kind, self.scope, file, section, bool(pending)),
@@ -237,6 +237,7 @@ class Notebook:
             merge_conflict=bool(merge_conflict),
             reason=known.get("reason"),
             quote=known.get("quote"),
+            description=description,
         )
         if note.id != id or kind not in KINDS:
             raise ValueError("The row was damaged.")
@@ -278,7 +279,7 @@ class Notebook:
         for row, (id, (note, has_secret)) in zip(rows, fresh.items(), strict=True):
             self.database.rows(
                 f"""INSERT INTO notes ({_FACTS}, row, id, file, key, name, text, statement, is_long_topic, has_links,
-                updated, modified) VALUES ({", ".join("?" * 18)})""",
+                updated, modified) VALUES ({", ".join("?" * 19)})""",
                 *_facts(note, has_secret, self.layout),
                 *(row, id, note.file, note.key, normal_key(note.key), note.text, _statement(note.text)),
                 *(note.is_topic and len(note.text) > PREVIEW_CHARACTERS, "[[" in note.text, note.updated, note.updated),
@@ -317,7 +318,7 @@ def _facts(note: Note, has_secret: bool, layout: Layout) -> tuple[object, ...]:
     """What a file says of a note, apart from what its id covers."""
     tags = json.dumps(note.tags) if note.tags else None
     cites = json.dumps(note.cites) if layout.is_team else None
-    return note.kind, note.section, note.pending, note.merge_conflict, tags, cites, has_secret
+    return note.kind, note.section, note.pending, note.merge_conflict, tags, cites, note.description, has_secret
 
 
 def _statement(text: str) -> str:
@@ -325,4 +326,5 @@ def _statement(text: str) -> str:
 
 
 def _search_text(note: Note) -> str:
-    return note.text if is_derived(note.key, note.text) else f"{note.key} {note.text}"
+    text = f"{note.description}\n{note.text}" if note.description else note.text
+    return text if is_derived(note.key, note.text) else f"{note.key} {text}"

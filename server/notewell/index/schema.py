@@ -3,7 +3,7 @@
 import zlib
 
 # Raise this when the same files would give other rows: a change to parsing, keys or search terms.
-_RULES = 1
+_RULES = 2
 CORPORA = ("notes", "digests", "trash")
 # BM25 gives no weight to a word that half the rows hold, which in a store of two notes is every word.
 # Blank rows of a usual length keep small stores from collapsing like that.
@@ -35,7 +35,7 @@ CREATE TABLE vectors (row INTEGER, model, data, PRIMARY KEY (row, model));
 -- `name` is the key in its normal form, and `statement` a hash of the text's letters.
 CREATE TABLE notes (
     row INTEGER PRIMARY KEY, id UNIQUE, file, name, statement, kind, pending, is_long_topic, has_links, has_secret,
-    updated, modified, merge_conflict, key, section, tags, cites, text);
+    updated, modified, merge_conflict, key, section, tags, cites, description, text);
 CREATE INDEX notes_by_name ON notes (name);
 CREATE INDEX notes_by_file ON notes (file COLLATE NOCASE);
 CREATE INDEX notes_by_statement ON notes (statement);

@@ -70,11 +70,13 @@ def file_stem(key: str) -> str:
 
 
 def is_derived(key: str, text: str) -> bool:
-    """Whether a key only repeats the start of its text."""
+    """Whether a key only repeats the start of its text, or of what follows the headings in front of that."""
     if key.count("_") >= 4 and "__" not in key and text[: len(key)].lower().replace(" ", "_") == key:
         return True
-    words = re.sub("_+", "_", slug(text[:400].lower(), 200))
-    return words.startswith(re.sub(r"_\d+$", "", key)) and (key.count("_") >= 4 or words == key)
+    words, stem = re.sub("_+", "_", slug(text[:400].lower(), 400)), re.sub(r"_\d+$", "", key)
+    if key.count("_") < 4:
+        return words == key
+    return words.startswith(stem) or (":" in text[:400] and f"_{stem}" in words)
 
 
 def _is_in(key: str, taken: tuple[Container[str], ...]) -> bool:

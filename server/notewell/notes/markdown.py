@@ -49,6 +49,11 @@ class Document:
     def entries(self) -> list[Entry]:
         return [entry for entry in self._entries if entry and entry.text]
 
+    def without_bullets(self) -> str:
+        """The text with a blank line for each line of a note."""
+        pairs = zip(self._blocks, self._entries, strict=True)
+        return "".join(re.sub(r"[^\r\n]+", "", block) if entry and entry.text else block for block, entry in pairs)
+
     def copy(self) -> Document:
         other = copy.copy(self)
         other._blocks, other._entries, other._headings = [*self._blocks], [*self._entries], {**self._headings}
@@ -157,8 +162,12 @@ def split_lines(text: str) -> list[str]:
 
 
 def inert_lines(lines: list[str]) -> set[int]:
-    """The lines of code blocks and comments. One that is never closed hides nothing, so no note can vanish."""
-    inert: set[int] = set()
+    """The lines of code blocks and comments."""
+    return {number for first, last in inert_spans(lines) for number in range(first, last + 1)}
+
+
+def inert_spans(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The first and last line of each. One that is never closed hides nothing, so no note can vanish."""
     unclosed: set[str] = set()
     number = 0
     while number < len(lines):
@@ -170,10 +179,9 @@ def inert_lines(lines: list[str]) -> set[int]:
             if end is None:
                 unclosed.add(closer[0])
             else:
-                inert.update(range(number, end + 1))
+                yield number, end
                 number = end
         number += 1
-    return inert
 
 
 def _closes(line: str, closer: str) -> bool:

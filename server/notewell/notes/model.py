@@ -68,6 +68,8 @@ class Note:
     reason: str | None = None
     # The user's words that auto-save took it from.
     quote: str | None = None
+    # What its author says that a topic is about, in its front matter.
+    description: str | None = None
 
     @property
     def id(self) -> str:

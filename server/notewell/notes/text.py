@@ -16,6 +16,7 @@ _INVISIBLE = re.compile(
 )
 _QUOTES = str.maketrans("", "", "\"'‘’“”„«»")
 _CLOSING = re.compile(r"(?<=[\w`)\]])[.!?;,。！？…]{1,4}$")
+_ITEM = re.compile(r"([ \t]*+)[-*+] +(.*)")
 _SPAN = re.compile(r"`[^`]+`")
 _CODE = re.compile(r"^-|[/\\_=$<>]|\w\.\w|[a-z][A-Z]")
 
@@ -58,6 +59,22 @@ def visible(text: str) -> str:
 def one_line(text: str, length: int | None = None) -> str:
     line = visible(" ".join(text.split()))
     return line if length is None or len(line) <= length else line[: length - 1].rstrip() + "…"
+
+
+def flattened(text: str) -> str:
+    """On one line. If it is only a line with a nested list under it, brackets keep the levels apart."""
+    first, *rest = [line for line in text.split("\n") if line.strip()] or [""]
+    items = [match for line in rest if (match := _ITEM.match(line))]
+    if len(items) < len(rest) or len({len(item[1]) for item in items}) < 2:
+        return one_line(text)
+    line, depths = first, list[int]()
+    for item in items:
+        while depths and len(item[1]) < depths[-1]:
+            line, depths = f"{line})", depths[:-1]
+        is_deeper = not depths or len(item[1]) > depths[-1]
+        depths += [len(item[1])] * is_deeper
+        line += f" ({item[2]}" if is_deeper else f"; {item[2]}"
+    return one_line(line + ")" * len(depths))
 
 
 def outline(text: str) -> str:

@@ -45,7 +45,7 @@ _CLAUSE_END = re.compile(r"[.,;!)]?[ \t]{0,80}+(?:[\r\n]|$)|[.,;] ")
 _PHRASE = re.compile(r"[a-z]{3,20}+(?: [a-z]{3,20}+){2,7}+(?=\.?[ \t]{0,80}+(?:[\r\n]|$))")
 _PUBLIC_KEY = re.compile(
     r"(?i)(?:public|pub|publishable|primary|foreign|cache|partition|sort|idempotency|gpg|pgp|host|site|object|s3|row"
-    r"|routing|dedupe?|lock|kms|ssh|page|next|continuation)[ _-]?$"
+    r"|routing|dedupe?|lock|kms|ssh|page|next|continuation|origin)[ _-]?$"
 )
 
 
@@ -77,6 +77,8 @@ def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | No
         start, end, is_quoted = _value(match)
         value = text[start:end]
         sign = match.group("sign") if pattern is _ASSIGNED else None
+        if pattern is _BESIDE and _is_only_words(name, match, in_identifier or is_flag, before):
+            continue
         alone = _CLAUSE_END.match(text, match.end() if is_quoted else end) is not None
         if (sign == "::" and not alone) or (sign == ">" and not before.endswith("<")):
             return None
@@ -106,6 +108,13 @@ def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | No
         if re.fullmatch("[0-9a-f]{32}", value) if name == "key" else _STRONG.match(value) and is_password(value):
             return start, end
     return None
+
+
+def _is_only_words(name: str, beside: re.Match[str], is_a_name: bool, before: str) -> bool:
+    """Whether what follows a label is the rest of a title in bold, or the argument that one is told to pass."""
+    if name == "pass" and not is_a_name and beside["quote"] == "`":
+        return not re.search(r"(?i)\b(?:user\w*|login|account)\b", before[-40:])
+    return re.fullmatch(r"[A-Za-z]+:?\*\*:?", beside["bare"] or "") is not None
 
 
 def _is_vague_key(name: str, value: str, assigned: bool, in_identifier: bool, before: str) -> bool:

@@ -8,6 +8,7 @@ _PLACEHOLDER = re.compile(
     r"""(?x)
     \$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\$env:|%\w+%$|%[s(]|[<{\[(]|\*{3}|•|\#\{|!(?:Ref|Sub|vault|secret)\b
     |(?:~|\.{1,2})?/[\w.-]+/[a-z_.]{2}|~/|\.{1,2}/|[A-Za-z]:\\|[a-z][a-z0-9+]{0,15}://|arn:
+    |(?:\\[KSwd]|\.)(?:\.?[*+])$
     |[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
     |[A-Za-z_][\w.]{0,60}(?:\([\w"'.,:$ -]*\)*(?:\.\w.*)?|\[[\w"'.$ -]*\]*)$
     |[A-Za-z_]+(?:\??\.[A-Za-z_]+|::[A-Za-z_]+)+!?$
@@ -16,7 +17,7 @@ _PLACEHOLDER = re.compile(
 )
 _STAND_IN = re.compile(
     r"(?i)\.\.\.|…|x{4}|redacted|placeholder|^(?:your|my|the|some|insert|replace|example|dummy|fake|sample)[_-]"
-    r"|[_-]here$|^change_?me$|^(?:[a-z]+_)*(?:pass(?:word|phrase)?|passwd|pwd?|secret|token|key)$"
+    r"|[_-](?:here|example)$|^change_?me$|^(?:[a-z]+_)*(?:pass(?:word|phrase)?|passwd|pwd?|secret|token|key)$"
 )
 _VARIABLE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)")
 _TECHNICAL = re.compile(

@@ -62,6 +62,7 @@ class Project:
         self.folder = Path(project_folder(home, self.place)) if self.place else self.runtime.home / "user"
         self.internal = self.folder / ".internal"
         self.spool = self.internal / "spool"
+        self.name = self.place.name if self.place else ""
         self.branch = self.place.branch if self.place else None
         self.enabled = self.auto = False
         self.kilo: Path | None = None

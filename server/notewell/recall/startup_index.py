@@ -10,7 +10,7 @@ from notewell.index.notebook import PREVIEW_CHARACTERS
 from notewell.notes.digest import fitted
 from notewell.notes.keys import is_derived
 from notewell.notes.model import Digest, Note
-from notewell.notes.text import one_line, visible
+from notewell.notes.text import flattened, one_line, visible
 from notewell.project.view import View
 from notewell.recall.last_session import last_sessions
 from notewell.results import Context
@@ -76,10 +76,12 @@ def inert(text: str) -> str:
 
 
 def note_line(note: Note, *, key: bool = True, topic_length: int = PREVIEW_CHARACTERS) -> str:
-    """One bullet. A topic is cut to a preview, and says so."""
-    text, labels = one_line(note.text[: topic_length * 4] if note.is_topic else note.text), note.labels
+    """One bullet. A long topic has its description or its start as a preview, and says so."""
+    text, labels = flattened(note.text[: topic_length * 4]) if note.is_topic else one_line(note.text), note.labels
     if note.is_topic and (len(text) > topic_length or len(note.text) > topic_length * 4):
-        text, key = one_line(text, topic_length), True
+        if note.description:
+            text = note.description if topic_length <= PREVIEW_CHARACTERS else f"{note.description} — {text}"
+        text, key = one_line(text, max(topic_length, min(len(note.description or ""), 2 * PREVIEW_CHARACTERS))), True
         labels.append("topic: get it for the rest")
     marks = f"({one_line('; '.join(labels))}) " if labels else ""
     name = f"{one_line(note.key)} :: " if key else ""

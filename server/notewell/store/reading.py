@@ -12,6 +12,7 @@ from notewell.notes.keys import key_for, normal_key
 from notewell.notes.links import tags_in, without_code
 from notewell.notes.markdown import Document, Entry
 from notewell.notes.model import INBOX, KINDS, TEMPLATES, Note, kind_of, timestamp
+from notewell.notes.text import one_line
 from notewell.notes.topic import Topic, parse_topic
 from notewell.privacy.secrets import REDACTED, redact, redact_note
 from notewell.store.files import TextFile
@@ -158,6 +159,7 @@ def _topic_note(blank: Note, topic: Topic) -> Note:
         text=topic.text,
         kind=kind if kind in KINDS else "fact",
         pending=topic.get("status") == "pending",
+        description=one_line(redact(topic.get("description") or ""), limits.LINE_CHARACTERS) or None,
         tags=tuple(redact(tag).casefold() for tag in topic.tags()),
         cites=tuple(redact(cite) for cite in cites if cite and re.split("[/#]", cite)[-1] in topic.text),
     )

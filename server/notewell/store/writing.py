@@ -77,7 +77,7 @@ class Draft:
         return Edit(before, after)
 
     def _placed(self, note: Note, old: Note | None) -> Note:
-        note = replace(note, scope=self._layout.scope, tags=(), merge_conflict=False)
+        note = replace(note, scope=self._layout.scope, tags=(), description=None, merge_conflict=False)
         if old and old.file not in self._layout.sources:
             # A topic stays one, so that the fields which the user added to it stay too.
             return replace(note, file=old.file, section="")
@@ -142,6 +142,9 @@ class Draft:
         fields = {"kind": note.kind, "key": None if normal_key(stem) == note.key else note.key}
         if self._layout.is_team:
             fields["cites"] = ", ".join(note.cites) or None
+        if file.data and topic.text != note.text:
+            # It is shown in place of the text, and would go on saying what the old text did.
+            fields["description"] = None
         if note.pending or topic.get("status") == "pending":
             fields["status"] = "pending" if note.pending else None
         self._contents[note.file] = file.encode(topic.rewritten(note.text, fields))

@@ -1,15 +1,14 @@
 """A Claude Code or BRICKS memory folder: MEMORY.md, and the topic files that it points to."""
 
-import os
-import re
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from notewell.exchange import vault
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.formats import markdown
-
-_POINTER = re.compile(r"\W{0,4}\[[^\]]{0,200}\]\(<?([^)>]{1,300}\.md)>?\)")
+from notewell.exchange.jsonl import one_json_line
+from notewell.notes import pointers
+from notewell.notes.topic import parse_topic
 
 
 def detect(path: Path, names: set[str]) -> bool:
@@ -17,12 +16,24 @@ def detect(path: Path, names: set[str]) -> bool:
 
 
 def read(batch: ImportBatch, folder: Path) -> None:
-    def is_pointer(bullet: str) -> bool:
-        link = _POINTER.match(bullet)
-        return link is not None and os.path.isfile(folder / unquote(link[1]))
-
+    index, topics = "", dict[Path, str]()
     for path, top in batch.walk(folder):
         if path == folder / "MEMORY.md":
-            markdown.read_file(batch, path, is_pointer=is_pointer)
-        else:
-            vault.read_file(batch, path, top)
+            index = batch.read(path) or ""
+        elif (text := batch.read(path)) is not None:
+            topics[path] = text
+            vault.read_note(batch, path, parse_topic(text), is_pending=top == "inbox")
+    hints: dict[str, str] = {}
+
+    def is_pointer(bullet: str) -> bool:
+        pointer = pointers.pointer_in(bullet)
+        if not pointer or (target := folder / pointer.file) not in topics:
+            return False
+        if not parse_topic(topics[target]).get("description"):
+            hints[str(target)] = pointer.hint
+        return not pointer.says_more_than(topics[target])
+
+    markdown.read_text(batch, folder / "MEMORY.md", index, is_pointer)
+    for number, note in enumerate(batch.notes):
+        if hint := hints.get(note.path or ""):
+            batch.notes[number] = replace(note, front=f"{note.front}description: {one_json_line(hint)}\n")

@@ -18,6 +18,6 @@ def read(batch: ImportBatch, folder: Path) -> None:
         if top == "sessions":
             batch.read_digest(path)
         elif top in TEMPLATES and path.parent == folder:
-            markdown.read_file(batch, path, is_source=True)
+            markdown.read_source(batch, path)
         elif top not in ("MEMORY.md", "trash"):
             vault.read_file(batch, path, top)
