@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 from notewell import limits, results, runner
 from notewell.errors import NotewellError
 from notewell.lazy import lazy
+from notewell.notes.model import CLAUDE
 from notewell.notes.text import one_line
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
     from notewell.briefing import context, receipts
     from notewell.changes import check, forget, history, promote, save, trash
     from notewell.erase import erasing
-    from notewell.exchange import exporting, importing, kilo, moves, sync
+    from notewell.exchange import claude_memory, exporting, importing, intake, kilo, moves, sync
+    from notewell.exchange.past import history as past
     from notewell.learning import inbox, news
     from notewell.privacy import secrets
     from notewell.recall import links, lookup, search
@@ -44,6 +46,8 @@ else:
     )
     (erasing,), (secrets,) = lazy("erase", "erasing"), lazy("privacy", "secrets")
     exporting, importing, kilo, moves, sync = lazy("exchange", "exporting", "importing", "kilo", "moves", "sync")
+    claude_memory, intake = lazy("exchange", "claude_memory", "intake")
+    (past,) = lazy("exchange.past", "history")
     links, lookup, search = lazy("recall", "links", "lookup", "search")
 
 Removal = TypeVar("Removal", results.Changed, results.Reviewed, results.Forgotten)
@@ -297,7 +301,14 @@ class Memory:
 
     def undo(self, id: str | None = None) -> results.Changed:
         """Takes back a change; by default the last explicit one."""
-        return self._remove(lambda view: history.undo(view, id))
+
+        def job(view: View) -> results.Changed:
+            reply, undone = history.undo(view, id)
+            if undone.action == "import":
+                past.take_back(view, undone)
+            return reply
+
+        return self._remove(job)
 
     def trash(self, *, limit: int | None = None, offset: int = 0) -> results.Recalled:
         """The notes and digests that went, newest first; by default all."""
@@ -307,17 +318,36 @@ class Memory:
         return self._run(lambda view: trash.restore(view, key, id))
 
     def link(self, target: str) -> results.Linked:
-        """Shares memory with `kilo`, or with the project that is or was at a path."""
+        """Shares memory with `kilo` or the project that is or was at a path, or serves `claude-code`'s own."""
+        if target == CLAUDE:
+            return self._run(claude_memory.link, "project")
         return self._run(lambda view: kilo.link(view) if target == "kilo" else moves.link(view, target), "project")
 
-    def unlink(self) -> results.Linked:
-        return self._run(lambda view: kilo.unlink(view) if view.project.kilo else moves.unlink(view.project), "project")
+    def unlink(self, target: str | None = None) -> results.Linked:
+        """Without a `target` it ends the first that there is: the link to Kilo, to a path, or to Claude Code."""
+
+        def job(view: View) -> results.Linked:
+            project = view.project
+            if target == CLAUDE or (not target and project.claude and not (project.kilo or moves.is_linked(project))):
+                return claude_memory.unlink(view)
+            if target == "kilo" and not project.kilo:
+                raise NotewellError("Kilo is not linked, so there is nothing to end.", "not_found")
+            return kilo.unlink(view) if project.kilo and target in (None, "kilo") else moves.unlink(project)
+
+        return self._run(job, "project")
 
     def import_(
-        self, path: str | os.PathLike[str], *, dry_run: bool = False, scope: str | None = None
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        sessions: bool = False,
+        all: bool = False,
+        dry_run: bool = False,
+        scope: str | None = None,
     ) -> results.Imported:
-        """Takes in another tool's memory, an export or Markdown bullets, as one change. It only reads the source."""
-        return self._run(lambda view: importing.import_path(view, self._path(path), "import", scope, dry_run))
+        """Takes in what is at a path, this project's past `sessions`, or `all` that `on` finds, as one change."""
+        source = None if path is None else self._path(path)
+        return self._run(lambda view: intake.take(view, source, sessions, all, scope, dry_run))
 
     def seed(
         self, file: str | os.PathLike[str], *, dry_run: bool = False, scope: str | None = None

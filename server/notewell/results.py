@@ -37,6 +37,16 @@ class Capture:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Source:
+    """Something that `import --all` would take in. `kind` is sessions, claude-code or files."""
+
+    kind: str
+    label: str
+    count: int
+    paths: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Status(Reply):
     """`kilo` is the linked folder of Kilo's. `links` holds the paths of projects that this one seems to be.
 
@@ -61,6 +71,10 @@ class Status(Reply):
     hooks: dict[str, str]
     # Why search goes as it does: ready, none (no model is chosen), downloading, loading, indexing or unavailable.
     search_state: str = "ready"
+    # Claude Code's folder, while it is linked.
+    claude: str | None = None
+    # What could be taken in. Only `on` looks for it.
+    found: list[Source] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -253,7 +267,10 @@ class Skipped:
 
 @dataclass(frozen=True, kw_only=True)
 class Imported(Reply):
-    """`notes` are new, and `known` counts those that were here already."""
+    """`notes` are new, and `known` counts the notes and sessions that were here already.
+
+    `sessions`, `turns` and `sentences` count what came from past sessions. `linked` is Claude Code's folder.
+    """
 
     format: str
     notes: list[Note]
@@ -262,6 +279,10 @@ class Imported(Reply):
     skipped: list[Skipped]
     change: str | None
     dry_run: bool
+    sessions: int = 0
+    turns: int = 0
+    sentences: int = 0
+    linked: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -289,11 +310,15 @@ class Synced(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Linked(Reply):
-    """`status` is linked or unlinked, and `folder` the one that is, or was, shared. `notes` were copied."""
+    """`status` is linked or unlinked, and `folder` the one that is, or was, shared. `notes` were copied.
+
+    If the `target` is claude-code, nothing is copied, and the `notes` are those that are served from there.
+    """
 
     status: str
     folder: str
     notes: list[Note] = field(default_factory=list)
+    target: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -148,6 +148,7 @@ def _settle(origin: Caller, scope: str | None) -> None:
         # Notewell 0.1 kept these, which the index has replaced.
         for name in ("vectors.db", "conflicts.json"):
             (project.internal / name).unlink(missing_ok=True)
+        view.drop_unused_links()
         for old in [*project.internal.glob("sessions/*"), *project.internal.glob("team-*.db")]:
             if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
                 old.unlink()

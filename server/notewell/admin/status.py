@@ -46,6 +46,7 @@ def status(view: View, *, waits: bool = False) -> Status:
         capture=model_calls.report(view),
         hints=_hints(view),
         kilo=str(project.kilo) if project.kilo else None,
+        claude=str(project.claude) if project.claude else None,
         links=moves.candidates(view),
         hooks=last_fired(str(project.runtime.home)),
     )

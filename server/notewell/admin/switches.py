@@ -1,8 +1,11 @@
 """Switching memory and auto-save on and off."""
 
+from dataclasses import replace
+
 from notewell.admin.status import status
 from notewell.autosave.queue import Queue
 from notewell.autosave.sessions import drop_prompts
+from notewell.exchange import offer
 from notewell.project.transaction import locked, writing
 from notewell.project.view import View
 from notewell.results import Status
@@ -21,7 +24,7 @@ def switch_on(view: View) -> Status:
         project.runtime.announce(project.folder, action="on")
     if embedder := project.runtime.embedder(project.settings):
         embedder.retry()
-    return status(view)
+    return replace(status(view), found=offer.found_in(project))
 
 
 def switch_off(view: View) -> Status:

@@ -1,4 +1,4 @@
-"""What each agent's file fills in. Hooks import both, so only the methods that install may import what is slow."""
+"""What each agent's file fills in. Hooks import both, so only methods that no hook calls import what is slow."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from notewell.agents.events import Event, Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from pathlib import Path
+
+    from notewell.agents.transcripts import Log, Transcript
 
 # PowerShell takes each of these for a single quote.
 _QUOTE = "(['‘’‚‛])"
@@ -28,13 +31,22 @@ class Agent:
     hooked_clients: tuple[str, ...] = ()
     # Whether it has no working folder, so that its entries name one project.
     pins_project = False
+    # The files of a repository that it reads by itself in every session, as globs.
+    instructions: tuple[str, ...] = ()
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, variable: Callable[[str], str | None] = os.environ.get) -> None:
         self.name = name
+        self.variable = variable
 
     @property
     def folder(self) -> Path:
-        return folder_from(*self.location)
+        return self.folder_from(*self.location)
+
+    def folder_from(self, variable: str, default: str, *below: str) -> Path:
+        from pathlib import Path
+
+        home = self.variable("USERPROFILE" if os.name == "nt" else "HOME") or Path.home()
+        return Path(self.variable(variable) or Path(home, default), *below)
 
     def entries(self, launcher: Launcher) -> list[Entry]:
         raise NotImplementedError
@@ -44,8 +56,27 @@ class Agent:
         return None
 
     def own_memory(self, project: str) -> str | None:
-        """The folder of the notes that the agent keeps for a project by itself."""
+        """The folder of the notes that the agent keeps for a project by itself, or would keep."""
         return None
+
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+        """Its past sessions. Those of other folders may be among them, as the caller checks each one's `cwd`."""
+        return iter(())
+
+    def has_written(self, row: Json) -> bool:
+        """Whether a row is one of its transcripts', and no other agent's."""
+        return False
+
+    def transcript(self, path: Path, cwd: str = "") -> Transcript | None:
+        from notewell.agents.transcripts import open_transcript
+
+        return open_transcript(self.name, path, self.read, cwd)
+
+    def read(self, rows: Iterable[Json], log: Log) -> None:
+        log.follow(rows, self.read_row)
+
+    def read_row(self, row: Json, log: Log) -> None:
+        raise NotImplementedError
 
 
 class Entry:
@@ -89,12 +120,6 @@ class Launcher:
         if or_bash:
             return " ".join(map(_for_both_shells, words)) + "; exit 0"
         return "& " + " ".join("'" + re.sub(_QUOTE, r"\1\1", word) + "'" for word in words) + "; exit 0"
-
-
-def folder_from(variable: str, default: str, *below: str) -> Path:
-    from pathlib import Path
-
-    return Path(os.environ.get(variable) or Path.home() / default, *below)
 
 
 def _for_both_shells(word: str) -> str:

@@ -5,13 +5,23 @@ from __future__ import annotations
 import os
 import re
 
-from notewell.agents.agent import Agent, Entry, Launcher, folder_from
+from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from pathlib import Path
+
+    from notewell.agents.transcripts import Log, Transcript
 
 _TOOLS = "Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit|TodoWrite"
 _EVENTS = (
     "SessionStart UserPromptSubmit SubagentStart Stop SessionEnd PreToolUse PostToolUse PostToolUseFailure PostCompact"
 )
+_NOT_TYPED = ("<command-", "<local-command-", "<bash-", "[Request interrupted")
+# A longer name of a project's folder is cut, and ends in a hash.
+_NAME_LENGTH = 200
 
 
 class ClaudeCodeEvent(Event):
@@ -37,12 +47,13 @@ class ClaudeCode(Agent):
     location = ("CLAUDE_CONFIG_DIR", ".claude")
     dialect = ClaudeCodeEvent
     hooked_clients = ("claude-code",)
+    instructions = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md")
 
     def entries(self, launcher: Launcher) -> list[Entry]:
         from notewell.agents.entries import JsonHooks, JsonItem, JsonMember, JsonOffer, grouped, skill
 
         settings = self.folder / "settings.json"
-        servers = folder_from("CLAUDE_CONFIG_DIR", "", ".claude.json")
+        servers = self.folder_from("CLAUDE_CONFIG_DIR", "", ".claude.json")
         lines = {name: launcher.hook(self.name, name, or_bash=True) for name in _EVENTS.split()}
         hooks = {name: grouped(line, 5, _TOOLS if "Tool" in name else None) for name, line in lines.items()}
         return [
@@ -63,5 +74,59 @@ class ClaudeCode(Agent):
         return f"Hooks are switched off. Remove disableAllHooks from {settings}." if is_off else None
 
     def own_memory(self, project: str) -> str | None:
-        folder = self.folder / "projects" / re.sub(r"[^A-Za-z0-9]", "-", project) / "memory"
-        return str(folder) if any(folder.glob("*.md")) else None
+        from contextlib import suppress
+
+        from notewell.agents import jsonc
+        from notewell.errors import NotewellError
+        from notewell.store.files import read_text
+
+        with suppress(NotewellError, OSError, ValueError):
+            if chosen := jsonc.get(read_text(self.folder / "settings.json"), ("autoMemoryDirectory",)):
+                return str(self.folder_from("", str(chosen).removeprefix("~/")))
+        usual = self.folder / "projects" / _folder_name(project)
+        cut = self._folders(project) if len(usual.name) == _NAME_LENGTH else iter(())
+        return str(next(cut, usual) / "memory")
+
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+        folders = {folder for top in worktrees for folder in self._folders(top)}
+        return (self.transcript(path) for folder in folders for path in folder.glob("*.jsonl"))
+
+    def has_written(self, row: Json) -> bool:
+        return row.get("type") in ("user", "assistant") and "message" in row
+
+    def read_row(self, row: Json, log: Log) -> None:
+        if row.get("isSidechain"):
+            log.is_subagent |= not log.cwd
+            return
+        log.session = row.get("sessionId", log.session)
+        log.at(row.get("timestamp"), row.get("cwd"), row.get("gitBranch"))
+        if row["type"] == "attachment" and row["attachment"].get("commandMode") == "prompt":
+            # The user typed it while the agent was at work.
+            log.prompt(row["attachment"]["prompt"], by_user=_is_typed(row["attachment"]))
+        content = row["message"]["content"]
+        blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        if row["type"] == "assistant" and not row.get("isApiErrorMessage"):
+            log.answer(blocks)
+            for block in (block for block in blocks if block["type"] == "tool_use"):
+                log.tool(block["name"], block["input"], block["id"])
+        elif results := [block for block in blocks if block["type"] == "tool_result"]:
+            for result in results:
+                log.finished(result["tool_use_id"], failed=str(result.get("content")).startswith("Exit code"))
+        elif row.get("isCompactSummary"):
+            log.summary(blocks)
+        elif row["type"] == "user" and (row.get("hookFeedback") or not row.get("isMeta")):
+            log.prompt(blocks, by_user=_is_typed(row) and not blocks[0].get("text", "").startswith(_NOT_TYPED))
+
+    def _folders(self, top: str) -> Iterator[Path]:
+        """Of the sessions that began in this folder or below it, or in another whose name starts alike."""
+        return (self.folder / "projects").glob(f"{_folder_name(top)}*")
+
+
+def _folder_name(path: str) -> str:
+    # It is JavaScript, to which an emoji is two characters.
+    return re.sub(r"[^A-Za-z0-9]", lambda each: "-" * (1 + (ord(each[0]) > 0xFFFF)), path)[:_NAME_LENGTH]
+
+
+def _is_typed(row: Json) -> bool:
+    is_human = (row.get("origin") or {}).get("kind", "human") == "human"
+    return is_human and not row.get("isMeta") and row.get("promptSource") != "system"

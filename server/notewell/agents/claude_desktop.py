@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from notewell.agents.agent import Agent, Entry, Launcher, folder_from
+from notewell.agents.agent import Agent, Entry, Launcher
 
 
 class ClaudeDesktop(Agent):
@@ -20,9 +20,11 @@ class ClaudeDesktop(Agent):
             return Path.home() / "Library" / "Application Support" / "Claude"
         if sys.platform == "win32":
             # Installed as a package, it has a roaming folder of its own.
-            packaged = folder_from("LOCALAPPDATA", "AppData/Local").glob("Packages/Claude_*/LocalCache/Roaming/Claude")
-            return next(packaged, folder_from("APPDATA", "AppData/Roaming", "Claude"))
-        return folder_from("XDG_CONFIG_HOME", ".config", "Claude")
+            packaged = self.folder_from("LOCALAPPDATA", "AppData/Local").glob(
+                "Packages/Claude_*/LocalCache/Roaming/Claude"
+            )
+            return next(packaged("APPDATA", "AppData/Roaming", "Claude"))
+        return self.folder_from("XDG_CONFIG_HOME", ".config", "Claude")
 
     def entries(self, launcher: Launcher) -> list[Entry]:
         from notewell.agents.entries import JsonMember

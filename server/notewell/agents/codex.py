@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 from notewell.agents.agent import Agent, Entry, Launcher
-from notewell.agents.events import Event
+from notewell.agents.events import Event, Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from notewell.agents.transcripts import Log, Transcript
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "SubagentStart", "PreToolUse", "PostToolUse", "Stop", "SessionEnd")
 _APPROVE = 'Start codex and accept "Hooks need review".'
@@ -22,6 +28,7 @@ class Codex(Agent):
     next_step = f"{_APPROVE} Then type $mem status."
     dialect = CodexEvent
     hooked_clients = ("codex",)
+    instructions = ("AGENTS.md",)
 
     def entries(self, launcher: Launcher) -> list[Entry]:
         from notewell.agents.entries import JsonHooks, OwnFile, TomlTable, grouped, skill
@@ -50,3 +57,38 @@ class Codex(Agent):
                 if not any(key.endswith(ending) and each.get("enabled", True) for key, each in approved.items()):
                     return f"Its hooks are not approved, so they do not run. {_APPROVE}"
         return None
+
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+        folders = (self.folder / name for name in ("sessions", "archived_sessions"))
+        return (self.transcript(path) for folder in folders for path in folder.rglob("rollout-*.jsonl"))
+
+    def has_written(self, row: Json) -> bool:
+        return row.get("type") == "session_meta"
+
+    def read_row(self, row: Json, log: Log) -> None:
+        """It reads no `response_item`, as the user's role in those holds injected text too."""
+        kind, payload = row["type"], row["payload"]
+        log.at(row.get("timestamp"), payload.get("cwd") if kind in ("session_meta", "turn_context") else None)
+        if kind == "session_meta" and not log.session:
+            log.session, log.is_subagent = payload["id"], "subagent" in str(payload.get("source"))
+            log.at(branch=payload["git"]["branch"])
+        elif kind == "compacted":
+            log.summary(payload["message"])
+        elif kind == "event_msg":
+            _read_item(payload.get("item") or payload, log)
+
+
+def _read_item(item: Json, log: Log) -> None:
+    """Earlier versions have the names in lower case."""
+    kind = item["type"]
+    if kind in ("UserMessage", "user_message", "HookPrompt"):
+        log.prompt(item.get("content") or item.get("message"), by_user=kind != "HookPrompt")
+    elif kind in ("AgentMessage", "agent_message"):
+        log.answer(item.get("content") or item["message"])
+    elif kind in ("CommandExecution", "exec_command_end") and item.get("source") != "user_shell":
+        words = item["command"]
+        is_shell_line = isinstance(words, list) and len(words) > 2 and words[-2].lower() in ("-lc", "-c", "-command")
+        log.tool("shell", {"command": words[-1] if is_shell_line else words}, failed=bool(item.get("exit_code")))
+    elif kind in ("FileChange", "patch_apply_end") and item.get("status", "completed") == "completed":
+        for path in item["changes"]:
+            log.tool("edit", {"path": path})

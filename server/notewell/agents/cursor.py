@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from notewell.agents.transcripts import Log, Transcript
 
 _EVENTS = ("sessionStart", "beforeSubmitPrompt", "preCompact", "postToolUse", "afterAgentResponse", "sessionEnd")
 
@@ -36,6 +43,7 @@ class Cursor(Agent):
     next_step = "Restart Cursor and type /mem status in a chat."
     dialect = CursorEvent
     hooked_clients = ("cursor",)
+    instructions = ("AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules/**/*.mdc")
 
     def entries(self, launcher: Launcher) -> list[Entry]:
         from notewell.agents.entries import JsonDefault, JsonHooks, JsonMember, skill
@@ -48,6 +56,28 @@ class Cursor(Agent):
             JsonMember(self.folder / "mcp.json", ("mcpServers", "notewell"), server),
             skill(self.folder),
         ]
+
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+        """Its transcripts say neither where nor when they were written. Their folder and their file's date do."""
+        for top in worktrees:
+            name = re.sub(r"[^A-Za-z0-9]+", "-", top).strip("-")
+            folder = self.folder / "projects" / name / "agent-transcripts"
+            yield from (self.transcript(path, top) for path in [*folder.glob("*.jsonl"), *folder.glob("*/*.jsonl")])
+
+    def has_written(self, row: Json) -> bool:
+        return "role" in row and "message" in row and "type" not in row
+
+    def read_row(self, row: Json, log: Log) -> None:
+        from notewell.agents.transcripts import text_of
+
+        content = row["message"]["content"]
+        if row["role"] == "user":
+            queries = re.findall(r"(?s)<user_query>(.*)</user_query>", text := text_of(content))
+            log.prompt(queries[0] if queries else text)
+        elif row["role"] == "assistant":
+            log.answer(content)
+            for block in (block for block in content if block["type"] == "tool_use"):
+                log.tool(block["name"], block["input"])
 
 
 def unmangled(text: str, code_page: str) -> str:

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import re
 import sys
 
 from notewell.agents.agent import Agent, Entry, Launcher
-from notewell.agents.events import Event
+from notewell.agents.events import Event, Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from pathlib import Path
+
+    from notewell.agents.transcripts import Log, Transcript
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd", "PreCompress", "AfterTool")
 _MATCHERS = {"PreCompress": "manual", "AfterTool": "run_shell_command|write_file|replace|read_file|write_todos"}
 # Gemini hands hooks the expanded prompt, so the command expands to itself.
 _COMMAND = 'description = "Notewell project memory. Try /mem help"\nprompt = "/mem {{args}}"\n'
 _POLICY = '[[rule]]\nmcpName = "notewell"\ntoolName = "memory_recall"\ndecision = "allow"\npriority = 100\n'
+_NOT_TYPED = ("<session_context>", "I ran the following shell command", "System: ", "[System")
 
 
 class GeminiEvent(Event):
@@ -31,6 +40,7 @@ class Gemini(Agent):
     location = ("GEMINI_CLI_HOME", "", ".gemini")
     dialect = GeminiEvent
     hooked_clients = ("gemini",)
+    instructions = ("GEMINI.md",)
 
     def entries(self, launcher: Launcher) -> list[Entry]:
         from notewell.agents.entries import JsonHooks, JsonMember, OwnFile, grouped
@@ -63,3 +73,70 @@ class Gemini(Agent):
             if rule != "DO_NOT_TRUST" and Path(spelt(launcher.project)).is_relative_to(root):
                 return None
         return "It does not trust this folder, so it runs no hook here. Start gemini and trust it."
+
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+        from hashlib import sha256
+
+        from notewell.agents.transcripts import head_of
+
+        # Earlier versions name a project's folder by the hash of its path.
+        paths = {sha256(top.encode(errors="replace")).hexdigest(): top for top in worktrees}
+        for row in head_of(self.folder / "projects.json"):
+            paths |= {str(name): path for path, name in dict(row.get("projects") or {}).items()}
+        for name, cwd in paths.items():
+            yield from (self.transcript(path, cwd) for path in (self.folder / "tmp" / name).glob("chats/session-*"))
+
+    def has_written(self, row: Json) -> bool:
+        return "projectHash" in row
+
+    def transcript(self, path: Path, cwd: str = "") -> Transcript | None:
+        root = path.parent.with_name(".project_root") if path.parent.name == "chats" else None
+        return super().transcript(path, root.read_text(errors="replace").strip() if root and root.is_file() else cwd)
+
+    def read(self, rows: Iterable[Json], log: Log) -> None:
+        """Later rows change and take back earlier ones, so what matters of each message is kept until the end."""
+        messages: dict[str, Json] = {}
+        log.follow(rows, lambda row, _: _apply(row, messages, log))
+        log.follow(messages.values(), self.read_row)
+
+    def read_row(self, row: Json, log: Log) -> None:
+        log.at(row.get("timestamp"))
+        text = row.get("shown") or row.get("text", "")
+        if "<state_snapshot>" in text:
+            log.summary(text)
+        elif row["type"] == "user" and text:
+            log.prompt(text, by_user=not text.startswith(_NOT_TYPED))
+        elif row["type"] == "gemini":
+            log.answer(text)
+            for name, given, failed in row.get("calls", ()):
+                log.tool(name, given, failed=failed)
+
+
+def _apply(row: Json, messages: dict[str, Json], log: Log) -> None:
+    if "projectHash" in row:
+        log.session, log.is_subagent = row["sessionId"], row.get("kind") == "subagent"
+    if "$rewindTo" in row:
+        ids = [*messages]
+        for id in ids[ids.index(row["$rewindTo"]) if row["$rewindTo"] in messages else 0 :]:
+            del messages[id]
+    elif patch := row.get("$patch"):
+        for update in (each for each in [patch, *patch.get("updates", ())] if each.get("id") in messages):
+            messages[update["id"]] |= _gist({**update, "toolCalls": None})
+    elif "id" in row:
+        messages[row["id"]] = _gist(row)
+    # A compression sets all messages anew, or removes some. Those that it drops were still said.
+    for message in row.get("$set", row).get("messages", ()):
+        messages.setdefault(message["id"], _gist(message))
+
+
+def _gist(message: Json) -> Json:
+    """Without what tools gave back and what they were to write, which is most of a transcript."""
+    from notewell.agents.transcripts import brief, text_of
+
+    calls = [
+        (call["name"], brief(call.get("args")), re.search(r"Exit Code: -?[1-9]", str(call.get("result"))) is not None)
+        for call in message.get("toolCalls") or ()
+    ]
+    texts = {"text": text_of(message.get("content")), "shown": text_of(message.get("displayContent"))}
+    fields = {"type": message.get("type"), "timestamp": message.get("timestamp"), "calls": calls, **texts}
+    return {name: value for name, value in fields.items() if value}

@@ -3,16 +3,32 @@
 from __future__ import annotations
 
 import json
+import os
 
 from notewell.agents import AGENTS
 from notewell.agents.agent import Agent
 from notewell.agents.events import Event
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
-def load(name: str) -> Agent:
+
+def load(name: str, variable: Callable[[str], str | None] = os.environ.get) -> Agent:
     file, class_name = AGENTS[name].split(".")
     kind: type[Agent] = getattr(__import__(f"notewell.agents.{file}", fromlist=[class_name]), class_name)
-    return kind(name)
+    return kind(name, variable)
+
+
+def behind(source: str, variable: Callable[[str], str | None]) -> Agent | None:
+    """The agent whose hook or tool call has this source. A command that is typed in its chat is a person's."""
+    front, _, client = source.lower().partition(":")
+    if front not in ("hook", "tool"):
+        return None
+    if client in AGENTS:
+        return load(client, variable)
+    agents = (load(name, variable) for name in AGENTS)
+    return next((each for each in agents if any(part in client for part in (each.name, *each.hooked_clients))), None)
 
 
 def read_event(hook: str, name: str, text: str) -> Event | None:

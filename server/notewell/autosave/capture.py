@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 
 from notewell.autosave import handoff, spool
 from notewell.autosave.queue import Queue
-from notewell.autosave.sessions import MOST_LISTED, Session, merged, read_record, read_session, write_session
+from notewell.autosave.sessions import MOST_LISTED, Session, read_record, read_session, write_session
 from notewell.autosave.spool import Event
 from notewell.errors import NotewellError
 from notewell.learning import floor, lessons, trust
@@ -17,7 +16,6 @@ from notewell.learning.marked import Proposal, without_marked
 from notewell.learning.saving import Learnt, save_findings
 from notewell.learning.turns import Turn
 from notewell.notes.keys import sha1
-from notewell.notes.model import KINDS
 from notewell.notes.text import outline
 from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
@@ -74,6 +72,17 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[str, Excepti
     return failures
 
 
+def marked_findings(turn: Turn, proposals: Sequence[Proposal], said: floor.Earlier) -> list[Finding]:
+    # An agent may get round to marking a statement only a turn or two later.
+    earlier = [each.text for each in said.of(turn.session)] if any(each.evidence for each in proposals) else []
+    return [judged(each, trust.judge(each, turn, earlier), turn, MARKER) for each in proposals[:_MOST_MARKED]]
+
+
+def answer_for_digest(project: Project, turn: Turn, marked: Sequence[Finding]) -> str:
+    answer = without_marked(turn.answer, project.settings.text("capture.marker"))
+    return handoff.without_doubted(answer, [finding.text for finding in marked if finding.doubt])
+
+
 class _Intake:
     """Most agents name the prompt only when it is sent, so the session's record keeps it until the answer comes."""
 
@@ -108,7 +117,7 @@ class _Intake:
         session.source, session.cwd, session.branch = event.source, event.cwd, event.branch
         session.worktree = event.worktree
         session.by_user &= event.by_user
-        self._take_actions(event)
+        handoff.note_actions(session, event)
         if not is_answer:
             return not session.is_ours
         reply = self._take_answer(event)
@@ -134,23 +143,9 @@ class _Intake:
         if not event.is_ours:
             session.lesson = []
 
-    def _take_actions(self, event: Event) -> None:
-        session = self._session
-        session.commands, session.files = merged(session.commands, event.commands), merged(session.files, event.files)
-        session.all_commands = merged(session.all_commands, event.commands)
-        session.all_files = merged(session.all_files, event.files)
-        if event.failed or session.failing in event.commands:
-            session.failing = event.commands[-1] if event.failed and event.commands else ""
-        if event.has_plan:
-            session.plan = event.plan
-        if event.summary:
-            handoff.note_compaction(session, event.summary)
-        session.is_summary_behind |= bool(event.commands or event.files or event.has_plan)
-
     def _take_answer(self, event: Event) -> Recorded:
         session = self._session
-        lines = zip_longest((line.partition(" ") for line in event.marked), event.quotes, fillvalue="")
-        proposals = [Proposal(line[2], line[0], evidence=quote) for line, quote in lines if line and line[0] in KINDS]
+        proposals = event.proposals()
         if session.lesson and event.answer:
             learnt = lessons.take_answer(self._transaction, session.lesson, proposals, replace(self._turn(), prompt=""))
             session.lesson, session.is_ours = [], True
@@ -166,23 +161,15 @@ class _Intake:
         if is_known:
             session.is_heard = session.is_closed = True
             return Recorded(status="known")
-        learnt = self._capture(replace(self._turn(), answer=event.answer), proposals[:_MOST_MARKED])
+        learnt = self._capture(replace(self._turn(), answer=event.answer), proposals)
         session.captured, session.is_closed = [*session.captured, said + did][-2000:], True
         return Recorded(status="recorded", notes=learnt.notes, change=learnt.change)
 
     def _capture(self, turn: Turn, proposals: Sequence[Proposal]) -> Learnt:
-        # An agent may get round to marking a statement only a turn or two later.
-        earlier = (
-            [each.text for each in Said(self._project.internal).of(turn.session)]
-            if any(p.evidence for p in proposals)
-            else []
-        )
-        findings = [judged(proposal, trust.judge(proposal, turn, earlier), turn, MARKER) for proposal in proposals]
+        findings = marked_findings(turn, proposals, Said(self._project.internal))
         learnt = self._hear(turn, findings)
         if self._strategy != "explicit":
-            answer = without_marked(turn.answer, self._project.settings.text("capture.marker"))
-            doubted = [finding.text for finding in findings if finding.doubt]
-            handoff.note_answer(self._session, handoff.without_doubted(answer, doubted))
+            handoff.note_answer(self._session, answer_for_digest(self._project, turn, findings))
         if has_model(self._project):
             Queue(self._project.internal).put(turn)
         return learnt
@@ -194,7 +181,8 @@ class _Intake:
         said = Said(self._project.internal)
         learnt = save_findings(self._transaction, [*findings, *floor.findings_in(turn, said)])
         said.add(floor.sayings_in(turn))
-        handoff.note_prompt(self._transaction.view, self._session, turn)
+        handoff.take_over(self._transaction.view, self._session, turn)
+        handoff.note_prompt(self._session, turn)
         self._session.is_heard = True
         return learnt
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from notewell.autosave import gist
 from notewell.autosave.sessions import Session, merged, read_session, write_session
+from notewell.autosave.spool import Event
 from notewell.errors import NotewellError
 from notewell.learning import cues, prose, stance
 from notewell.learning.turns import Turn
@@ -15,6 +16,7 @@ from notewell.notes.keys import sha1
 from notewell.notes.model import Digest, Note, timestamp
 from notewell.notes.text import one_line, outline
 from notewell.privacy.secrets import redact
+from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.recall.last_session import last_sessions
@@ -24,10 +26,14 @@ _SUMMARY_BYTES = 2000
 _UNANSWERED = "The last prompt has no answer yet: that turn was interrupted, or is still running."
 
 
-def note_prompt(view: View, session: Session, turn: Turn) -> None:
-    own = turn.typed().own
-    if not session.goal and gist.goes_on(own):
+def take_over(view: View, session: Session, turn: Turn) -> None:
+    """A session that is only told to continue has the goal of the one before it."""
+    if not session.goal and gist.goes_on(turn.typed().own):
         _take_over(view, session)
+
+
+def note_prompt(session: Session, turn: Turn) -> None:
+    own = turn.typed().own
     if request := gist.request_in(own):
         request += gist.title_in(turn.prompt) if request.endswith(":") else ""
         if session.latest and session.latest not in (session.goal, request):
@@ -40,6 +46,19 @@ def note_prompt(view: View, session: Session, turn: Turn) -> None:
     rules = [each for each in own if cues.strength(each) >= cues.LIKELY and cues.stands_alone(each)]
     session.ruled = merged(session.ruled, rules)[-4:]
     session.is_summary_behind |= not session.is_goodbye
+
+
+def note_actions(session: Session, event: Event) -> None:
+    session.commands, session.files = merged(session.commands, event.commands), merged(session.files, event.files)
+    session.all_commands = merged(session.all_commands, event.commands)
+    session.all_files = merged(session.all_files, event.files)
+    if event.failed or session.failing in event.commands:
+        session.failing = event.commands[-1] if event.failed and event.commands else ""
+    if event.has_plan:
+        session.plan = event.plan
+    if event.summary:
+        note_compaction(session, event.summary)
+    session.is_summary_behind |= bool(event.commands or event.files or event.has_plan)
 
 
 def note_answer(session: Session, answer: str) -> None:
@@ -65,25 +84,43 @@ def note_compaction(session: Session, summary: str) -> None:
 def write(transaction: Transaction, session: Session, *, keeps_its_date: bool = False) -> None:
     """A digest that someone else wrote or edited stays. Write the session afterwards."""
     project, digests = transaction.project, transaction.view.digests
-    summary, earlier = _summary(session), digests.all_of(session.id)
-    if not summary or (earlier and session.digest not in (_fingerprint(earlier[0]), _BEING_WRITTEN)):
+    earlier = digests.all_of(session.id)
+    digest = digest_of(project, session, earlier[0].updated if earlier and keeps_its_date else timestamp())
+    if not digest or (earlier and session.digest not in (fingerprint(earlier[0]), _BEING_WRITTEN)):
         return
     # A kill in what follows must not make our own digest look like someone else's.
     write_session(project.internal, replace(read_session(project.internal, session.id), digest=_BEING_WRITTEN))
-    digest = Digest(
+    transaction.add_digests([digest], replacing=earlier)
+    session.digest = fingerprint(as_stored(digest))
+    keep_within_limit(transaction)
+
+
+def digest_of(project: Project, session: Session, updated: str) -> Digest | None:
+    if not (summary := _summary(session)):
+        return None
+    return Digest(
         session.id,
         one_line(project.filtered(session.topic or session.goal or session.outcome), 60) or "Session",
         one_line(project.filtered(summary)),
-        earlier[0].updated if earlier and keeps_its_date else timestamp(),
+        updated,
         fallback=not session.summary,
         worktree=session.worktree or None,
         branch=session.branch or None,
         brief=session.prompts <= 1 and session.is_closed and not _left(session),
     )
-    transaction.add_digests([digest], replacing=earlier)
-    session.digest = _fingerprint(parse_digest(redact(format_digest(digest)), "", 0))
-    if most := project.settings.number("capture.max_digests"):
-        transaction.discard_digests(digests.newest_first()[most:])
+
+
+def as_stored(digest: Digest) -> Digest:
+    return parse_digest(redact(format_digest(digest)), "", 0)
+
+
+def fingerprint(digest: Digest) -> str:
+    return sha1(ascii([digest.topic, digest.summary]), 12)
+
+
+def keep_within_limit(transaction: Transaction) -> None:
+    if most := transaction.project.settings.number("capture.max_digests"):
+        transaction.discard_digests(transaction.view.digests.newest_first()[most:])
 
 
 def withdraw(view: View, notes: Sequence[Note]) -> None:
@@ -113,7 +150,6 @@ def _is_approved(view: View, note: Note) -> bool:
 
 
 def _take_over(view: View, session: Session) -> None:
-    """A session that is only told to continue has the goal of the one before it."""
     for digest in last_sessions(view, session.id, session.worktree, session.branch)[:1]:
         earlier = read_session(view.project.internal, digest.session)
         session.goal = parts_of(digest.summary).get("Goal") or digest.topic
@@ -165,7 +201,3 @@ def _states(sentence: str, note: Note) -> bool:
 def _says(sentence: str, text: str) -> bool:
     terms = stance.terms(text)
     return len(terms & stance.terms(sentence)) * 4 >= len(terms) * 3 > 0
-
-
-def _fingerprint(digest: Digest | None) -> str:
-    return sha1(ascii([digest.topic, digest.summary]), 12) if digest else ""

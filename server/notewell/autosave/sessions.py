@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from notewell.errors import NotewellError
 from notewell.notes.keys import sha1
-from notewell.store.files import make_folder, write_json
+from notewell.store.files import delete, make_folder, write_json
 from notewell.store.home import read_object
 
 R = TypeVar("R")
@@ -75,6 +75,10 @@ def write_session(internal: Path, session: Session) -> None:
     path = _path(internal, session.id)
     make_folder(path.parent)
     write_json(path, _read(path) | vars(session), durable=False)
+
+
+def drop_session(internal: Path, session: str) -> None:
+    delete(_path(internal, session))
 
 
 def drop_prompts(internal: Path) -> None:

@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
 
-from notewell.learning.marked import proposals_in
+from notewell.learning.marked import Proposal, proposals_in
 from notewell.learning.turns import is_ours, keepable
 from notewell.notes.injected import without_injected
 from notewell.notes.keys import sha1
-from notewell.notes.model import timestamp
+from notewell.notes.model import KINDS, timestamp
 from notewell.notes.text import one_line
 from notewell.project.opening import Project, spool_tag
 from notewell.store.files import write_json
@@ -46,8 +48,30 @@ class Event:
     marked: list[str] = field(default_factory=list)
     quotes: list[str] = field(default_factory=list)
 
+    def proposals(self) -> list[Proposal]:
+        lines = zip_longest((line.partition(" ") for line in self.marked), self.quotes, fillvalue="")
+        return [Proposal(line[2], line[0], evidence=quote) for line, quote in lines if line and line[0] in KINDS]
 
-def put(
+
+def put(project: Project, *, files: Sequence[str] = (), **parts: Any) -> Event:
+    """Keeps an event of the caller's. The `parts` are as `event_of` takes them."""
+    caller, kind = project.caller, "part" if parts.get("answer") is None else "answer"
+    event = event_of(project, files=[project.relative(path) for path in files[-_MOST_LISTED:]], **parts)
+    event.session = one_line(caller.session or "", 128) or f"{caller.source}-{timestamp()[:10]}"
+    event.source, event.cwd = caller.source, caller.cwd
+    event.worktree, event.branch = project.worktree_name, project.branch or ""
+    event.id = sha1(ascii([kind, event, caller.deadline or os.urandom(8)]), 12)
+    # The project's own folder is never made, so that a late hook brings none back after a purge.
+    for folder in (project.internal, project.spool):
+        folder.mkdir(0o700, exist_ok=True)
+    # Names rise even after the clock was set back.
+    latest = max((int(name[:20]) for name in project.spooled()), default=0)
+    name = f"{max(time.time_ns(), latest + 1):020}-{os.urandom(3).hex()}{spool_tag(event.session)}{kind}.json"
+    write_json(project.spool / name, vars(event), durable=kind == "answer")
+    return event
+
+
+def event_of(
     project: Project,
     *,
     prompt: str = "",
@@ -59,24 +83,14 @@ def put(
     plan: Sequence[str] | None = None,
     summary: str = "",
 ) -> Event:
-    """Keeps an event, without what must not be stored."""
-    caller, strategy, filtered = project.caller, project.settings.text("capture.strategy"), project.filtered
-    kind = "answer" if answer is not None else "part"
-    event = Event(
-        session=one_line(caller.session or "", 128) or f"{caller.source}-{timestamp()[:10]}",
-        source=caller.source,
-        cwd=caller.cwd,
-        worktree=project.worktree_name,
-        branch=project.branch or "",
-        has_prompt=bool(prompt),
-        is_ours=is_ours(prompt),
-        by_user=by_user,
-    )
+    """Without what must not be stored. The paths of the files start at the top of the worktree."""
+    strategy, filtered = project.settings.text("capture.strategy"), project.filtered
+    event = Event(has_prompt=bool(prompt), is_ours=is_ours(prompt), by_user=by_user)
     if prompt and strategy == "turn" and not event.is_ours:
         event.prompt = keepable(prompt, filtered)
     if strategy != "explicit":
         event.commands = [keepable(command, filtered, 400) for command in commands[-_MOST_LISTED:]]
-        event.files = [keepable(project.relative(path), filtered, 400) for path in files[-_MOST_LISTED:]]
+        event.files = [keepable(path, filtered, 400) for path in files[-_MOST_LISTED:]]
         event.failed, event.has_plan = failed, plan is not None
         event.plan = [one_line(keepable(item, filtered, 400)) for item in (plan or ())[:12]]
     if summary and strategy == "turn":
@@ -86,12 +100,4 @@ def put(
         proposals = proposals_in(without_injected(answer), project.settings.text("capture.marker"))[:_MOST_LISTED]
         event.marked = [f"{each.kind} {filtered(each.text)}" for each in proposals]
         event.quotes = [filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
-    event.id = sha1(ascii([kind, event, caller.deadline or os.urandom(8)]), 12)
-    # The project's own folder is never made, so that a late hook brings none back after a purge.
-    for folder in (project.internal, project.spool):
-        folder.mkdir(0o700, exist_ok=True)
-    # Names rise even after the clock was set back.
-    latest = max((int(name[:20]) for name in project.spooled()), default=0)
-    name = f"{max(time.time_ns(), latest + 1):020}-{os.urandom(3).hex()}{spool_tag(event.session)}{kind}.json"
-    write_json(project.spool / name, vars(event), durable=kind == "answer")
     return event

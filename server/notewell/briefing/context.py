@@ -14,6 +14,7 @@ from notewell.notes.text import one_line
 from notewell.notes.words import query_terms
 from notewell.project.view import View
 from notewell.recall import startup_index
+from notewell.recall.read_anyway import ReadAnyway
 from notewell.recall.startup_index import inert, note_line, wrap
 from notewell.results import Context
 from notewell.store import receipts
@@ -83,7 +84,9 @@ def remind(view: View, commands: Sequence[str], files: Sequence[str]) -> Context
     rules = (
         note for note in view.served("kind IN ('constraint', 'correction')") if note.mark not in briefing.told.reminded
     )
-    due = [note for note in rules if cites.is_about(note.text, commands[:50], paths)]
+    due = [
+        note for note in rules if cites.is_about(note.text, commands[:50], paths) and note not in briefing.read_anyway
+    ]
     due.sort(key=lambda note: note.updated, reverse=True)
     shown = briefing.add_notes("tool", ["Saved rules that name this file or command:"], due[:_MOST_NOTES])
     briefing.entry["reminded"] = [note.mark for note in shown]
@@ -115,6 +118,7 @@ class _Briefing:
         self._notes: list[Note] = []
         self._omitted = 0
         self._reminder = ""
+        self.read_anyway = ReadAnyway(view.project)
 
     def clear(self) -> None:
         """The session's context is gone, whether or not this answer arrives."""
@@ -143,6 +147,7 @@ class _Briefing:
             note
             for mark, note in served.items()
             if note.key in gone.values() or (mark not in given and note.updated >= self.told.briefed)
+            if note not in self.read_anyway
         ]
         lines = ["Changed since this session last ran:"]
         if gone:
@@ -161,7 +166,7 @@ class _Briefing:
         half = _PROMPT_CHARACTERS // 2
         query = prompt if len(prompt) <= _PROMPT_CHARACTERS else f"{prompt[:half]} {prompt[-half:]}"
         best = search.reranked(self._view, search.hits(self._view, query, 10, FOR_PROMPT))
-        clear = [search.scored(hit) for hit in best if hit.is_clear]
+        clear = [search.scored(hit) for hit in best if hit.is_clear and hit.item not in self.read_anyway]
         given = self.told.given | self.entry["given"]
         new, more = (
             [note for note in part if note.mark not in given] for part in (clear[:_MOST_NOTES], clear[_MOST_NOTES:])

@@ -1,5 +1,6 @@
 """The log, and undo."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from notewell.changes import retention
@@ -41,7 +42,8 @@ def log(view: View, key: str | None, limit: int, offset: int) -> Log:
     return Log(changes=[_change(view, id) for _, id in page], omitted=max(total - offset - limit, 0))
 
 
-def undo(view: View, change_id: str | None) -> Changed:
+def undo(view: View, change_id: str | None) -> tuple[Changed, Change]:
+    """The reply, and the change that was taken back."""
     with writing(view) as transaction:
         undone = _undone(view)
         rank, target = _target(view, undone, change_id)
@@ -57,7 +59,13 @@ def undo(view: View, change_id: str | None) -> Changed:
             retention.restore_digest(transaction, session)
     if target.action == "promote" and not any(edit.after for edit in target.edits):
         view.project.warnings.append("AGENTS.md still has the note. Take it out there, or with git.")
-    return brought_back(view, change)
+    return brought_back(view, change), target
+
+
+def is_import(view: View, id: str) -> bool:
+    with suppress(NotewellError):
+        return _change(view, id).action == "import"
+    return False
 
 
 def histories(view: View) -> list[History]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from notewell.errors import NotewellError
-from notewell.notes.model import Digest, Edit, Note, timestamp
+from notewell.notes.model import SCOPES, Digest, Edit, Note, timestamp
 from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
@@ -36,7 +36,7 @@ def restore_digest(transaction: Transaction, session: str) -> bool:
 def _old_notes(view: View) -> list[Note]:
     # A correction stays for as long as the note that it retires does.
     is_old = "updated < ?1 AND (kind != 'correction' OR name NOT IN (SELECT name FROM notes WHERE updated >= ?1))"
-    cutoffs = {notebook: _cutoff(view.project, scope) for scope, notebook in view.notebooks.items()}
+    cutoffs = {notebook: _cutoff(view.project, scope) for scope, notebook in view.notebooks.items() if scope in SCOPES}
     return [note for notebook, cutoff in cutoffs.items() if cutoff for note in notebook.select(is_old, cutoff)]
 
 

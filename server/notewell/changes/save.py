@@ -7,7 +7,7 @@ from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
 from notewell.index.notebook import Notebook
 from notewell.notes.keys import key_for, normal_key, numbered
-from notewell.notes.model import CORRECTIONS, ENVIRONMENT, PROJECT, Change, Edit, Note
+from notewell.notes.model import CLAUDE, CORRECTIONS, ENVIRONMENT, PROJECT, Change, Edit, Note
 from notewell.notes.text import same_statement
 from notewell.privacy import gate
 from notewell.privacy.secrets import REDACTED
@@ -54,7 +54,9 @@ def correct_by_id(view: View, text: str, id: str, scope: str | None) -> Saved:
         if same_statement(wrong.text, text):
             return Saved(status="known", note=view.present(wrong))
         note = view.project.new_note(normal_key(wrong.key), text, "correction", wrong.scope, wrong)
-        if wrong.kind == "correction":
+        if wrong.scope == CLAUDE:
+            edits = [Edit(None, replace(note, scope=view.project.scope))]
+        elif wrong.kind == "correction":
             edits = [Edit(wrong, note)]
         elif sum(not each.pending for each in view.notebooks[wrong.scope].under(wrong.key)) > 1:
             free = numbered(note.key, view)
@@ -75,7 +77,8 @@ def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str
 def known(view: View, text: str, scope: str | None = None) -> Note | None:
     """A served note that makes the same statement."""
     same = (note for notebook in view.notebooks_in(scope) for note in notebook.stating(text))
-    return next((note for note in same if not note.pending and not view.is_retired(note)), None)
+    # Claude Code may drop a note of its own at any time.
+    return next((note for note in same if not (note.pending or note.scope == CLAUDE or view.is_retired(note))), None)
 
 
 def _under(notebook: Notebook, key: str | None) -> tuple[Note | None, Note | None]:

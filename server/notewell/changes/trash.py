@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from notewell.changes import retention
-from notewell.changes.history import brought_back, histories
+from notewell.changes.history import brought_back, histories, is_import
 from notewell.errors import NotewellError
 from notewell.index.database import LISTED
 from notewell.index.history import Gone, History, text_hash
@@ -77,13 +77,13 @@ def overwritten(view: View, condition: str, *values: object) -> Iterator[Note]:
 
 
 def resembling(view: View, text: str) -> list[Note]:
-    """The notes in the trash that share the most words with a text, apart from those that auto-save let go."""
+    """The notes in the trash that share the most words with a text, if a person has thrown those very notes away."""
     condition = f"{_losses(view)} AND how != 'lapsed'"
     found = _gone(view, f"{condition} AND text_hash = ?", text_hash(text))[:1]
     for history in histories(view):
         hits = history.trash.search(text, None, partial(history.rows_in, condition), 5, FOR_NOTE)
         found += [(gone, history) for gone in history.gone(f"row {LISTED}", [hit.item for hit in hits])]
-    return [note for note, _ in _read(found)]
+    return [note for note, change in _read(found) if not (change.undoes and is_import(view, change.undoes))]
 
 
 def _last_under(view: View, key: str) -> list[Note]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -71,8 +72,10 @@ def _change(agent: Agent, shell: Shell, report: Json, install: bool, *, dry: boo
     backup = installing.apply(agent, launcher, installing.plan(agent, launcher, install=install), install=install)
     report.update(changed=True, backup=backup and str(backup), next=agent.next_step if install else None)
     say(f"{agent.title} is connected. {agent.next_step}" if install else f"{agent.title} is disconnected.", "green")
-    if install and launcher.project and (own := agent.own_memory(launcher.project)):
-        say(f"Its own memory is left as it is. To share those notes too: notewell import {typed(own)}")
+    place = locate(shell.cwd, os.path.expanduser("~"))
+    if install and place and (own := agent.own_memory(place.canonical)) and any(Path(own).glob("*.md")):
+        say(f"Its own memory is left as it is. To serve those notes to other agents: notewell link {agent.name}")
+        say(f"To copy them instead: notewell import {typed(own)}")
     if backup:
         say(f"The files as they were: {backup}")
 

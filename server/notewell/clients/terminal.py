@@ -120,6 +120,10 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
     shell.show(reply, "\n".join(lines))
     if failure := spec.failures.get(reply.get("status")):
         click.echo(failure, err=True)
+    can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not shell.as_json
+    if spec.name == "on" and reply.get("found") and can_ask and click.confirm("Take it in now?", default=False):
+        importing = COMMANDS["import"]
+        return _run(importing, shell, {each.param: each.param == "all" or None for each in importing.arguments})
     return failure is not None
 
 
@@ -158,7 +162,7 @@ def _after_download(shell: Shell, first: Json) -> Json:
             status = shell.call("status", {})
     if sys.stderr.isatty():
         click.echo(err=True)
-    return {**status, "warnings": first["warnings"]}
+    return {**status, "warnings": first["warnings"], "found": first.get("found", [])}
 
 
 def _text(words: tuple[str, ...], *, strict: bool) -> str:

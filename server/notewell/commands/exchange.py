@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from notewell.commands.grammar import SCOPE, Argument, command
 from notewell.commands.wording import Lines, Renderer, count
 from notewell.memory import Memory
-from notewell.notes.model import SCOPES
+from notewell.notes.model import CLAUDE, SCOPES
 from notewell.notes.text import visible
 from notewell.results import Exported, Imported, Linked, Synced
 
@@ -15,24 +17,41 @@ _DRY_RUN = Argument("--dry-run", "Only show what would happen.", form="flag")
 _FORCE = Argument("--force", "Write over what is there.", form="flag")
 
 
-@command(Memory.link, Argument("target", required=True), example="kilo", in_chat=False, in_client=True)
+@command(Memory.link, Argument("target", required=True), example="claude-code", in_chat=False, in_client=True)
 def link(out: Renderer, reply: Linked) -> Lines:
-    """Share memory with Kilo, or with the project at a path, such as this one's before a move."""
-    yield f"{out.style('good', 'Linked')} to {reply.folder}.{_copied(reply)} `{out.program} unlink` ends it."
+    """Share memory with claude-code, kilo, or the project at a path, such as this one's before a move."""
+    if reply.target == CLAUDE:
+        yield f"{out.style('good', 'Linked')} to {visible(reply.folder)}, which is only read."
+        yield f"Other agents now get its {count(len(reply.notes), 'note')}, and whatever Claude Code saves there."
+        yield f"`{out.program} unlink {CLAUDE}` ends it."
+    else:
+        yield f"{out.style('good', 'Linked')} to {reply.folder}.{_copied(reply)} `{out.program} unlink` ends it."
 
 
-@command(Memory.unlink, in_chat=False, repeatable=False)
+@command(Memory.unlink, Argument("target"), in_chat=False, repeatable=False)
 def unlink(out: Renderer, reply: Linked) -> Lines:
-    """End a link. The notes stay."""
+    """End a link. The notes stay. If there are several, name claude-code, kilo or the path."""
     yield f"No longer linked to {reply.folder}, which keeps its notes.{_copied(reply)}"
 
 
-@command(Memory.import_, _PATH, _DRY_RUN, SCOPE, example="~/lil-memory --dry-run", in_chat=False, in_client=True)
+@command(
+    Memory.import_,
+    Argument("path", form="path"),
+    Argument("--sessions", "This repository's past sessions, in every agent.", form="flag"),
+    Argument("--all", "Those, and the rules and memories that `on` finds.", form="flag"),
+    _DRY_RUN,
+    SCOPE,
+    example="--sessions --dry-run",
+    in_chat=False,
+    in_client=True,
+)
 def import_(out: Renderer, reply: Imported) -> Lines:
-    """Take in the memory of Kilo, lil-memory, Claude Code, BRICKS or OpenOrca, an export, or Markdown bullets."""
+    """Take in past sessions, another tool's memory, rules, Markdown or an export. The source is only read."""
     verb = "Would import" if reply.dry_run else out.style("good", "Imported")
     digests = f" and {count(reply.digests, 'digest')}" if reply.digests else ""
-    return _report(out, reply, f"{verb} {count(len(reply.notes), 'note')}{digests} ({reply.format})")
+    if reply.format not in ("sessions", "all"):
+        return _report(out, reply, f"{verb} {count(len(reply.notes), 'note')}{digests} ({reply.format})")
+    return _summary(out, reply, verb, digests)
 
 
 @command(Memory.export, _PATH, SCOPE, _FORCE, example="~/shop.jsonl", in_chat=False)
@@ -65,6 +84,30 @@ def sync(out: Renderer, reply: Synced) -> Lines:
     waiting = sum(note.pending for note in reply.notes)
     if waiting and not reply.dry_run:
         yield f"Of these, {waiting} differ from yours, and wait in the inbox: {out.program} review"
+
+
+def _summary(out: Renderer, reply: Imported, verb: str, digests: str) -> Lines:
+    """What was learnt, and what to do next."""
+    if not (reply.notes or reply.sessions or reply.digests or reply.known or reply.linked):
+        yield "No past session of this repository was found. For one that is kept elsewhere, name its file."
+        return
+    saved = replace(reply, notes=[note for note in reply.notes if not note.pending])
+    turns = f" ({count(reply.turns, 'prompt')})" if reply.turns else ""
+    past = f", from {count(reply.sessions, 'past session')}{turns}" if reply.sessions else ""
+    files = sum(not note.auto for note in saved.notes)
+    past = f"{past} and your files" if past and files else past
+    yield from _report(out, saved, f"{verb} {count(len(saved.notes), 'note')}{digests}{past}")
+    if reply.linked:
+        yield f"Claude Code's memory {'would be' if reply.dry_run else 'is now'} served to other agents, read-only."
+    if waiting := len(reply.notes) - len(saved.notes):
+        yield (
+            f"{waiting} more would wait for your review."
+            if reply.dry_run
+            else f"Next: `{out.program} review` has {waiting} more for you to approve or reject."
+        )
+    if reply.sentences and not reply.dry_run:
+        sentences = count(reply.sentences, "sentence")
+        yield f"{'Then' if waiting else 'Next'}: type `/mem learn` in an agent, to find more rules in your {sentences}."
 
 
 def _copied(reply: Linked) -> str:

@@ -14,11 +14,14 @@ def on(out: Renderer, reply: Status) -> Lines:
     """Switch memory on for this project."""
     yield out.style("good", f"Memory is on for {reply.project}.")
     yield f"It is kept in {reply.folder}"
-    if not reply.notes:
+    if not (reply.notes or reply.found):
         yield f"Save a first note: {out.first_note()}"
     if reply.search_state in ("downloading", "unavailable"):
         yield f"Search goes by keywords for now: {reply.search_detail}."
     yield from reply.hints
+    if reply.found:
+        yield f"Found {', '.join(source.label for source in reply.found)}."
+        yield "None of it was taken in. `notewell import --all` does that, and with --dry-run shows it first."
 
 
 @command(Memory.off)
@@ -48,6 +51,7 @@ def status(out: Renderer, reply: Status) -> Lines:
         "Project": reply.project or "none here; the user scope applies",
         "Folder": reply.folder,
         "Kilo": reply.kilo,
+        "Claude": reply.claude and f"{reply.claude} (read-only)",
         "Notes": f"{reply.notes} ({kinds})" if kinds else str(reply.notes),
         "Scopes": scopes if len(reply.scopes) > 1 else None,
         "Hooks": ", ".join(f"{agent} last ran {when(time)}" for agent, time in reply.hooks.items()),

@@ -35,7 +35,8 @@ from notewell.project.scheduler import EditorModel
 from notewell.store.files import make_folder, stamp_of, write_json
 from notewell.store.settings import read_settings
 
-_VARIABLES = ["HOME", "USERPROFILE", "XDG_DATA_HOME", *model_files.VARIABLES]
+_AGENTS_FOLDERS = ["XDG_CONFIG_HOME", "APPDATA", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"]
+_VARIABLES = ["HOME", "USERPROFILE", "XDG_DATA_HOME", *_AGENTS_FOLDERS, *model_files.VARIABLES]
 _GRACE_SECONDS, _LONG_CALL_SECONDS = 5, 1
 _TRIM_DELAY = 1
 

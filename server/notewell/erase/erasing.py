@@ -13,7 +13,7 @@ from notewell.index.notebook import Notebook, read_once
 from notewell.learning.findings import WORDS
 from notewell.learning.likeness import is_verbatim
 from notewell.notes.keys import is_derived, key_for, normal_key
-from notewell.notes.model import Change, Edit, Note
+from notewell.notes.model import CLAUDE, Change, Edit, Note
 from notewell.notes.words import terms
 from notewell.privacy.erased import Traces, with_hashes
 from notewell.project.transaction import locked, writing
@@ -41,9 +41,11 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
         chosen += _sentences_holding(view, chosen)
         for folder in {project.folders.get(note.scope, project.folder) for note in chosen}:
             state.update_own(folder, erased=with_hashes(state.read_own(folder).get("erased"), _wordings(chosen)))
+        view.refresh()
         # The notes go first: if this is cut short, the trash still has them, and erasing can be run again.
         rekeyed = _rekeyed(view, chosen)
-        if edits := [Edit(note, None) for note in {*filter(None, (view.by_id(each.id) for each in chosen))}] + rekeyed:
+        present = {*filter(None, (view.by_id(each.id) for each in chosen if each.scope != CLAUDE))}
+        if edits := [Edit(note, None) for note in present] + rekeyed:
             transaction.commit("forget", edits)
         journaled = [view.notebooks[each] for each in project.folders]
         staying = view.notes()
@@ -122,7 +124,11 @@ def _all_texts(view: View) -> list[Note]:
 def _rekeyed(view: View, chosen: list[Note]) -> list[Edit]:
     """A note that stays needs a new key if its own was made of the erased words."""
     edits = []
-    derived = {note.name for note in chosen if is_derived(note.key, note.text) and note.scope in view.notebooks}
+    derived = {
+        note.name
+        for note in chosen
+        if is_derived(note.key, note.text) and note.scope in view.notebooks and note.scope != CLAUDE
+    }
     for scope, key in derived:
         notebook = view.notebooks[scope]
         staying = [note for note in notebook.under(key) if note not in chosen]
@@ -215,5 +221,7 @@ def _out_of_reach(view: View, chosen: list[Note], traces: Traces) -> Iterator[st
             yield "AGENTS.md shares some of its wording, and was left alone."
     if theirs := view.project.kilo or kilo.find_folder(view.project):
         yield f"Kilo's own {'digests and index were' if view.project.kilo else 'memory was'} left alone: {theirs}"
+    if view.project.claude:
+        yield f"Claude Code's own memory was left alone, and is served without these words: {view.project.claude}"
     if (view.project.internal / "synced.json").exists():
         yield "If it was pushed to Mem0, delete it there too."

@@ -14,7 +14,7 @@ from typing import Any
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.notes.digest import parse_digest
-from notewell.notes.model import KINDS, SCOPES, Digest, Note, seconds_of, timestamp
+from notewell.notes.model import KINDS, OTHER_KINDS, SCOPES, Digest, Note, seconds_of, timestamp
 from notewell.notes.pieces import Piece
 from notewell.results import Skipped
 from notewell.store.files import read_bytes
@@ -23,8 +23,6 @@ from notewell.store.home import decode
 MARKDOWN = (".md", ".markdown", ".txt", ".mdc")
 NOT_MARKDOWN = "It is not Markdown."
 _START_BYTES = 64 * limits.KB
-# What lil-memory and Claude Code call the kinds that have another name here.
-_OTHER_KINDS = {"user": "preference", "feedback": "correction"}
 
 
 @dataclass
@@ -40,7 +38,17 @@ class ImportBatch:
     # The name of the project that it is read for, and by their texts the notes that were cut from a document.
     project: str = ""
     pieces: dict[str, Piece] = field(default_factory=dict)
+    # By their paths, the formats of notes that came from other batches.
+    formats: dict[str | None, str] = field(default_factory=dict)
     _bytes: int = 0
+
+    def absorb(self, other: ImportBatch) -> None:
+        self.notes += other.notes
+        self.skipped += other.skipped
+        self.passed_over += other.passed_over
+        self.pieces |= other.pieces
+        self.formats |= {note.path: other.format for note in other.notes}
+        self.check_count()
 
     def files_in(self, source: Path) -> Iterator[Path]:
         """A file, or the Markdown files of a folder."""
@@ -93,7 +101,7 @@ class ImportBatch:
         note = Note(
             key=given.get("key", ""),
             text=text,
-            kind=kind if kind in KINDS else _OTHER_KINDS.get(kind, "fact"),
+            kind=kind if kind in KINDS else OTHER_KINDS.get(kind, "fact"),
             scope=scope if scope in SCOPES else "",
             section=given.get("section", ""),
             pending=fields.get("pending") is True,

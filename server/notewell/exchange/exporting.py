@@ -8,7 +8,7 @@ from pathlib import Path
 
 from notewell.errors import NotewellError
 from notewell.exchange import jsonl, vault
-from notewell.notes.model import Note
+from notewell.notes.model import SCOPES, Note
 from notewell.project.view import View
 from notewell.recall import links
 from notewell.results import Exported
@@ -19,6 +19,7 @@ def export(view: View, path: Path, scope: str | None, force: bool) -> Exported:
     notes = [
         replace(notebook.with_front(note), retired=view.is_retired(note))
         for notebook in view.notebooks_in(scope)
+        if notebook.scope in SCOPES
         for note in sorted(notebook.select(), key=lambda note: (note.file, notebook.line_of(note)))
     ]
     digests = view.digests.newest_first() if scope in (None, view.project.scope) else []

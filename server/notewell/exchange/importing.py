@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from notewell import limits
 from notewell.changes import retention
@@ -18,9 +19,13 @@ from notewell.notes.text import clean, one_line, outline, same_statement
 from notewell.privacy import gate
 from notewell.privacy.personal import redact_personal
 from notewell.privacy.secrets import REDACTED, find_secrets, redact, redact_note, refuse_secrets
+from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.results import Imported
+
+if TYPE_CHECKING:
+    from notewell.exchange.past.history import History
 
 # Takes how many notes are done, and how many there are.
 Progress = Callable[[int, int], object]
@@ -37,14 +42,15 @@ def import_path(view: View, path: Path, action: str, scope: str | None, dry_run:
     project = view.project
     project.require_on()
     batch = seeds.read(path) if action == "seed" else importers.read(path, project.name)
-    redacted = screen(
-        batch, project.runtime.progress, without_pii=action == "seed" or project.settings.flag("privacy.pii")
-    )
+    screen_for(project, batch)
     with writing(view) as transaction:
-        reply = take_in(transaction, batch, action, scope, dry_run)
-    if redacted:
+        return take_in(transaction, batch, action, scope, dry_run)
+
+
+def screen_for(project: Project, batch: ImportBatch) -> None:
+    without_pii = batch.format == "seed" or project.settings.flag("privacy.pii")
+    if redacted := screen(batch, project.runtime.progress, without_pii=without_pii):
         project.warnings.append(f"Personal data was redacted from {redacted} of them.")
-    return reply
 
 
 def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
@@ -90,19 +96,31 @@ def _without_secrets(batch: ImportBatch, note: Note) -> Note:
     return replace(note, key=key if note.key else "", text=text, front=front)
 
 
-def take_in(transaction: Transaction, batch: ImportBatch, action: str, scope: str | None, dry_run: bool) -> Imported:
+def take_in(
+    transaction: Transaction,
+    batch: ImportBatch,
+    action: str,
+    scope: str | None,
+    dry_run: bool,
+    history: History | None = None,
+) -> Imported:
     """The batch has been screened. `scope` overrides the one that each note came with."""
     view, change = transaction.view, None
     view.notebook(scope)
     notes, known = _placed(view, batch, action, scope)
     digests = _new_digests(view, batch.digests)
-    if (notes or digests) and not dry_run:
-        # Each note goes first under its heading, so the last is written first.
-        edits = [Edit(None, note) for note in reversed(notes)]
-        change = transaction.commit(action, edits, digests=[digest.session for digest in digests])
-        notes = [edit.note for edit in reversed(change.edits)]
+    # Each note goes first under its heading, so the last is written first.
+    edits = [*(history.plan(view, notes) if history else ()), *(Edit(None, note) for note in notes)][::-1]
+    sessions = [digest.session for digest in [*digests, *(history.new_digests if history else ())]]
+    if (edits or sessions) and not dry_run:
+        change = transaction.commit(action, edits, digests=sessions)
         transaction.add_digests(digests)
-    if batch.skipped and not (notes or known or batch.digests):
+    if history and not dry_run:
+        history.write(transaction, change)
+    notes = [edit.after for edit in reversed(change.edits if change else edits) if edit.after]
+    counts = history.counts if history else {}
+    known += history.known if history else 0
+    if batch.skipped and not (notes or known or batch.digests or any(counts.values())):
         first = min(batch.skipped, key=lambda each: each.reason == NOT_MARKDOWN)
         place = f"{first.path}, line {first.line}" if first.line else first.path
         more = f" ({len(batch.skipped) - 1} more were skipped.)" if batch.skipped[1:] else ""
@@ -111,10 +129,13 @@ def take_in(transaction: Transaction, batch: ImportBatch, action: str, scope: st
         format=batch.format,
         notes=notes,
         known=known,
-        digests=len(digests),
+        digests=len(sessions),
         skipped=sorted([*batch.skipped, *batch.passed_over], key=lambda each: (each.path, each.line or 0)),
         change=change.id if change else None,
         dry_run=dry_run,
+        sessions=counts.get("sessions", 0),
+        turns=counts.get("turns", 0),
+        sentences=counts.get("sentences", 0),
     )
 
 
@@ -156,7 +177,8 @@ def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> 
             homes.setdefault((scope, note.key), key)
         if not duplicates:
             taken[scope].add(key)
-            placed.append(_own(view, note, key, scope, f"{action}:{batch.format}".removesuffix(":seed")))
+            source = f"{action}:{batch.formats.get(note.path, batch.format)}".removesuffix(":seed")
+            placed.append(_own(view, note, key, scope, source))
             alike.append(placed[-1])
     if renamed:
         keys = one_line(", ".join(renamed), 300)

@@ -54,7 +54,7 @@ def candidates(view: View) -> list[str]:
     """The paths of the projects that this one seems to be, or to be a clone of."""
     project = view.project
     home, place = project.runtime.home, project.place
-    if not place or _is_linked(project):
+    if not place or is_linked(project):
         return []
     found = []
     for folder in sorted(home.glob("memory/*/")):
@@ -79,7 +79,7 @@ def link(view: View, target: str) -> Linked:
     assert project.place
     if theirs == project.folder:
         return Linked(status="linked", folder=str(theirs))
-    if _is_linked(project):
+    if is_linked(project):
         raise NotewellError("This project is linked already. Run `notewell unlink` first.", "linked")
     view.own.require_readable()
     notes = [replace(view.own.with_front(note), file="") for note in view.own.select()]
@@ -109,7 +109,7 @@ def link(view: View, target: str) -> Linked:
 
 def unlink(project: Project) -> Linked:
     assert project.place
-    if not _is_linked(project):
+    if not is_linked(project):
         raise NotewellError("This project is not linked, so there is nothing to end.", "not_found")
     _set_link(project.caller, project.place.canonical, None)
     project.runtime.announce(project.folder, action="link")
@@ -132,7 +132,7 @@ def _absorb(home: Path, gone: str, into: Path) -> None:
         move(left, into / _ABSORBED / f"{left.name}-{os.urandom(3).hex()}")
 
 
-def _is_linked(project: Project) -> bool:
+def is_linked(project: Project) -> bool:
     is_listed = project.place and project.place.canonical in read_links(str(project.runtime.home))
     return bool(is_listed and project.place and not project.folder.name.startswith(project.place.folder_name))
 
@@ -152,7 +152,7 @@ def _folder_of(project: Project, target: str) -> Path:
     folders = [home / "memory" / os.path.basename(name) for name in names if isinstance(name, str)]
     if project.place and path == project.place.canonical:
         folders = [each for each in home.glob("memory/*/") if state.read_manifest(each).get("canonical") == path]
-    for folder in sorted(folders, key=lambda each: each == project.folder and not _is_linked(project)):
+    for folder in sorted(folders, key=lambda each: each == project.folder and not is_linked(project)):
         if (folder / "manifest.json").is_file():
             state.read_own(folder)
             return folder

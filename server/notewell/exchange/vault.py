@@ -99,10 +99,9 @@ def read_note(batch: ImportBatch, path: Path, topic: Topic, *, is_pending: bool 
         return
     if topic.problem:
         batch.skip(path, None, f"Its text is imported, but its front matter cannot be read ({topic.problem}).")
-    nested = topic.fields.get("metadata")
     fields = {
         "key": topic.get("key") or path.stem,
-        "kind": topic.get("kind") or topic.get("type") or (nested.get("type") if isinstance(nested, dict) else None),
+        "kind": topic.kind(),
         "pending": topic.get("status") == "pending" or (is_pending and topic.get("status") != "active"),
         "created": topic.get("created") or timestamp(path.stat().st_mtime),
         "updated": topic.get("updated"),

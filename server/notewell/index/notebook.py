@@ -38,7 +38,7 @@ _SELECT = """SELECT row, id, file, key, text, kind, section, pending, modified, 
 
 
 class Notebook:
-    """Call `refresh` before reading. A team has no history and no digests."""
+    """Call `refresh` before reading. A team and Claude Code have no history and no digests."""
 
     def __init__(self, layout: Layout, database: Database) -> None:
         self.layout = layout
@@ -57,7 +57,7 @@ class Notebook:
         self.__dict__.pop("_corrected", None)
         self.digests.is_current = False
         # Writers change the files before the journal, so reading in the other order never finds a note missing.
-        if not self.layout.is_team:
+        if not self.layout.is_foreign:
             self.history.refresh(self._reconcile)
         if has_new_files:
             files.take_in(self.database, "notes", self.layout.stamps(), self.layout.path_to_read, self._update)
@@ -303,7 +303,7 @@ class Notebook:
         self.database.rows(
             """DELETE FROM unrecorded WHERE ? OR EXISTS (SELECT 1 FROM notes WHERE id = unrecorded.id)
             = EXISTS (SELECT 1 FROM journaled WHERE id = unrecorded.id AND is_live)""",
-            self.layout.is_team,
+            self.layout.is_foreign,
         )
 
 

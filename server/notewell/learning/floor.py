@@ -1,14 +1,15 @@
 """What is learnt from the user's words with nobody's help: the unmistakable, the likely, and what is said again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from typing import Protocol
 
 from notewell.learning import cues, stance
 from notewell.learning.findings import WORDS, Finding
 from notewell.learning.turns import Turn
 from notewell.notes.model import timestamp
-from notewell.store.said import Said, Saying
+from notewell.store.said import Saying
 
 _MOST_SENTENCES, _MOST_COMPARED, _MOST_SAVED, _MOST_GUESSES = 40, 12, 8, 2
 # Two sessions with this many sentences in common had one prompt sent to both, and its details are no habits.
@@ -17,15 +18,26 @@ _RESENT, _COPIED = 4, 10
 _SAVING_SESSIONS = 3
 
 
+class Earlier(Protocol):
+    """What the user has said before, as `Said` gives it."""
+
+    def of(self, session: str) -> Sequence[Saying]: ...
+
+    def holding(self, words: Collection[str], least: int) -> Iterable[Saying]: ...
+
+
 def sayings_in(turn: Turn) -> list[Saying]:
     """Of a long prompt, the sentences that sound most like rules."""
-    now, own = timestamp(), dict.fromkeys(each for each in turn.typed().own if len(each) <= 2 * cues.LONGEST)
+    now, own = (
+        turn.time or timestamp(),
+        dict.fromkeys(each for each in turn.typed().own if len(each) <= 2 * cues.LONGEST),
+    )
     sayings = [Saying(_weight(each), turn.session, now, each) for each in own]
     kept = {*sorted(sayings, key=lambda saying: -saying.weight)[:_MOST_SENTENCES]}
     return [saying for saying in sayings if saying in kept]
 
 
-def findings_in(turn: Turn, said: Said) -> list[Finding]:
+def findings_in(turn: Turn, said: Earlier) -> list[Finding]:
     own, doubtful = turn.typed()
     strengths = _strengths(own)
     candidates = sorted(filter(_may_recur, strengths), key=lambda each: -strengths[each])[:_MOST_COMPARED]
@@ -79,7 +91,7 @@ def _may_recur(sentence: str) -> bool:
     return cues.is_instruction(sentence) and cues.stands_alone(sentence) and not cues.is_temporary(sentence)
 
 
-def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Said) -> dict[str, int]:
+def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Earlier) -> dict[str, int]:
     """In how many sessions each was said, this one among them."""
 
     @cache

@@ -74,14 +74,21 @@ def overflow(view: View, edits: Sequence[Edit]) -> list[Note]:
     return [note for note in staying if note.auto and note.reason in _GUESSES][max(_MOST_GUESSES - new, 0) :]
 
 
+def room(view: View) -> int:
+    """For how many more guesses."""
+    return _MOST_GUESSES - sum(note.auto and note.reason in _GUESSES for note in view.notes("pending"))
+
+
+def rank(reason: str | None, quote: str | None) -> tuple[int, int]:
+    """Lower is better."""
+    strength = cues.strength(quote or "") if reason == "likely" else 0
+    return _GUESSES.index(reason) if reason in _GUESSES else -1, -strength
+
+
 def _waiting(view: View) -> list[Note]:
     """The best first, and of equals the newest."""
-
-    def rank(note: Note) -> tuple[int, int]:
-        strength = cues.strength(note.quote or "") if note.reason == "likely" else 0
-        return _GUESSES.index(note.reason) if note.reason in _GUESSES else -1, -strength
-
-    return sorted(sorted(view.notes("pending"), key=lambda note: note.updated, reverse=True), key=rank)
+    newest_first = sorted(view.notes("pending"), key=lambda note: note.updated, reverse=True)
+    return sorted(newest_first, key=lambda note: rank(note.reason, note.quote))
 
 
 def _reason(view: View, note: Note) -> str | None:

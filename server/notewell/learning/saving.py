@@ -41,11 +41,9 @@ def save_findings(transaction: Transaction, findings: Sequence[Finding]) -> Lear
         return Learnt([], None)
     view = transaction.view
     batch = _Batch(view)
-    # Of two that say the same the first stays, and the agent words a statement better than the sentence does.
-    marked = {sentence for each in findings if each.is_users and each.how != WORDS for sentence in each.passage}
-    for finding in sorted(findings, key=lambda each: (bool(each.doubt), each.how == WORDS)):
-        if finding.how != WORDS or finding.quote not in marked:
-            batch.consider(finding)
+    # Of two that say the same the first stays.
+    for finding in sorted(_best_worded(findings), key=lambda each: (bool(each.doubt), each.how == WORDS)):
+        batch.consider(finding)
     if not batch.edits:
         return Learnt([], None)
     edits = [*batch.edits, *(Edit(note, None) for note in inbox.overflow(view, batch.edits))]
@@ -61,11 +59,36 @@ def save_findings(transaction: Transaction, findings: Sequence[Finding]) -> Lear
     return Learnt([view.present(edit.after) for edit in change.edits if edit.after], change.id)
 
 
+def past_edits(view: View, findings: Sequence[Finding], beside: Sequence[Note]) -> list[Edit]:
+    """What past sessions add. The user's latest word on a thing wins, and guesses take only the inbox's free room."""
+    batch, room = _Batch(view, beside), inbox.room(view)
+    newest_first = sorted(_best_worded(findings), key=lambda each: each.turn.time, reverse=True)
+    for finding in sorted(newest_first, key=lambda each: inbox.rank(each.doubt, each.quote)):
+        if (room > 0 or not finding.doubt) and not batch.has_later_word(finding):
+            count = len(batch.edits)
+            batch.consider(finding)
+            room -= bool(finding.doubt) and len(batch.edits) > count
+    return batch.edits
+
+
+def _best_worded(findings: Sequence[Finding]) -> list[Finding]:
+    """An agent words a statement better than the user's sentence does."""
+    marked = {sentence for each in findings if each.is_users and each.how != WORDS for sentence in each.passage}
+    return [each for each in findings if each.how != WORDS or each.quote not in marked]
+
+
 class _Batch:
-    def __init__(self, view: View) -> None:
+    """The notes `beside` it will be saved with its own."""
+
+    def __init__(self, view: View, beside: Sequence[Note] = ()) -> None:
         self._view = view
+        self._beside = {note: stems(note.text) for note in beside}
         self._instructions = _instructions(view.project)
         self.edits: list[Edit] = []
+
+    def has_later_word(self, finding: Finding) -> bool:
+        later = (edit.after for edit in self.edits if edit.after and edit.after.updated > finding.turn.time)
+        return any(not note.pending and _disagree(finding, note) for note in later)
 
     def consider(self, finding: Finding) -> None:
         if not (admitted := self._admitted(finding)):
@@ -76,6 +99,8 @@ class _Batch:
         if self._is_known(finding) or not all(_gives_way(note, finding) for note in same):
             return
         others = [note for note in near if note not in same and view.is_served(note)]
+        if finding.turn.time and any(note.updated > finding.turn.time and _disagree(finding, note) for note in others):
+            return
         named = view.own.under(finding.key) if finding.key else []
         outdated = [note for note in named if view.is_served(note)] or [
             note for note in others if note.scope == view.project.scope and likeness.overrules(finding, note)
@@ -85,7 +110,7 @@ class _Batch:
             return
         # What waits under a note's key is shown beside that note, and replaces it once approved.
         old = min(outdated, key=lambda note: note.auto, default=None)
-        taken = {edit.note.key for edit in self.edits}
+        taken = {note.key for note in [*(edit.note for edit in self.edits), *self._beside]}
         key = (
             old.key
             if old and (reason or finding.key or len(view.own.under(old.key)) > 1)
@@ -101,7 +126,7 @@ class _Batch:
     def _admitted(self, finding: Finding) -> Finding | None:
         project = self._view.project
         if REDACTED in project.filtered(finding.text):
-            if not finding.doubt:
+            if not (finding.doubt or finding.turn.time):
                 news.add_problem(project, _WITHHELD)
             return None
         with suppress(NotewellError):
@@ -113,6 +138,8 @@ class _Batch:
     def _is_known(self, finding: Finding) -> bool:
         """Whether this batch or the repository's instructions have it, or a person threw it away."""
         notes = [*(edit.after for edit in self.edits if edit.after), *trash.resembling(self._view, finding.text)]
+        words = stems(finding.text)
+        notes += (note for note, theirs in self._beside.items() if len(words & theirs) * 2 >= len(words))
         is_instruction = any(likeness.repeats_text(finding.text, line) for line in self._instructions)
         return is_instruction or any(likeness.repeats(finding, note) for note in notes)
 
@@ -136,13 +163,23 @@ class _Batch:
         project, turn = self._view.project, finding.turn
         # Its own correction stays one, or the note that it retired would be served again.
         kind = "correction" if old and old.kind == "correction" else finding.kind
+        note = project.new_note(key, finding.text, kind, project.scope, old)
         return replace(
-            project.new_note(key, finding.text, kind, project.scope, old),
+            note,
+            created=min(note.created, turn.time or note.created),
+            updated=turn.time or note.updated,
             source=f"auto:{finding.how}:{turn.source.rpartition(':')[2]}",
             session=turn.session or None,
             branch=turn.branch,
             quote=finding.quote,
         )
+
+
+def _disagree(finding: Finding, note: Note) -> bool:
+    """Whether one of the two takes the other back, whichever was said first."""
+    as_finding = replace(finding, text=note.text, quote=note.quote, passage=[note.text])
+    as_note = replace(note, text=finding.text, quote=finding.quote)
+    return likeness.overrules(finding, note) or likeness.overrules(as_finding, as_note)
 
 
 def _gives_way(note: Note, finding: Finding) -> bool:

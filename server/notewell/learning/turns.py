@@ -26,6 +26,8 @@ class Turn:
     files: list[str] = field(default_factory=list)
     # False if the agent is known to have sent the prompt itself.
     by_user: bool = True
+    # When it took place, if it is read from a past session.
+    time: str = ""
 
     def typed(self) -> prose.Prose:
         return prose.read(self.prompt if self.by_user else "")

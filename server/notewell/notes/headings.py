@@ -41,7 +41,7 @@ _ORDER = re.compile(
 )
 _SHELL = re.compile(r"(?m)^\s*```(?:bash|sh|shell|zsh|console|powershell|pwsh|cmd)\b")
 _RUNS = re.compile(
-    r"(?i)\b(?:run|execute|start|build|test|lint|format|install|deploy)\w*\b[^`\n]{0,40}`[\w./-]+ [^`]+`"
+    r"(?i)(?:\b(?:run|execute)|^\W*(?:start|build|test|lint|format|install|deploy))\b[^`\n]{0,40}`[\w./-]+ [^`]+`"
 )
 _COMMAND = re.compile(r"`[a-z.][\w./-]*(?: [^`]+)?`|```")
 _PATH = re.compile(r"[*_]*`[^`\s]*[/.][^`\s]*`")

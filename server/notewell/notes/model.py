@@ -12,6 +12,9 @@ from notewell.notes.keys import normal_key
 PROJECT, ENVIRONMENT, CORRECTIONS, INBOX = "project.md", "environment.md", "corrections.md", "inbox.md"
 TEAM_FOLDER = ".notewell"
 SCOPES = ("project", "team", "user")
+# The scope of Claude Code's own notes while they are linked. Nothing can be saved to it, and it ranks lowest.
+CLAUDE = "claude-code"
+RANKS = (*SCOPES, CLAUDE)
 KINDS = {
     "fact": (PROJECT, "Facts"),
     "decision": (PROJECT, "Decisions"),
@@ -23,6 +26,8 @@ KINDS = {
     "tooling": (ENVIRONMENT, "Tooling"),
     "correction": (CORRECTIONS, "Corrections"),
 }
+# What lil-memory and Claude Code call the kinds that have another name here.
+OTHER_KINDS = {"user": "preference", "feedback": "correction"}
 TEMPLATES = {
     PROJECT: "# Project Memory\n\n## Facts\n\n## Decisions\n\n## Constraints\n\n## Open Questions\n",
     ENVIRONMENT: "# Environment Memory\n\n## Commands\n\n## Paths\n\n## Tooling\n",
@@ -95,7 +100,7 @@ class Note:
         """What a reader must know before trusting it."""
         conflicts = ", ".join(self.conflicts[:2]) + (" and more" if len(self.conflicts) > 2 else "")
         marks = {
-            self.scope: self.scope != "project",
+            "saved by Claude Code" if self.scope == CLAUDE else self.scope: self.scope != "project",
             "auto-saved": self.auto,
             "awaits review": self.pending,
             "retired by a correction": self.retired,

@@ -30,6 +30,12 @@ class Topic:
         value = self.fields.get(name)
         return value.strip() or None if isinstance(value, str) else None
 
+    def kind(self) -> str:
+        """In its author's word, which may be none of ours."""
+        nested = self.fields.get("metadata")
+        inner = nested.get("type") if isinstance(nested, dict) else None
+        return (self.get("kind") or self.get("type") or (inner if isinstance(inner, str) else "")).strip().lower()
+
     def tags(self) -> list[str]:
         value = self.fields.get("tags")
         items = value if isinstance(value, list) else re.split(r"[,\s]+", self.get("tags") or "")

@@ -1,24 +1,28 @@
 """Finding the caller's project, and reading its switches and settings. Nothing here reads a note."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from notewell.errors import NotewellError
 from notewell.lazy import lazy
 from notewell.notes.keys import sha1
-from notewell.notes.model import TEAM_FOLDER, Note, timestamp
+from notewell.notes.model import CLAUDE, TEAM_FOLDER, Note, timestamp
 from notewell.notes.text import visible
 from notewell.project.runtime import Runtime
 from notewell.store.home import is_outside, project_folder, read_state
 from notewell.store.identity import from_disk, locate, true_path
-from notewell.store.layout import Layout
+from notewell.store.layout import Layout, LinkedLayout
 from notewell.store.settings import read_settings
 from notewell.store.state import read_own
 
 if TYPE_CHECKING:
+    from notewell.agents import loading
+    from notewell.agents.agent import Agent
     from notewell.privacy import erased, personal, secrets
 else:
+    (loading,) = lazy("agents", "loading")
     erased, personal, secrets = lazy("privacy", "erased", "personal", "secrets")
 
 
@@ -66,6 +70,7 @@ class Project:
         self.branch = self.place.branch if self.place else None
         self.enabled = self.auto = False
         self.kilo: Path | None = None
+        self.claude: Path | None = None
         self.warnings: list[str] = []
         # The content of notewell.json.
         self.own: dict[str, Any] = {}
@@ -76,6 +81,7 @@ class Project:
         self.own = read_own(self.folder)
         self.settings = read_settings(self.runtime.home, self.own)
         self.kilo = Path(self.own["kilo"]) if isinstance(self.own.get("kilo"), str) else None
+        self.claude = Path(self.own["claude"]) if isinstance(self.own.get("claude"), str) else None
         if self.place is None:
             self.enabled = self.settings.flag("scopes.user")
             return self
@@ -93,7 +99,17 @@ class Project:
             found.append(Layout(Path(self.place.worktree, TEAM_FOLDER), "team"))
         if self.place and "user" in self.folders:
             found.append(Layout(self.folders["user"], "user"))
+        if self.claude and not (self.agent and self.agent.name == CLAUDE):
+            hashes = [read_own(folder).get("erased") for folder in self.folders.values()]
+            found.append(
+                LinkedLayout(self.claude, self.name, self.filtered, [hashes, self.settings.flag("privacy.pii")])
+            )
         return found
+
+    @cached_property
+    def agent(self) -> "Agent | None":
+        """The one that makes this call, if it is no person's."""
+        return loading.behind(self.caller.source, self.runtime.variable)
 
     def require_on(self) -> None:
         if not self.enabled:

@@ -13,7 +13,7 @@ from notewell.index.digests import Digests
 from notewell.index.notebook import STANDING, Notebook
 from notewell.lazy import lazy
 from notewell.notes.keys import sha1
-from notewell.notes.model import SCOPES, Note
+from notewell.notes.model import CLAUDE, RANKS, SCOPES, Note
 from notewell.project.opening import Project
 from notewell.store.layout import Layout
 
@@ -73,18 +73,18 @@ class View:
     def refresh(self) -> None:
         """Reads the switches, the settings and the files anew."""
         self.project.load()
-        wanted = [(layout.scope, layout.kilo) for layout in self.project.layouts()]
-        if wanted != [(scope, notebook.layout.kilo) for scope, notebook in self._notebooks.items()]:
+        wanted = [(layout.scope, layout.identity) for layout in self.project.layouts()]
+        if wanted != [(scope, notebook.layout.identity) for scope, notebook in self._notebooks.items()]:
             self.__exit__()
         for notebook in self._notebooks.values():
             notebook.refresh()
 
     def notebook(self, scope: str | None) -> Notebook:
         scope = scope or self.project.scope
-        if scope not in SCOPES:
-            raise NotewellError(f"The scope must be one of {', '.join(SCOPES)}.", "invalid")
         if scope in self.notebooks:
             return self.notebooks[scope]
+        if scope not in SCOPES:
+            raise NotewellError(f"The scope must be one of {', '.join(SCOPES)}.", "invalid")
         setting = "--global scopes.user" if scope == "user" else f"scopes.{scope}"
         remedy = f"Switch it on with `notewell config {setting} true`."
         if not self.project.place:
@@ -188,14 +188,24 @@ class View:
         files = [warning for notebook in self._notebooks.values() for warning in notebook.warnings()]
         return [*self.project.warnings, *self.project.settings.warnings, *files]
 
+    def drop_unused_links(self) -> None:
+        """An index of Claude Code's notes that was made under other privacy rules, or before an unlink."""
+        used = self.notebooks[CLAUDE].layout.identity if CLAUDE in self.notebooks else None
+        for path in self.project.internal.glob("linked-*"):
+            if not path.name.startswith(f"linked-{used}"):
+                self.project.runtime.release(path)
+                path.unlink(missing_ok=True)
+
     def _above(self, note: Note) -> list[Notebook]:
-        return [self.notebooks[scope] for scope in SCOPES[: SCOPES.index(note.scope)] if scope in self.notebooks]
+        return [self.notebooks[scope] for scope in RANKS[: RANKS.index(note.scope)] if scope in self.notebooks]
 
     def _open(self, layout: Layout) -> Database:
         """Each worktree has team notes of its own, and so an index of its own, outside the repository."""
         path = layout.internal / "index.db"
         if layout.is_team:
             path = self.project.internal / f"team-{sha1(str(layout.folder), 12)}.db"
+        elif layout.scope == CLAUDE:
+            path = self.project.internal / f"linked-{layout.identity}.db"
         return Database(self.project.runtime.index(path), may_create=self.project.enabled)
 
 

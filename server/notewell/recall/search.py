@@ -13,7 +13,7 @@ from notewell.index.corpus import Hit
 from notewell.index.database import LISTED
 from notewell.index.keywords import FOR_NOTE, FOR_QUERY, Effort
 from notewell.index.notebook import STANDING, Notebook
-from notewell.notes.model import KINDS, SCOPES, Digest, Note
+from notewell.notes.model import KINDS, RANKS, Digest, Note
 from notewell.notes.text import one_line
 from notewell.notes.words import overlap, stems
 from notewell.project.view import View
@@ -198,14 +198,14 @@ def _listed(view: View, part: str, mode: str, only: Filter) -> list[Note | Diges
 
 
 def _trust(view: View, note: Note) -> float:
-    trust = 0.98 ** SCOPES.index(note.scope)
+    trust = 0.98 ** RANKS.index(note.scope)
     if view.missing(note):
         trust *= 0.7
     return trust * 0.9 if view.is_unmerged(note) else trust
 
 
 def _corrects(correction: Note, note: Note) -> bool:
-    if SCOPES.index(correction.scope) > SCOPES.index(note.scope):
+    if RANKS.index(correction.scope) > RANKS.index(note.scope):
         return False
     return (note.kind != "correction" or note.updated < correction.updated) and _resembles(correction.text, note.text)
 

@@ -13,6 +13,7 @@ from notewell.notes.model import Digest, Note
 from notewell.notes.text import flattened, one_line, visible
 from notewell.project.view import View
 from notewell.recall.last_session import last_sessions
+from notewell.recall.read_anyway import ReadAnyway
 from notewell.results import Context
 
 OPEN, CLOSE = "<notewell-memory>", "</notewell-memory>"
@@ -112,6 +113,7 @@ class _Builder:
         self._bytes = limits.INDEX_BYTES - len(wrap(self._head).encode()) - _FOOTER_BYTES
         self._lines = limits.INDEX_LINES - len(self._head) - 4
         self._chosen: list[Note] = []
+        self._read_anyway, self._withheld = ReadAnyway(view.project), set[str]()
         self._groups = {heading: _Group(self._served(condition)) for heading, condition in _HEADINGS.items()}
 
     def build(self, total: int) -> StartupIndex:
@@ -128,7 +130,7 @@ class _Builder:
         lines = list(self._head)
         for heading, group in self._groups.items():
             lines += [f"## {heading}", *group.lines] if group.lines else []
-        omitted = max(total - len(self._chosen), 0)
+        omitted = max(total - len(self._chosen) - len(self._withheld), 0)
         if omitted:
             lines.append(f"{omitted} more note{'s are' if omitted > 1 else ' is'} not shown: use memory_recall.")
         elif not total:
@@ -138,7 +140,11 @@ class _Builder:
         return StartupIndex(wrap(lines), self._chosen, omitted, [*left_out])
 
     def _served(self, condition: str) -> Iterator[Note]:
-        return takewhile(lambda note: note.scope in self._scopes, self._view.served(condition))
+        for note in takewhile(lambda note: note.scope in self._scopes, self._view.served(condition)):
+            if note in self._read_anyway:
+                self._withheld.add(note.id)
+            else:
+                yield note
 
     def _fill(self, heading: str, share: int) -> None:
         group, misses = self._groups[heading], 0

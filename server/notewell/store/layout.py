@@ -3,10 +3,12 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from notewell.notes.model import INBOX, TEMPLATES
+from notewell.notes.keys import sha1
+from notewell.notes.model import CLAUDE, INBOX, TEMPLATES
 from notewell.store.files import Stamp, markdown_stamps, stamp_of
 from notewell.store.identity import from_disk, on_disk
 
@@ -28,8 +30,12 @@ class Layout:
         self.scope = scope
         self.kilo = kilo
         self.is_team = scope == "team"
-        self.sources = () if self.is_team else tuple(TEMPLATES)
-        self.topic_prefix = "" if self.is_team else "topics/"
+        # Others write its folder. It holds topics alone, and has no journal.
+        self.is_foreign = scope in ("team", CLAUDE)
+        self.sources = () if self.is_foreign else tuple(TEMPLATES)
+        self.topic_prefix = "" if self.is_foreign else "topics/"
+        # It differs between two layouts of a scope whose notes would differ.
+        self.identity = str(kilo)
         self.internal = folder / ".internal"
         self.journal = folder / "journal.jsonl"
 
@@ -39,7 +45,7 @@ class Layout:
 
     def path_to_read(self, file: str) -> Path:
         """A team's files come from a repository, so a link among them counts as no file."""
-        is_barred = self.is_team and (self.folder.is_symlink() or self.path(file).is_symlink())
+        is_barred = self.is_foreign and (self.folder.is_symlink() or self.path(file).is_symlink())
         return Path(os.devnull, "none") if is_barred else self.path(file)
 
     def file_at(self, path: Path) -> str | None:
@@ -52,7 +58,7 @@ class Layout:
 
     def stamps(self) -> dict[str, Stamp]:
         """Of every file that can hold notes."""
-        if self.is_team:
+        if self.is_foreign:
             found = {} if self.folder.is_symlink() else markdown_stamps(self.folder, follow_links=False)
             return {name: stamp for name, stamp in found.items() if name.lower() != "readme.md"}
         sources = {name: stamp for name in self.sources if (stamp := stamp_of(self.path(name)))}
@@ -66,10 +72,22 @@ class Layout:
     def stray_copies(self) -> list[Path]:
         """The copies that a sync tool has left beside the source files. Nothing reads them."""
         found = []
-        for folder in () if self.is_team else filter(None, (self.folder, self.kilo)):
+        for folder in () if self.is_foreign else filter(None, (self.folder, self.kilo)):
             with suppress(OSError):
                 found += [folder / name for name in sorted(os.listdir(folder)) if _is_stray(name)]
         return found
+
+
+class LinkedLayout(Layout):
+    """Claude Code's folder. Its notes are `filtered` as they are read, by `rules` that the project can change."""
+
+    def __init__(self, folder: Path, project: str, filtered: Callable[[str], str], rules: object) -> None:
+        super().__init__(Path(os.path.realpath(folder)), CLAUDE)
+        self.project, self.filtered = project, filtered
+        self.identity = sha1(ascii([self.folder, rules]), 12)
+
+    def file_at(self, path: Path) -> None:
+        """Its files are not ours to edit."""
 
 
 def _is_stray(name: str) -> bool:

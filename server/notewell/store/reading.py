@@ -16,7 +16,7 @@ from notewell.notes.text import one_line
 from notewell.notes.topic import Topic, parse_topic
 from notewell.privacy.secrets import REDACTED, redact, redact_note
 from notewell.store.files import TextFile
-from notewell.store.layout import CONFLICT_COPY, Layout
+from notewell.store.layout import CONFLICT_COPY, Layout, LinkedLayout
 
 _MERGE_MARKERS = "holds the markers of a merge conflict, so its notes there are labelled. Resolve it."
 # Parsing 10,000 notes takes longer than all else in a save, so a few source files stay parsed, by their checksums.
@@ -50,6 +50,12 @@ def written_notes(layout: Layout, name: str, file: TextFile) -> tuple[list[Note]
         return notes, f"{file.path} {_MERGE_MARKERS}" if document.has_merge_markers else None
     if re.search("[\ud800-\udfff]", name):
         raise NotewellError(f"The name of a file in {file.path.parent} is not UTF-8, so it is not read. Rename it.")
+    if isinstance(layout, LinkedLayout):
+        from notewell.store.linked import notes_in
+
+        if len(file.data or b"") > limits.NOTE_BYTES:
+            return [], f"{file.path} is over a note's limit of {limits.NOTE_BYTES // limits.KB} KB, so it is not read."
+        return [*notes_in(layout, blank, file.text())], None
     topic = parse_topic(file.text())
     is_too_long = len(topic.text.encode()) > limits.NOTE_BYTES
     has_markers = "<<<<<<<" in topic.text and bool(re.search("(?m)^<{7}", without_code(topic.text)))

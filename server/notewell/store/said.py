@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,11 +37,21 @@ class Said:
         self._seen = self._folder / "seen.json"
 
     def add(self, sayings: Iterable[Saying]) -> None:
-        lines = "".join(f"{json.dumps(saying._asdict(), ensure_ascii=False)}\n" for saying in sayings)
-        if lines:
+        if lines := _format(sayings):
             make_folder(self._folder)
             with open(self._folder / f"{timestamp()[:10]}.jsonl", "ab", opener=private) as file:
-                file.write(b"\n" + lines.encode(errors="replace"))
+                file.write(b"\n" + lines)
+
+    def add_past(self, sayings: Iterable[Saying], change: str) -> None:
+        """They go under their own days, in files that are named after the import that brought them."""
+        days = groupby(sorted(sayings, key=lambda saying: saying.time), lambda saying: saying.time[:10])
+        if files := [(self._folder / f"{day}.{change}.jsonl", _format(some)) for day, some in days]:
+            make_folder(self._folder)
+            write_files(files, durable=False)
+
+    def drop_past(self, change: str) -> None:
+        for path in self._folder.glob(f"*.{change}.jsonl"):
+            delete(path)
 
     def all(self) -> list[Saying]:
         """Oldest first."""
@@ -73,9 +84,9 @@ class Said:
     def expire(self, seconds: int) -> None:
         """A day's file goes as soon as its first sentence is too old. It needs no lock."""
         cutoff = timestamp(max(time.time() - seconds, 0))
-        for path in (path for path in self._days() if path.stem <= cutoff[:10]):
+        for path in (path for path in self._days() if path.stem[:10] <= cutoff[:10]):
             first = _parse(_read(path).partition(b"\n")[0])
-            if not first or first.time < cutoff or path.stem < cutoff[:10]:
+            if not first or first.time < cutoff or path.stem[:10] < cutoff[:10]:
                 delete(path)
 
     def drop(self, is_unwanted: Callable[[str], bool]) -> None:
@@ -111,6 +122,11 @@ class Said:
 
 def mark_of(sentence: str) -> str:
     return sha1(outline(sentence), 10)
+
+
+def _format(sayings: Iterable[Saying]) -> bytes:
+    lines = (f"{json.dumps(saying._asdict(), ensure_ascii=False)}\n" for saying in sayings)
+    return "".join(lines).encode(errors="replace")
 
 
 def _read(path: Path) -> bytes:
