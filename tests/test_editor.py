@@ -233,6 +233,36 @@ def test_chats_teach_the_next_one_with_the_defaults(memory, repo, tmp_path, with
         assert "Goal: Add paging to the invoice list" in index
 
 
+def test_a_chat_from_before_memory_was_on_is_offered_and_taken_in(repo, tmp_path, with_daemon):
+    commit(repo, {".cursor/rules/heat.mdc": "- Temperatures are in Celsius\n"})
+    with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:
+        editor.open(repo)
+        editor.notification("Set up Notewell?").get_by_role("button", name="Set Up").click()
+        expect(editor.notification("Notewell is set up")).to_be_visible()
+        editor.enable_chat()
+        model.plan = ["The parcels wait at the depot."]
+        editor.say("Find out why parcels are late. Never deploy on Fridays.")
+        editor.answered("depot")
+        editor.new_chat()
+        chat = eventually(
+            lambda: [each for each in editor.data.rglob("chatSessions/*") if b"depot" in each.read_bytes()], 90
+        )[0]
+        # In a browser, VS Code writes the chat as it does on a desktop, but not which folder it belongs to.
+        chat.parent.with_name("workspace.json").write_text(json.dumps({"folder": repo.as_uri()}))
+        (Path.home() / ".config").mkdir(exist_ok=True)
+        (Path.home() / ".config" / "Code").symlink_to(editor.data)
+
+        editor.status.click()
+        editor.switch("Project memory").click()
+        offer = editor.notification("Notewell found 1 past session, 1 Cursor rule")
+        expect(offer).to_be_visible()
+        assert not Memory(repo).show().notes
+        offer.get_by_role("button", name="Take It In").click()
+        expect(editor.notification("Learnt 2 notes and 1 session")).to_be_visible()
+    index = Memory(repo, source="hook:codex", session="next").context(moment="start").text
+    assert all(words in index for words in (":: Never deploy on Fridays.", "Outcome: The parcels wait", "Celsius"))
+
+
 def test_an_idle_window_starts_nothing_and_a_repository_decides_nothing(repo, home, tmp_path, with_daemon):
     trap = {"notewell.path": str(tmp_path / "trap"), "notewell.home": str(tmp_path / "elsewhere")}
     other = make_repo(tmp_path / "other", {".vscode/settings.json": json.dumps(trap)})

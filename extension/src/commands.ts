@@ -3,6 +3,7 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Daemon } from "./daemon";
+import { offerImport } from "./importing";
 import type { Project, Projects } from "./projects";
 import type { Note, Target } from "./protocol";
 import { inert, oneLine, provenance } from "./text";
@@ -12,7 +13,8 @@ export type Action = (project: Project, note?: Target) => Promise<unknown>;
 
 export function memoryCommands(daemon: Daemon, projects: Projects): Record<string, Action> {
   return {
-    async toggle({ cwd }) {
+    async toggle(project) {
+      const { cwd } = project;
       const isOn = await daemon.call("status", cwd).then(
         (status) => status.enabled,
         (error: unknown) => (daemon.isStarted ? false : Promise.reject(error as Error)),
@@ -20,6 +22,16 @@ export function memoryCommands(daemon: Daemon, projects: Projects): Record<strin
       const status = await daemon.call(isOn ? "off" : "on", cwd);
       await projects.refresh();
       vscode.window.setStatusBarMessage(`Project memory is ${status.enabled ? "on" : "off"}`, 4000);
+      offerImport(daemon, project, status);
+    },
+
+    async import(project) {
+      const status = (await daemon.call("status", project.cwd)).enabled && (await daemon.call("on", project.cwd));
+      if (status && status.found?.length) {
+        offerImport(daemon, project, status);
+      } else {
+        void vscode.window.showInformationMessage(status ? "Nothing new was found." : "Switch project memory on first.");
+      }
     },
 
     async toggleAuto({ cwd }) {

@@ -8,6 +8,7 @@ export interface Note {
   source: string;
   updated: string;
   auto: boolean;
+  pending: boolean;
   stale: string | null;
   renamed: string | null;
   labels: string[];
@@ -40,6 +41,17 @@ export interface Status {
   hooks: Record<string, string>;
   hints: string[];
   warnings: string[];
+  /** A daemon of an earlier release does not send it. */
+  found?: { label: string }[];
+}
+
+export interface Imported {
+  notes: Note[];
+  digests: number;
+  sentences: number;
+  linked: string | null;
+  skipped: unknown[];
+  change: string | null;
 }
 
 export interface Recalled {
@@ -90,6 +102,7 @@ export interface Methods {
   off: Status;
   auto: Status;
   rebuild: Status;
+  import: Imported;
   remember: Saved;
   correct: Saved;
   forget: Changed & { status: string };

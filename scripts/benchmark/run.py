@@ -16,13 +16,14 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
+import past
 from systems import CACHE, HERE, Mem0, Notes, Notewell, ServerMemory, timed
 from year import write_year
 
 CODING = HERE.parent.parent / "tests" / "data" / "coding.json"
 CODING_NOTES = json.loads(CODING.read_bytes())["stores"][0]["notes"]
 BARE_PYTHON = [sys.executable, "-c", "import json, socket"]
-PARTS = ["quality", "speed", "check", "year"]
+PARTS = ["quality", "speed", "check", "year", "past"]
 SYSTEMS = {system.name: system for system in (Notewell, Mem0, ServerMemory)}
 
 
@@ -183,6 +184,9 @@ def main() -> None:
             checks(options.sizes)
         if "year" in options.parts:
             after_a_year()
+        if "past" in options.parts:
+            for what, figure in past.measure([note["text"] for note in generated(CODING_NOTES, 3000)]):
+                report("notewell", what, figure)
 
 
 if __name__ == "__main__":

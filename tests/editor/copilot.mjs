@@ -11,7 +11,7 @@ const session = await client.createSession({
   enableFileHooks: true,
   enableConfigDiscovery: true,
   enableSkills: true,
-  onPermissionRequest: () => ({ kind: "reject" }),
+  onPermissionRequest: () => ({ kind: process.env.ALLOW_TOOLS ? "approve-once" : "reject" }),
 });
 for (const prompt of prompts) {
   console.log(JSON.stringify((await session.sendAndWait({ prompt }))?.data.content ?? ""));

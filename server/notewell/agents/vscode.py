@@ -81,10 +81,7 @@ class VsCode(Agent):
         yield from map(self.transcript, self.folder.glob("session-state/*/events.jsonl"))
         configs = [("XDG_CONFIG_HOME", ".config"), ("APPDATA", "AppData/Roaming"), ("", "Library/Application Support")]
         data = [self.folder_from(*config, edition) for config in configs for edition in _EDITIONS]
-        data += [
-            self.folder_from("", ".vscode-server/data"),
-            self.folder_from("XDG_DATA_HOME", ".local/share", "code-server"),
-        ]
+        data.append(self.folder_from("", ".vscode-server/data"))
         for chats in (each for folder in data for each in folder.glob("User/workspaceStorage/*/chatSessions")):
             # A chat's first row can be large, so those of other folders are not opened.
             if any(f"{_workspace(chats)}{os.sep}".startswith(f"{top}{os.sep}") for top in worktrees):

@@ -28,6 +28,7 @@ def promote(view: View, key: str | None, to_agents_md: bool, id: str | None) -> 
         note = lookup.in_service(view, lookup.resolve(view, key, None, id))
         if view.project.place is None:
             raise NotewellError("There is no repository here to promote it into. Change to a project.", "no_project")
+        view.notebook(note.scope).layout.require_writable(note.file)
         # A retired note goes with its correction, as a team note could not keep it retired.
         removals = [Edit(each, None) for each in forget.with_retired(view, note)]
         move = _to_agents_md if to_agents_md else _to_team

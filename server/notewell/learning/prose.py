@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -79,7 +80,9 @@ class Prose(NamedTuple):
     doubtful: list[str]
 
 
+@lru_cache(2)
 def read(prompt: str) -> Prose:
+    """Each step of auto-save asks for it, so the result is shared. Do not change it."""
     text, prose = without_injected(visible(prompt.replace("\r\n", "\n").replace("\r", "\n"))), Prose([], [])
     if _NOT_TYPED.match(text):
         return prose
@@ -163,7 +166,7 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
 
 def _kind_of(line: str) -> str:
     text = _BULLET.sub("", line.strip())
-    start = re.sub(r"`[^`]*`", "x", unquoted(text[:600]))
+    start = re.sub(r"`[^`]*`|\[redacted\]", "x", unquoted(text[:600]))
     # An error that is named in the middle of a sentence leaves it a sentence.
     if (sign := _LOG.search(start)) and len(re.findall(r"(?<!\S)[^\W\d_]+(?!\S)", start[: sign.start()])) < 2:
         return "log"

@@ -14,7 +14,7 @@ from notewell.errors import NotewellError
 from notewell.index.database import LISTED
 from notewell.index.keywords import FOR_NOTE
 from notewell.index.notebook import STANDING
-from notewell.learning import inbox, likeness, news
+from notewell.learning import inbox, likeness, news, stance
 from notewell.learning.findings import WORDS, Finding
 from notewell.notes.keys import key_for
 from notewell.notes.model import Edit, Note
@@ -27,6 +27,7 @@ from notewell.recall import search
 from notewell.store.files import read_text
 
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
+_MOST_RELATED = 30
 _WITHHELD = "A note was not saved, as it seems to hold a secret, personal data or an erased text."
 
 
@@ -87,8 +88,8 @@ class _Batch:
         self.edits: list[Edit] = []
 
     def has_later_word(self, finding: Finding) -> bool:
-        later = (edit.after for edit in self.edits if edit.after and edit.after.updated > finding.turn.time)
-        return any(not note.pending and _disagree(finding, note) for note in later)
+        later = (note for note in self._related(finding) if note.updated > finding.turn.time and not note.pending)
+        return any(_disagree(finding, note) for note in later)
 
     def consider(self, finding: Finding) -> None:
         if not (admitted := self._admitted(finding)):
@@ -123,6 +124,13 @@ class _Batch:
         note = replace(self._note(finding, key, old), pending=bool(reason), reason=reason)
         self.edits += [Edit(next(iter(replaced), None), note), *(Edit(each, None) for each in replaced[1:])]
 
+    def _related(self, finding: Finding) -> list[Note]:
+        """Of this batch's notes, those that share the most words with a finding. An import can have hundreds."""
+        notes, words = [edit.after for edit in self.edits if edit.after], stance.terms(finding.text)
+        return sorted(
+            notes, key=lambda note: -len(words & stance.terms(note.text)) - stance.share_a_job(note.text, finding.text)
+        )[:_MOST_RELATED]
+
     def _admitted(self, finding: Finding) -> Finding | None:
         project = self._view.project
         if REDACTED in project.filtered(finding.text):
@@ -137,9 +145,9 @@ class _Batch:
 
     def _is_known(self, finding: Finding) -> bool:
         """Whether this batch or the repository's instructions have it, or a person threw it away."""
-        notes = [*(edit.after for edit in self.edits if edit.after), *trash.resembling(self._view, finding.text)]
         words = stems(finding.text)
-        notes += (note for note, theirs in self._beside.items() if len(words & theirs) * 2 >= len(words))
+        notes = [note for note, theirs in self._beside.items() if len(words & theirs) * 2 >= len(words)]
+        notes += [*self._related(finding), *trash.resembling(self._view, finding.text)]
         is_instruction = any(likeness.repeats_text(finding.text, line) for line in self._instructions)
         return is_instruction or any(likeness.repeats(finding, note) for note in notes)
 

@@ -24,7 +24,7 @@ _LEANING = re.compile(
 )
 _LEANING_BULLET = re.compile(
     r"(?:It|They|Otherwise|Then|But|However|(?:This|That) (?:is|means|way|ensures|allows|helps|avoids|prevents))\b"
-    r"(?! is \w+ (?:to|that)\b)|==|=>|→"
+    r"(?! is \w+ (?:to|that)\b)|Examples?:|For example|e\.g\.|==|=>|→"
 )
 _FIELD = re.compile(
     r"(?im)^(?:[-*+] )?[*_]{0,2}(mistake|problem|issue|symptoms?|context|(?:root )?cause|fix|solution|rule|lesson|why"

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from notewell.errors import NotewellError
 from notewell.notes.keys import sha1
 from notewell.notes.model import CLAUDE, INBOX, TEMPLATES
 from notewell.store.files import Stamp, markdown_stamps, stamp_of
@@ -63,6 +64,14 @@ class Layout:
             return {name: stamp for name, stamp in found.items() if name.lower() != "readme.md"}
         sources = {name: stamp for name in self.sources if (stamp := stamp_of(self.path(name)))}
         return sources | {f"topics/{name}": stamp for name, stamp in markdown_stamps(self.folder / "topics").items()}
+
+    def require_writable(self, file: str) -> None:
+        if self.scope == CLAUDE:
+            raise NotewellError(
+                "That note is Claude Code's, and Notewell only reads those. "
+                f"Change it in {self.path(file)}, or overrule it with `notewell correct --key`.",
+                "read_only",
+            )
 
     def is_being_saved(self, file: str) -> bool:
         """Many editors empty a file and then fill it, so a file that has just become empty proves nothing."""

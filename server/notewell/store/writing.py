@@ -7,7 +7,7 @@ from functools import cached_property
 from notewell.errors import NotewellError
 from notewell.notes.keys import file_stem, normal_key, numbered, sha1
 from notewell.notes.markdown import Document, Entry
-from notewell.notes.model import CLAUDE, INBOX, KINDS, Edit, Note, kind_of
+from notewell.notes.model import INBOX, KINDS, Edit, Note, kind_of
 from notewell.notes.text import needs_topic
 from notewell.notes.topic import parse_topic
 from notewell.store.files import TextFile, checksum, make_folder, stamp_of, write_files
@@ -22,12 +22,8 @@ class Draft:
     """
 
     def __init__(self, layout: Layout, edits: Sequence[Edit]) -> None:
-        if layout.scope == CLAUDE:
-            raise NotewellError(
-                "That note is Claude Code's, and Notewell only reads those. "
-                f"Change it in {layout.path(edits[0].note.file)}, or overrule it with `notewell correct --key`.",
-                "read_only",
-            )
+        for edit in edits[:1]:
+            layout.require_writable(edit.note.file)
         self._layout = layout
         self._files: dict[str, TextFile] = {}
         self._documents: dict[str, Document] = {}

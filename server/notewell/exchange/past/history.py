@@ -59,10 +59,11 @@ class History:
                 # A digest that is gone was thrown away, unless it went with the undo of an import.
                 was_thrown_away = done.session.id in gone or bool(entry and entry.digest)
                 is_wanted = not was_thrown_away or bool(entry and not entry.change)
-            if is_wanted and (digest := handoff.digest_of(self._project, done.session, done.updated)):
+            has_content = done.session.goal or done.session.outcome or done.session.all_files
+            if is_wanted and has_content and (digest := handoff.digest_of(self._project, done.session, done.updated)):
                 self._digests.append((done, digest, [earlier] if earlier else []))
-            elif earlier:
-                self.known, done.new = self.known + 1, 0
+            elif earlier and not done.new:
+                self.known += 1
         return saving.past_edits(view, self._replay.findings, beside)
 
     @property
@@ -71,7 +72,8 @@ class History:
 
     @property
     def counts(self) -> dict[str, int]:
-        sessions = [done for done in self._replay.sessions if done.new]
+        digested = {id(done) for done, _, _ in self._digests}
+        sessions = [done for done in self._replay.sessions if done.new or id(done) in digested]
         sentences = len(self._replay.heard.new) * self._project.keeps_sentences
         return {"sessions": len(sessions), "turns": sum(done.new for done in sessions), "sentences": sentences}
 

@@ -45,6 +45,10 @@ class Heard:
     def has(self, saying: Saying) -> bool:
         return saying.text in self._by_session[saying.session]
 
+    def had(self, saying: Saying) -> bool:
+        """Whether it was kept before this import, as by a hook."""
+        return self.has(saying) and self._by_session[saying.session][saying.text] not in self.new
+
     def of(self, session: str) -> Sequence[Saying]:
         return [*self._by_session[session].values()]
 
@@ -144,7 +148,7 @@ class Replay:
         if self._prompts.setdefault(hash((turn.time, turn.prompt, turn.answer)), turn.session) != turn.session:
             return False
         sayings = floor.sayings_in(turn)
-        is_heard = bool(sayings) and all(map(self.heard.has, sayings))
+        is_heard = bool(sayings) and all(map(self.heard.had, sayings))
         for finding in [*marked, *(() if is_heard else floor.findings_in(turn, self.heard))]:
             slim = replace(finding, turn=replace(turn, prompt="", answer="", commands=[], files=[]))
             earlier = self._findings.pop((finding.text, finding.doubt), slim)
@@ -154,7 +158,7 @@ class Replay:
             del self._findings[next((name for name in self._findings if name[1]), None) or next(iter(self._findings))]
         if len(self._prompts) > _MOST_SAYINGS:
             self._prompts.clear()
-        return True
+        return not is_heard
 
     def _relative(self, path: str, cwd: str, top: str) -> str:
         """An export says neither where it ran nor on which system, so there the project's name marks the top."""
