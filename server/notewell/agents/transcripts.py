@@ -57,7 +57,7 @@ class Log:
 
     def __init__(self, take: Callable[[PastTurn], object], cwd: str = "", modified: float = 0) -> None:
         self.session, self.cwd, self.branch, self.time = "", cwd, "", modified
-        self.is_subagent = False
+        self.is_subagent = self.has_begun = False
         self.damaged = 0
         self._take = take
         self._turn: PastTurn | None = None
@@ -74,6 +74,7 @@ class Log:
 
     def prompt(self, content: object, *, by_user: bool = True) -> None:
         text = text_of(content) if by_user else ""
+        self.has_begun |= bool(text)
         # Some formats have each prompt twice.
         if not (self._turn and self._turn.prompt == text and not self._turn.answer):
             self.close()
@@ -82,7 +83,7 @@ class Log:
     def answer(self, content: object) -> None:
         """The last text is the answer."""
         if text := text_of(content):
-            self._current().answer = text
+            self._current().answer, self.has_begun = text, True
 
     def tool(self, name: str, given: object, id: object = None, *, failed: bool = False) -> None:
         """A call, which is read as a hook's is. Its output is never looked at."""
@@ -170,17 +171,19 @@ def head_of(path: Path) -> Iterator[Json]:
 def open_transcript(
     agent: str, path: Path, read: Callable[[Iterable[Json], Log], object], cwd: str
 ) -> Transcript | None:
-    """Reads only as far as it takes to know the session. None for a subagent's, whose prompts are not the user's."""
-    log = Log(_ignore, cwd)
+    """Reads only as far as it takes to know the session. None if it is empty, or a subagent's."""
+    log, rows = Log(_ignore, cwd), 0
 
     def head() -> Iterator[Json]:
+        nonlocal rows
         for row in head_of(path):
+            rows += 1
             yield row
-            if log.is_subagent or (log.session and log.cwd):
+            if log.is_subagent or (log.session and log.cwd and log.has_begun):
                 return
 
     read(head(), log)
-    if log.is_subagent or not path.is_file():
+    if log.is_subagent or not (log.has_begun or rows == _HEAD_ROWS):
         return None
     return of_file(agent, str(log.session or path.stem), log.cwd, path, partial(_read_whole, read, path))
 

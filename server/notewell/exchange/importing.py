@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], object]
 
 _PROGRESS_STEP, _FEWEST_WORDS_LEFT = 250, 4
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;]?(?!\S)|[\u2e80-\ud7ff]")
 # These are written for us, one note at a time, so whoever wrote one with a secret can mend it.
 _REFUSED_WHOLE = ("seed", "mem0")
 # Only in these does a correction's key name the note that it retires.
@@ -86,7 +87,7 @@ def _without_secrets(batch: ImportBatch, note: Note) -> Note:
     if not (in_text or in_front):
         return note
     key, text = redact_note(note.key, note.text)
-    if in_text and len(re.findall(r"\w+", text.rpartition(" › ")[2].replace(REDACTED, ""))) < _FEWEST_WORDS_LEFT:
+    if in_text and len(_PLAIN_WORD.findall(text.rpartition(" › ")[2])) < _FEWEST_WORDS_LEFT:
         return note
     for start, _, kind in in_text or in_front:
         line = note.line and (note.line + note.text.count("\n", 0, start) if in_text else 1)

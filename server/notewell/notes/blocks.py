@@ -13,11 +13,12 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.tree import SyntaxTreeNode
 
 from notewell.notes.markdown import inert_spans
+from notewell.notes.text import visible
 
 _KINDS = {"fence": "code", "code_block": "code", "bullet_list": "list", "ordered_list": "steps", "blockquote": "quote"}
 _MARKER = re.compile(r"\s*+(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)")
-# Word processors and web pages leave these in a list that was pasted from them.
-_ODD_MARKER = re.compile(r"(?m)^([ \t]*+)(?:•[ \t\xa0]|[-*+]\xa0)")
+# Word processors and web pages leave these in what was pasted from them, and people leave out a heading's space.
+_ODD_MARKER = re.compile(r"(?:•[ \t\xa0]|(?P<same>[-*+]|#{1,6}|\d{1,2}[.)])\xa0|(?P<heading>#{2,6})(?=[^\W\d]))")
 _TABLE_RULE = re.compile(r"(?m)^(?=.*\|)(?=.*--)[-|: \t]++$")
 _LABEL = re.compile(r"[^\s|].{0,200}?[:：][*_]{0,3}\s*$|\*\*[^*]{1,200}+\*\*\s*$")
 _FENCE = re.compile(r"\s*+`{3,}+")
@@ -70,8 +71,7 @@ def _is_label_after_list(state: StateBlock, line: int, _end: int, is_asked: bool
 
 def _readable_lines(text: str) -> list[str]:
     """Every line keeps its number. Comments go, and so does a fence around the whole file."""
-    text = _ODD_MARKER.sub(r"\1- ", text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
-    lines = textwrap.dedent(text).split("\n")
+    lines = textwrap.dedent(visible(text.replace("\r\n", "\n").replace("\r", "\n"))).split("\n")
     first = next((number for number, line in enumerate(lines) if line.strip()), 0)
     if _WRAPPING_FENCE.match(lines[first]):
         fences = [number for number, line in enumerate(lines) if _FENCE.match(line)]
@@ -83,7 +83,14 @@ def _readable_lines(text: str) -> list[str]:
             lines[start : end + 1] = [*[""] * (end - start), lines[end].partition("-->")[2].strip()]
         else:
             code.update(range(start, end))
-    return ["" if number not in code and _CLOSING_TAG.match(line) else line for number, line in enumerate(lines)]
+    return [line if number in code else _plain(line) for number, line in enumerate(lines)]
+
+
+def _plain(line: str) -> str:
+    text = line.lstrip()
+    if odd := _ODD_MARKER.match(text):
+        return f"{line[: -len(text)]}{odd['same'] or odd['heading'] or '-'} {text[odd.end() :]}"
+    return "" if _CLOSING_TAG.match(line) else line
 
 
 def _blocks(parent: SyntaxTreeNode, lines: list[str]) -> Iterator[Block]:

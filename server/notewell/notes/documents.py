@@ -28,12 +28,13 @@ def is_rule_file(name: str, content: str) -> bool:
 
 def pieces_of(path: str, content: str, project: str) -> list[Piece]:
     """The pieces of a rule with globs stand under those, which makes them notes about those files."""
-    content, fields = content.replace("\r\n", "\n").replace("\r", "\n"), _fields(content)
+    content = content.replace("\r\n", "\n").replace("\r", "\n")
+    fields = _fields(content)
     if fields and (front := _FRONT.match(content)):
         content = "\n" * len(split_lines(front[0])) + content[front.end() :]
     *folders, file = path.split("/")
     name = re.sub(r"[\s_-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", file.partition(".")[0])).lower()
-    is_named_for_it = fields or {*folders[-1:]} & {"memories", "memory-bank"} or headings.changes_meaning(name)
+    is_named_for_it = fields or {*folders[-1:]} & {"memories", "memory-bank"} or headings.is_telling_name(name)
     description = " ".join(fields.get("description", "").split()).strip("\"'>|- ")
     pieces = pieces_in(content, project, description or (name.capitalize() if is_named_for_it else ""))
     if globs := _globs(fields):

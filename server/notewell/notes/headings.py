@@ -83,6 +83,11 @@ def changes_meaning(heading: str) -> bool:
     return any(each.search(heading) for each in (_NEGATIVE, _PLANNED, _PAST))
 
 
+def is_telling_name(name: str) -> bool:
+    """Whether a file's name says that what it holds is forbidden or only planned."""
+    return bool(_NEGATIVE.search(name) or _PLANNED.search(name))
+
+
 def is_advice_under(heading: str, text: str) -> bool:
     """Whether a text says what to do instead of what its heading is against, so that the heading must not lead it."""
     if _FAULTS.search(heading) and _ADVISING.match(text):
