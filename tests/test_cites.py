@@ -2,7 +2,8 @@
 
 import pytest
 
-from notewell.worktree.cites import is_about, mentions
+from notewell.worktree.actions import is_about_commands
+from notewell.worktree.cites import mentions
 
 
 @pytest.mark.parametrize("suffix", ["", ".", "...", ":", ":12", ":12:3.", ":12-30:", "::Test::test_one", "#L4."])
@@ -20,5 +21,5 @@ def test_a_path_is_found_after_a_long_run_of_punctuation(unit):
 
 def test_a_program_counts_in_a_code_span_after_many_mentions_outside_one():
     prose = "We make, `x` and " * 15_000
-    assert not is_about(prose, ["make"], [])
-    assert is_about(prose + "`make`", ["make"], [])
+    assert not is_about_commands(prose, ["make"])
+    assert is_about_commands(prose + "`make`", ["make"])

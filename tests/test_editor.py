@@ -243,7 +243,7 @@ def test_a_chat_from_before_memory_was_on_is_offered_and_taken_in(repo, tmp_path
         model.plan = ["The parcels wait at the depot."]
         editor.say("Find out why parcels are late. Never deploy on Fridays.")
         editor.answered("depot")
-        editor.new_chat()
+        # The chat stays open until VS Code saves it. Closing it at once can make VS Code write it without its requests.
         chat = eventually(
             lambda: [each for each in editor.data.rglob("chatSessions/*") if b"depot" in each.read_bytes()], 90
         )[0]
@@ -254,11 +254,17 @@ def test_a_chat_from_before_memory_was_on_is_offered_and_taken_in(repo, tmp_path
 
         editor.status.click()
         editor.switch("Project memory").click()
-        offer = editor.notification("Notewell found 1 past session, 1 Cursor rule")
-        expect(offer).to_be_visible()
+        offer = editor.notification("Notewell found")
+        expect(offer).to_contain_text("1 past session, 1 Cursor rule")
         assert not Memory(repo).show().notes
         offer.get_by_role("button", name="Take It In").click()
         expect(editor.notification("Learnt 2 notes and 1 session")).to_be_visible()
+
+        (repo / "sheets.py").write_text("def load_sheet(): ...\n")
+        run("remember", "Sheets are read by load_sheet")
+        expect(editor.row("Sheets are read")).to_be_visible()
+        (repo / "sheets.py").write_text("")
+        expect(editor.row("To check")).to_be_visible()
     index = Memory(repo, source="hook:codex", session="next").context(moment="start").text
     assert all(words in index for words in (":: Never deploy on Fridays.", "Outcome: The parcels wait", "Celsius"))
 

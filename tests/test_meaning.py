@@ -55,10 +55,13 @@ def test_the_right_note_is_found_and_nonsense_finds_nothing(memory, folder, repo
 
 
 def test_a_long_topic_and_a_digest_are_searched_whole(memory, repo, model):
-    memory.remember("\n\n".join([*CODING[40:90], "Holidays are booked through the staff portal."]), key="handbook")
+    holidays = "Holidays are booked through the staff portal. Time off needs two weeks' notice, and a manager's yes."
+    memory.remember("\n\n".join([*CODING[40:90], holidays]), key="handbook")
     memory.remember(SQLITE)
     Memory(repo, session="s").record("The kitchen fridge is leaking again", "I called a repairman.")
-    assert memory.recall("how to request vacation days").notes[0].key == "handbook"
+    memory.rebuild()
+    found = memory.recall("how to request vacation days").notes[0]
+    assert (found.key, "staff portal" in found.passage, len(found.passage) < 500) == ("handbook", True, True)
     assert memory.recall("broken refrigerator").digests[0].session == "s"
 
 

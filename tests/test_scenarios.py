@@ -97,7 +97,7 @@ def test_every_earlier_value_of_a_corrected_note_is_in_its_history(memory):
 
 
 def test_whatever_an_agent_is_told_says_that_the_repository_wins(memory, session):
-    memory.remember("Install packages with yarn", kind="constraint")
+    memory.remember("Never install packages with yarn", kind="constraint")
     told = [session.context(moment="start").text, session.remind(commands=["yarn add zod"]).text]
     memory.remember("The yarn cache is kept in the runner image")
     told += [session.context("Where is the yarn cache kept?").text, recall_tool(memory, query="yarn")]

@@ -9,7 +9,7 @@ import pytest
 from notewell import Memory, NotewellError
 from notewell.commands import tools
 from notewell.conflicts import detection
-from notewell.worktree.cites import is_about
+from notewell.worktree.actions import is_about_commands
 from support import DATA, ROOT, TOKEN, ask, commit, fill, git, hook, injected, run, texts
 
 CODE = "def login():\n    return True\n" * 5
@@ -148,9 +148,9 @@ def test_conflicts_are_found_whichever_way_a_note_comes_and_rewordings_can_be_me
 
 def test_most_conflicts_and_few_distinct_pairs_are_flagged():
     found = runpy.run_path(str(ROOT / "scripts" / "measure_conflicts.py"))["measure"](DATA / "note-pairs.json")
-    assert found["conflict"][0] >= 0.7 * found["conflict"][2]
-    assert found["distinct"][0] <= 0.15 * found["distinct"][2]
-    assert found["conflict"][1] == 0
+    assert found["conflict"]["shown"] >= 0.9 * found["conflict"]["all"]
+    assert found["conflict"]["labelled"] >= 0.5 * found["conflict"]["all"]
+    assert (found["distinct"]["labelled"], found["conflict"]["merged"]) == (0, 0)
 
 
 def test_a_numbered_series_is_no_conflict(memory, folder):
@@ -189,7 +189,7 @@ def test_a_note_is_labelled_elsewhere_while_its_branch_is_unmerged(memory, repo,
     ],
 )
 def test_a_rule_is_about_the_commands_that_it_names(text, matching, other):
-    assert (is_about(text, [matching], []), is_about(text, [other], [])) == (True, False)
+    assert (is_about_commands(text, [matching]), is_about_commands(text, [other])) == (True, False)
 
 
 @pytest.mark.parametrize("agent", ["claude-code", "codex", "vscode", "gemini", "cursor"])

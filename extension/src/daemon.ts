@@ -28,6 +28,7 @@ export class Daemon implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<Change>();
   private readonly crashed = new vscode.EventEmitter<Error>();
   private starting: Promise<{ client: LanguageClient; command: Command }> | undefined;
+  private files: vscode.FileSystemWatcher | undefined;
   private crashes: number[] = [];
   readonly onChanged = this.changed.event;
   /** Fires when the connection keeps failing and has been given up on. */
@@ -67,6 +68,8 @@ export class Daemon implements vscode.Disposable {
   }
 
   async dispose(): Promise<void> {
+    this.files?.dispose();
+    this.files = undefined;
     const stopping = this.starting;
     this.starting = undefined;
     await stopping?.then(({ client }) => client.dispose()).catch(() => undefined);
@@ -85,6 +88,8 @@ export class Daemon implements vscode.Disposable {
         scheme: "file",
         pattern: `**/${folder}/*.md`,
       })),
+      // The daemon then looks whether what the notes name is still in the code.
+      synchronize: { fileEvents: (this.files ??= vscode.workspace.createFileSystemWatcher("**/*")) },
       middleware: { provideCompletionItem: completeSafely },
       initializationOptions: { models: true },
       outputChannel: this.log,

@@ -26,8 +26,8 @@ from notewell.store.settings import Value
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
     from notewell.autosave import capture, handoff, model_calls, spool, teaching
-    from notewell.briefing import context, receipts
-    from notewell.changes import check, forget, history, promote, save, trash
+    from notewell.briefing import context, receipts, tidying
+    from notewell.changes import check, correcting, forget, history, promote, save, trash
     from notewell.erase import erasing
     from notewell.exchange import claude_memory, exporting, importing, intake, kilo, moves, sync
     from notewell.exchange.past import history as past
@@ -40,7 +40,8 @@ else:
         "autosave", "capture", "handoff", "model_calls", "spool", "teaching"
     )
     inbox, news = lazy("learning", "inbox", "news")
-    context, receipts = lazy("briefing", "context", "receipts")
+    context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
+    (correcting,) = lazy("changes", "correcting")
     check, forget, history, promote, save, trash = lazy(
         "changes", "check", "forget", "history", "promote", "save", "trash"
     )
@@ -103,10 +104,10 @@ class Memory:
     def correct(
         self, text: str, *, key: str | None = None, scope: str | None = None, id: str | None = None
     ) -> results.Saved:
-        """Saves a correction. Under a note's `key`, it retires that note."""
+        """Saves a correction. It retires the note under its `key`, or else the one that it clearly corrects."""
         if id is not None and lookup.is_by_id(key, id):
             return self._run(lambda view: save.correct_by_id(view, text, id, scope))
-        return self.remember(text, key=key, kind="correction", scope=scope)
+        return self._run(lambda view: correcting.correct(view, text, key, scope))
 
     def forget(
         self,
@@ -177,9 +178,9 @@ class Memory:
             self._spool(lambda project: spool.put(project, prompt=prompt))
         return self._run(lambda view: context.context(view, prompt, moment))
 
-    def remind(self, *, commands: Sequence[str] = (), files: Sequence[str] = ()) -> results.Context:
-        """The constraints and corrections that name these commands or files; each once in a session."""
-        return self._run(lambda view: context.remind(view, commands, files))
+    def remind(self, *, commands: Sequence[str] = (), files: Sequence[str] = (), error: str = "") -> results.Context:
+        """The notes on commands that will run, files that will change, or a command's `error`; once a session."""
+        return self._run(lambda view: context.remind(view, commands, files, error))
 
     def why(self, session: str | None = None) -> results.Receipts:
         """What a session was told, why, and what was left out."""
@@ -268,6 +269,10 @@ class Memory:
         A `quick` check waits for no long comparison: it lists the conflicts that are known, and no rewordings.
         """
         return self._run(lambda view: check.check(view, action, key, scope, id, quick))
+
+    def tidy(self) -> results.Tidying:
+        """The stale and doubtful notes, worded as a task for an agent."""
+        return self._run(tidying.tidy)
 
     def clear_auto(self) -> results.Changed:
         """Moves every automatic note, and no other, to the trash."""

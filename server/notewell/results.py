@@ -89,6 +89,8 @@ class Saved(Reply):
     duplicates: list[Note] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     change: str | None = None
+    # Notes that it may be meant to replace. They stay in service, and no agent is told that they conflict.
+    may_replace: list[Note] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +146,18 @@ class Checked(Reply):
     conflicts: list[NotePair]
     duplicates: list[NotePair]
     change: str | None = None
+    # Pairs of which the `note` may be meant to replace the `other`.
+    possible: list[NotePair] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tidying(Reply):
+    """`status` is handed (give `text` to an agent) or nothing. This many doubts are `left` for a later call."""
+
+    status: str
+    text: str = ""
+    notes: list[Note] = field(default_factory=list)
+    left: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,13 +22,13 @@ from notewell.store.said import Said
 
 if TYPE_CHECKING:
     from notewell.autosave import capture, model_calls
-    from notewell.changes import retention
+    from notewell.changes import following, retention
     from notewell.conflicts import detection
     from notewell.exchange import moves
     from notewell.project import transaction
 else:
     capture, model_calls = lazy("autosave", "capture", "model_calls")
-    (retention,) = lazy("changes", "retention")
+    following, retention = lazy("changes", "following", "retention")
     (detection,), (moves,) = lazy("conflicts", "detection"), lazy("exchange", "moves")
     (transaction,) = lazy("project", "transaction")
 
@@ -61,6 +61,8 @@ def run(
         if view.has_changed:
             _compare(view)
             moves.note_origin(view.project)
+        if view.is_open and view.project.enabled and _has_code_to_follow(view):
+            following.after_call(view)
         if view.is_open and (view.project.enabled or view.has_changed) and not _is_settled(view):
             caller.runtime.scheduler.soon(f"settle {view.project.folder}", partial(_settle, caller, scope))
         return replace(reply, warnings=[*dict.fromkeys([*reply.warnings, *view.warnings()])])
@@ -113,6 +115,10 @@ def warm(caller: Caller) -> None:
         view.own.database.verify()
         if (backlog := Backlog(view)).size:
             detection.catch_up(view, backlog)
+
+
+def _has_code_to_follow(view: View) -> bool:
+    return view.has_git and (view.is_behind_the_code or any(each.unnamed() for each in view.notebooks.values()))
 
 
 def _expire_sentences(project: Project) -> None:

@@ -25,6 +25,8 @@ _NAME_LENGTH = 200
 
 
 class ClaudeCodeEvent(Event):
+    tells_of_failure = True
+
     def __init__(self, hook: str, agent: str, name: str, payload: Json) -> None:
         super().__init__(hook, agent, name, payload)
         self.first_folder = os.environ.get("CLAUDE_PROJECT_DIR")

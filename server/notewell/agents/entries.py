@@ -21,11 +21,11 @@ _OUR_FILE = re.compile(r"""(?m)^(?:description(?:: | = ")Notewell project memory
 _SKILL = """---
 name: {name}
 description: Notewell project memory. Follow it with help, status, remember, recall or forget.
-argument-hint: on | status | remember TEXT | recall QUERY | forget QUERY | learn | help
+argument-hint: on | status | remember TEXT | recall QUERY | forget QUERY | learn | tidy | help
 disable-model-invocation: true
 ---
 Notewell's prompt hook runs this command itself. If its result is in your context, show that to the user as it is;
-for `learn` it is a page of sentences, which you answer as that page says.
+for `learn` and `tidy` it is a page, with which you do as that page says.
 If there is none, the hook did not run and nothing was done: say so, and suggest `notewell doctor`.
 Do not imitate the command.
 """

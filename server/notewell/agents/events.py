@@ -24,6 +24,9 @@ _KINDS = {
 }
 # How Gemini and Copilot end the output of a command that failed.
 _EXIT_CODE = re.compile(r"(?i)exit code:? -?[1-9]")
+_FAILURE = re.compile(
+    r"(?m)^(?:Traceback|[\w.]*(?:Error|Exception)\b|error\b|fatal:|FAIL|npm (?:ERR|error))|: (?:command )?not found$"
+)
 _COMMAND = re.compile(r"\s*([/$])mem(?:ory)?(?:\s+|$)", re.IGNORECASE)
 
 
@@ -33,6 +36,7 @@ class Event:
     kinds = _KINDS
     chat_command = "/mem"
     takes_text_before_tools = True
+    tells_of_failure = False
     # The folder in which the session began, where the agent tells.
     first_folder: str | None = None
 
@@ -125,6 +129,13 @@ class Event:
             text for each in results if isinstance(each, dict) for name, text in each.items() if "llm" in name.lower()
         ]
         return "failure" in self.name.lower() or any(_EXIT_CODE.search(str(text)[-200:]) for text in texts)
+
+    def error(self) -> str:
+        """The end of what a command printed, if it failed. Where no exit code is given, the words must show that."""
+        results = [self.payload.get(name) for name in ("error", "tool_response", "tool_result", "tool_output")]
+        parts = [part for each in results for part in (each.values() if isinstance(each, dict) else [each])]
+        output = max((part for part in parts if isinstance(part, str)), key=len, default="")[-4000:]
+        return output if self.has_failed or (not self.tells_of_failure and _FAILURE.search(output)) else ""
 
     def plan(self) -> list[str] | None:
         """The open items, if the tool call writes the agent's to-do list."""

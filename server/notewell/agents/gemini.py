@@ -25,6 +25,7 @@ _NOT_TYPED = ("<session_context>", "I ran the following shell command", "System:
 
 class GeminiEvent(Event):
     takes_text_before_tools = False
+    tells_of_failure = True
 
     def moment(self) -> str | None:
         # What it is told at a session's start is lost after /clear, so its first prompt brings the index.

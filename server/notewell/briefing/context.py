@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from notewell.briefing.receipts import Told
 from notewell.errors import NotewellError
-from notewell.index.keywords import FOR_PROMPT
 from notewell.lazy import lazy
 from notewell.notes.injected import REMINDER, SENTINEL, without_injected
 from notewell.notes.model import Note, timestamp
 from notewell.notes.text import one_line
-from notewell.notes.words import query_terms
 from notewell.project.view import View
 from notewell.recall import startup_index
 from notewell.recall.read_anyway import ReadAnyway
@@ -21,33 +19,26 @@ from notewell.store import receipts
 
 if TYPE_CHECKING:
     from notewell.autosave import capture
+    from notewell.briefing import occasions
     from notewell.learning import news, prose, turns
-    from notewell.recall import search
-    from notewell.worktree import cites
 else:
     (capture,) = lazy("autosave", "capture")
     news, prose, turns = lazy("learning", "news", "prose", "turns")
-    (search,) = lazy("recall", "search")
-    (cites,) = lazy("worktree", "cites")
+    (occasions,) = lazy("briefing", "occasions")
 
 MOMENTS = ("prompt", "start", "resume", "subagent", "restart", "compact", "fork")
 # Agents cut a hook's text at 10,000 bytes, and the reminder needs room too.
 _HOOK_BYTES = 9550
 _MOST_NOTES, _MOST_CHANGES = 3, 20
-_PROMPT_CHARACTERS = 2000
 _REASONS = {
     "start": "The index, as the session began",
     "restart": "The index again, as its context was cleared",
     "subagent": "The index, for a subagent",
     "resume": "What changed since it last ran",
     "prompt": "Notes that matched a prompt",
-    "tool": "Rules that named a file or command in a tool call",
+    "tool": "Notes on a file, a command or an error in a tool call",
     "reminder": "The reminder to mark what should last",
 }
-# A prompt of these words alone steers the conversation, and is about nothing that a note could be about.
-_STEERING = """yes ok okay sure thanks thank great good fine looks right wrong go ahead continue proceed carry keep
-    going try retry undo redo revert last previous next first other one change changes edit step stop wait never
-    mind fix explain simply now done work works"""
 
 
 def context(view: View, prompt: str, moment: str) -> Context:
@@ -76,20 +67,24 @@ def index(view: View) -> Context:
     return startup_index.index(view)
 
 
-def remind(view: View, commands: Sequence[str], files: Sequence[str]) -> Context:
-    """A rule that the index gave forty turns ago is brought up again, once, when it applies."""
+def remind(view: View, commands: Sequence[str], files: Sequence[str], error: str) -> Context:
+    """A note that the index gave forty turns ago is brought up again when it applies: once for each occasion."""
     if not view.project.enabled:
         return Context(text="")
     briefing, paths = _Briefing(view), [view.project.relative(path) for path in files[:50]]
-    rules = (
-        note for note in view.served("kind IN ('constraint', 'correction')") if note.mark not in briefing.told.reminded
-    )
-    due = [
-        note for note in rules if cites.is_about(note.text, commands[:50], paths) and note not in briefing.read_anyway
-    ]
-    due.sort(key=lambda note: note.updated, reverse=True)
-    shown = briefing.add_notes("tool", ["Saved rules that name this file or command:"], due[:_MOST_NOTES])
-    briefing.entry["reminded"] = [note.mark for note in shown]
+    due = {
+        "command": occasions.on_commands(view, commands[:50]),
+        "file": occasions.on_files(view, paths),
+        "error": occasions.on_error(view, error),
+    }
+    told, marks = {*briefing.told.reminded}, dict[Note, list[str]]()
+    for occasion, notes in due.items():
+        for note in (note for note in notes if note not in briefing.read_anyway):
+            if (mark := f"{note.mark} {occasion}") not in told:
+                marks.setdefault(note, []).append(mark)
+    heading = "Saved notes that may explain this error:" if error else "Saved notes that name this file or command:"
+    shown = {note.id for note in briefing.add_notes("tool", [heading], [*marks][:_MOST_NOTES])}
+    briefing.entry["reminded"] = [mark for note, some in marks.items() if note.id in shown for mark in some]
     return briefing.reply()
 
 
@@ -160,13 +155,7 @@ class _Briefing:
         self.add_notes("resume", lines, new[:_MOST_CHANGES])
 
     def add_relevant(self, prompt: str) -> None:
-        if {*query_terms(prompt[:200])} <= {*_STEERING.split()}:
-            return
-        # In a long prompt, the request is at one end of whatever was pasted.
-        half = _PROMPT_CHARACTERS // 2
-        query = prompt if len(prompt) <= _PROMPT_CHARACTERS else f"{prompt[:half]} {prompt[-half:]}"
-        best = search.reranked(self._view, search.hits(self._view, query, 10, FOR_PROMPT))
-        clear = [search.scored(hit) for hit in best if hit.is_clear and hit.item not in self.read_anyway]
+        clear = [note for note in occasions.on_prompt(self._view, prompt) if note not in self.read_anyway]
         given = self.told.given | self.entry["given"]
         new, more = (
             [note for note in part if note.mark not in given] for part in (clear[:_MOST_NOTES], clear[_MOST_NOTES:])

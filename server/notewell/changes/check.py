@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import replace
 from functools import cache
 
-from notewell.changes import forget, save
+from notewell.changes import following, forget, save
 from notewell.conflicts import detection
 from notewell.conflicts.progress import Backlog
+from notewell.conflicts.relations import CONFLICT, POSSIBLE, REWORDING
 from notewell.errors import NotewellError
-from notewell.index.notebook import CITING
 from notewell.notes.model import Edit, Note
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View, pair_hash
@@ -18,19 +19,18 @@ from notewell.recall import links, lookup
 from notewell.results import Checked, NotePair
 from notewell.worktree.branches import TRUNKS
 from notewell.worktree.cites import replace_path
+from notewell.worktree.names import PATH
 
 ACTIONS = ("fix", "keep", "merge")
-_GIT_SECONDS = 20
 
 
 def check(view: View, action: str | None, key: str | None, scope: str | None, id: str | None, quick: bool) -> Checked:
-    """A `quick` one does not wait for a large backlog to be compared, and lists no rewordings."""
+    """A `quick` one does not wait for a large backlog to be compared, and of pairs lists only the conflicts."""
     view.project.require_on()
     if (action, key, id) != (None, None, None) and (action not in ACTIONS or not (key or id)):
         raise NotewellError("Say `check`, `check fix KEY`, `check keep KEY` or `check merge KEY`.", "invalid")
     is_thorough = not quick or action in ("keep", "merge")
-    if is_thorough and view.worktree:
-        view.worktree.seconds = _GIT_SECONDS
+    stale = following.stale_notes(view, is_thorough=is_thorough)
     if is_thorough and (backlog := Backlog(view)).size:
         detection.catch_up(view, backlog)
         view.refresh()
@@ -39,26 +39,35 @@ def check(view: View, action: str | None, key: str | None, scope: str | None, id
         with writing(view) as transaction:
             note = lookup.in_service(view, lookup.resolve(view, key, scope, id))
             change = {"fix": _fix, "keep": _keep, "merge": _merge}[action](transaction, note)
+        stale = following.stale_notes(view, is_thorough=False)
     if (backlog := Backlog(view)).size and backlog.is_small():
         detection.catch_up(view, backlog)
     located = cache(view.located)
-    pairs = [pair for pair in detection.open_pairs(view) if pair.is_conflict or is_thorough]
-    shown = [(NotePair(note=located(pair.note), other=located(pair.other)), pair.is_conflict) for pair in pairs]
+    pairs: dict[int, list[NotePair]] = {CONFLICT: [], POSSIBLE: [], REWORDING: []}
+    for pair in (pair for pair in detection.open_pairs(view) if pair.relation == CONFLICT or is_thorough):
+        pairs[pair.relation].append(NotePair(note=located(pair.note), other=located(pair.other)))
     return Checked(
         warnings=[
             *_doubled_keys(view),
             *(warning for each in view.notebooks.values() for warning in each.secrets_on_disk()),
         ],
-        stale=[located(note) for note in view.served(CITING) if view.missing(note)],
+        stale=[*map(located, stale)],
         broken=links.all_broken(view),
-        conflicts=[pair for pair, is_conflict in shown if is_conflict],
-        duplicates=[pair for pair, is_conflict in shown if not is_conflict],
+        conflicts=pairs[CONFLICT],
+        duplicates=pairs[REWORDING],
+        possible=pairs[POSSIBLE],
         change=change,
     )
 
 
-def with_new_paths(view: View, note: Note, text: str) -> str:
-    """The text with each of the note's paths that git shows as renamed brought up to date."""
+def with_new_names(view: View, note: Note, text: str) -> str:
+    """The text with each of the note's paths and names that git shows as renamed brought up to date."""
+    for (kind, old), new in view.losses(note):
+        if new and kind == PATH:
+            text = replace_path(text.replace(f"`/{old}", f"`{old}"), old, new)
+        elif new:
+            # One runner's name stands for its kin's, so only the task is replaced.
+            text = re.sub(rf"(?<![\w-]){re.escape(old.rpartition(' ')[2])}(?![\w-])", new.rpartition(" ")[2], text)
     for old in sorted(view.missing(note), key=len, reverse=True):
         if view.worktree and (new := view.worktree.renamed(old)):
             # A note saved in a subfolder names only the end of the path.
@@ -76,23 +85,29 @@ def _doubled_keys(view: View) -> list[str]:
 
 
 def _fix(transaction: Transaction, note: Note) -> str | None:
-    project, text = transaction.project, with_new_paths(transaction.view, note, note.text)
+    project, text = transaction.project, with_new_names(transaction.view, note, note.text)
     if text == note.text:
-        raise NotewellError("Git shows no new path for that note. Correct it, forget it or keep it.", "not_found")
+        raise NotewellError(
+            "Git shows no new path or name for that note. Correct it, forget it or keep it.", "not_found"
+        )
     text = save.admit(project, text, note.key)[0]
     if note.scope == "project" and project.branch not in (None, *TRUNKS):
-        project.warnings.append("Other branches get the new path too, and call it stale until they have the move.")
+        project.warnings.append("Other branches get the new name too, and call it stale until they have the change.")
     return transaction.commit("fix", [Edit(note, project.new_note(note.key, text, note.kind, note.scope, note))]).id
 
 
 def _keep(transaction: Transaction, note: Note) -> str | None:
     partners, missing = _partners(transaction.view, note), transaction.view.missing(note)
-    if not (partners or missing):
+    marks = [
+        *(pair_hash(note, other) for other in partners),
+        *(loss.mark(note) for loss in transaction.view.losses(note)),
+    ]
+    if not (marks or missing):
         raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")
-    if partners:
+    if marks:
         kept = transaction.project.own.get("kept")
         earlier = map(str, kept) if isinstance(kept, list) else ()
-        transaction.update_own("keep", kept=sorted({*earlier, *(pair_hash(note, other) for other in partners)}))
+        transaction.update_own("keep", kept=sorted({*earlier, *marks}))
     still_right = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))
     return transaction.commit("keep", [Edit(note, still_right)]).id if missing else None
 
@@ -100,7 +115,9 @@ def _keep(transaction: Transaction, note: Note) -> str | None:
 def _merge(transaction: Transaction, note: Note) -> str | None:
     view = transaction.view
     duplicates = [
-        other for other, is_conflict in _partners(view, note).items() if not is_conflict and other.scope == note.scope
+        other
+        for other, relation in _partners(view, note).items()
+        if relation == REWORDING and other.scope == note.scope
     ]
     gone = [each for other in duplicates for each in forget.with_retired(view, other)]
     if not gone:
@@ -108,7 +125,7 @@ def _merge(transaction: Transaction, note: Note) -> str | None:
     return transaction.commit("merge", [Edit(each, None) for each in gone]).id
 
 
-def _partners(view: View, note: Note) -> dict[Note, bool]:
-    """The notes that it contradicts (True) or rewords (False)."""
+def _partners(view: View, note: Note) -> dict[Note, int]:
+    """The notes that it has an open relation to."""
     pairs = [pair for pair in detection.open_pairs(view) if note in (pair.note, pair.other)]
-    return {pair.other if pair.note == note else pair.note: pair.is_conflict for pair in pairs}
+    return {pair.other if pair.note == note else pair.note: pair.relation for pair in pairs}

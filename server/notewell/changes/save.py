@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from notewell.conflicts import detection
 from notewell.conflicts.progress import Backlog
+from notewell.conflicts.relations import CONFLICT, POSSIBLE, REWORDING
 from notewell.errors import NotewellError
 from notewell.index.notebook import Notebook
 from notewell.notes.keys import key_for, normal_key, numbered
@@ -31,6 +32,7 @@ def remember(view: View, text: str, key: str | None, kind: str | None, scope: st
                 f"An earlier note is under the shortened key {early.key}. If that was meant, forget it."
             )
         if said := _said_already(view, text, key, kind, scope, correction or plain):
+            view.notebooks[said.scope].count_use([said.id])
             return Saved(status="known", note=view.present(said))
         # A correction replaces an earlier correction, and only retires the note itself.
         old = correction if kind == "correction" else plain
@@ -125,13 +127,16 @@ def _report(view: View, change: Change, status: str, earlier: list[Note]) -> Sav
     pairs = detection.compare(note, (hit.item for hit in near))
     backlog.finish(pairs, is_all=backlog.size == 1)
     pairs = [pair for pair in pairs if view.is_undecided(note, pair.other)]
+    possible = [pair.other for pair in pairs if pair.relation == POSSIBLE][:3]
+    similar = [*dict.fromkeys([*possible, *search.similar(view, note.text, near)])][:3]
     return Saved(
         status=status,
         note=view.present(note),
-        similar=[view.present(each) for each in search.similar(view, note.text, near)],
+        similar=[*map(view.present, similar)],
         replaced=[each for each in earlier if not (view.by_id(each.id) and view.is_served(each))],
-        conflicts=[view.present(pair.other) for pair in pairs if pair.is_conflict],
-        duplicates=[view.present(pair.other) for pair in pairs if not pair.is_conflict],
+        conflicts=[view.present(pair.other) for pair in pairs if pair.relation == CONFLICT],
+        duplicates=[view.present(pair.other) for pair in pairs if pair.relation == REWORDING],
+        may_replace=[*map(view.present, possible)],
         broken=links.broken_in(view, note),
         change=change.id,
     )

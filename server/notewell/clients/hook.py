@@ -83,8 +83,11 @@ class Hook:
             self._call("observe", {"plan": plan})
         elif event.kind == "after_tool" and not event.is_reading and (commands or (files and not event.has_failed)):
             self._call("observe", {**params, "failed": event.has_failed})
-        if event.can_remind and (commands or files):
-            self._brief(self._call("remind", params))
+        due = params if event.can_remind and (commands or files) else {}
+        if error := event.error() if event.kind == "after_tool" and commands else "":
+            self._brief(self._call("remind", {**due, "error": error}))
+        elif due:
+            self._brief(self._call("remind", due))
 
     def _run_command(self, program: str, text: str) -> None:
         event = self._event
@@ -96,7 +99,7 @@ class Hook:
             said = self._call("chat", {"text": text, "program": program})
         except (NotewellError, OSError) as error:
             said = {"ok": False, "text": str(error)}
-        if said["ok"] and said["command"] == "learn" and said["reply"]["text"]:
+        if said["ok"] and said["command"] in ("learn", "tidy") and said["reply"]["text"]:
             self._answer(event.inject(said["reply"]["text"]) | event.notice(" ".join(said["text"].splitlines())))
         else:
             self._answer(event.answer(said["text"]))

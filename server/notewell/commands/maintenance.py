@@ -6,7 +6,19 @@ from notewell.commands.grammar import ID, KEY, SCOPE, Argument, command
 from notewell.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
 from notewell.notes.text import one_line, visible
-from notewell.results import Changed, Checked, Lesson, NotePair, Promoted, Purged, Receipts, Recorded, Reviewed, Status
+from notewell.results import (
+    Changed,
+    Checked,
+    Lesson,
+    NotePair,
+    Promoted,
+    Purged,
+    Receipts,
+    Recorded,
+    Reviewed,
+    Status,
+    Tidying,
+)
 
 _DECISION = Argument("action", choices=("approve", "edit", "reject"))
 _TEXT = Argument("text", form="text")
@@ -51,11 +63,15 @@ def check(out: Renderer, reply: Checked) -> Lines:
     """List stale notes, broken links, conflicts and rewordings.
     fix follows a rename, keep says that a note is right, and merge drops its rewordings."""
     if action := out.params.get("action"):
-        done = {"fix": "The note has the new path.", "merge": "Its rewordings are in the trash."}
+        done = {"fix": "The note is up to date.", "merge": "Its rewordings are in the trash."}
         yield out.style("good", done.get(action, "It is kept as it is."))
     if reply.stale:
         yield from out.notes(out.style("head", "Stale"), reply.stale)
-        fix = f"`{out.program} check fix KEY` follows a move. " if any(note.renamed for note in reply.stale) else ""
+        fix = (
+            f"`{out.program} check fix KEY` follows a move or a new name. "
+            if any(note.renamed for note in reply.stale)
+            else ""
+        )
         yield f"{fix}Correct or forget a note, or say that it is right: {out.program} check keep KEY"
     if reply.broken:
         yield out.style("head", "Broken links")
@@ -65,11 +81,30 @@ def check(out: Renderer, reply: Checked) -> Lines:
     if reply.conflicts:
         yield from _pairs(out, "Conflicts", reply.conflicts)
         yield f"Correct or forget the wrong one, or keep both: {out.program} check keep KEY"
+    if reply.possible:
+        yield from _pairs(out, "Does the first replace the second?", reply.possible)
+        yield f"If so, forget the second. If both are right: {out.program} check keep KEY"
     if reply.duplicates:
         yield from _pairs(out, "Rewordings", reply.duplicates)
         yield f"Name the one that stays: {out.program} check merge KEY"
-    if not (reply.stale or reply.broken or reply.conflicts or reply.duplicates):
+    if not (reply.stale or reply.broken or reply.conflicts or reply.possible or reply.duplicates):
         yield "No stale notes, broken links or conflicts."
+    elif reply.stale or reply.conflicts or reply.possible:
+        yield "`/mem tidy` in a chat has the agent check them against the code."
+
+
+@command(Memory.tidy)
+def tidy(out: Renderer, reply: Tidying) -> Lines:
+    """Have the agent at hand check the stale and doubtful notes against the code. In a terminal, print that task."""
+    if reply.status == "nothing":
+        yield "No note is stale or in doubt."
+    elif out.program == "notewell":
+        yield reply.text
+        yield "Give that to an agent, or type `/mem tidy` in its chat."
+    else:
+        yield f"The agent is checking {count(len(reply.notes), 'note')} against the code, and will ask before each fix."
+    if reply.left:
+        yield f"Once those are settled, `{out.program} tidy` has {reply.left} more."
 
 
 def _pairs(out: Renderer, heading: str, pairs: list[NotePair]) -> Lines:

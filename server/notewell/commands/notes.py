@@ -36,16 +36,21 @@ def remember(out: Renderer, reply: Saved) -> Lines:
     if reply.duplicates:
         yield from out.notes("It rewords:", reply.duplicates)
         yield f"To keep only the new one: {out.program} check merge {reply.note.key}"
-    told = reply.conflicts + reply.duplicates
-    yield from out.notes("Similar notes:", [note for note in reply.similar if note not in told])
+    if reply.may_replace:
+        yield from out.notes("Does it replace one of these?", reply.may_replace)
+        yield f"If so: {out.program} forget KEY"
+    told = {note.id for note in [*reply.conflicts, *reply.duplicates, *reply.may_replace]}
+    yield from out.notes("Similar notes:", [note for note in reply.similar if note.id not in told])
     yield from _broken_links(reply.broken)
 
 
 @command(Memory.correct, _TEXT, _RETIRED, SCOPE, ID, example='"The API listens on 8081" --key api_port')
 def correct(out: Renderer, reply: Saved) -> Lines:
-    """Save a correction."""
+    """Save a correction. It takes the note that it clearly corrects out of service."""
     yield from remember.render(out, reply)
-    if reply.similar and not (reply.replaced or reply.conflicts or reply.duplicates):
+    if reply.replaced:
+        yield f"`{out.program} undo` brings that back."
+    elif reply.similar and not (reply.conflicts or reply.duplicates or reply.may_replace):
         yield f"The correction ranks above them. To drop one: {out.program} forget KEY"
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import accumulate
 
 from notewell.commands.calls import Json, check_arguments
 from notewell.commands.schemas import TOOLS
 from notewell.errors import NotewellError
 from notewell.memory import Memory
+from notewell.notes.age import local
 from notewell.notes.model import Note
 from notewell.notes.text import one_line
 from notewell.recall.startup_index import digest_line, inert, note_line, wrap
@@ -59,16 +61,18 @@ def _save(memory: Memory, given: Json) -> Said:
             heading = f"{len(gone.matches)} notes match, so nothing was forgotten. Call again with one key:"
             return Said(text=wrap(_section(heading, gone.matches[:6])), ok=False)
         return Said(text=wrap(["Moved to the trash:", *map(note_line, gone.removed), *map(digest_line, gone.digests)]))
-    kind = "correction" if action == "correct" else given.get("kind")
     if action == "correct" and not key and "query" in given:
         key = memory.get(given["query"], scope=scope).note.key
-    saved = memory.remember(given.get("text", ""), key=key, kind=kind, scope=scope)
+    save = memory.correct if action == "correct" else partial(memory.remember, kind=given.get("kind"))
+    saved = save(given.get("text", ""), key=key, scope=scope)
     heading = "Already known:" if saved.status == "known" else f"{saved.status.capitalize()}:"
     contradicts = "It contradicts these. Ask the user which is right, and correct or forget the other:"
     similar = "Similar notes. If one is now wrong or says the same, correct or forget it by its key:"
     lines = _section(heading, [saved.note]) + _section("It replaces:", saved.replaced)
     lines += _section(contradicts, saved.conflicts[:3])
-    lines += _section(similar, [note for note in saved.similar if note not in saved.conflicts])
+    lines += _section("Does it replace one of these? If so, forget that by its key:", saved.may_replace)
+    told = {note.id for note in [*saved.conflicts, *saved.may_replace]}
+    lines += _section(similar, [note for note in saved.similar if note.id not in told])
     if saved.broken:
         lines.append(inert(f"No note has these keys yet: {one_line(', '.join(saved.broken), 300)}"))
     return _answer(lines, saved)
@@ -106,7 +110,7 @@ def _get(memory: Memory, key: str, scope: str | None, offset: int) -> Said:
     found = memory.get(key, scope=scope)
     note = found.note
     end = offset + _PAGE_CHARACTERS
-    marks = "; ".join([note.kind, f"saved {note.updated[:10]}", *note.labels])
+    marks = "; ".join([note.kind, f"saved {local(note.updated)}", *note.labels])
     lines = [inert(f"- ({marks}) {note.key} ::"), *(f"  {line}" for line in inert(note.text[offset:end]).splitlines())]
     if end < len(note.text):
         return _answer([*lines, f"{len(note.text) - end} more characters: call again with offset {end}."], found)

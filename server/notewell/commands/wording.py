@@ -29,6 +29,8 @@ class Renderer:
     def note(self, note: Note, indent: str = "  ", *, kind: bool = True, labels: bool = True) -> str:
         is_long = "\n" in note.text or len(note.text) > 1000
         parts = [self.style("key", note.key), one_line(note.text, 160 if is_long else 1000)]
+        if is_long and note.passage:
+            parts[1] = f"{one_line(note.text, 60)} {one_line(note.passage)}"
         if kind:
             parts.append(self.style("dim", f"[{note.kind}]"))
         if labels and note.labels:

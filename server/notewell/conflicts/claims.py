@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from notewell.conflicts.glossary import FILLER, JOBS, NUMBERS, UNITS, in_plain_words
+from notewell.conflicts.glossary import FILLER, JOBS, NUMBERS, with_plain_numbers
 from notewell.notes.words import stem, stems
 
 _DATES = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|hourly|nightly|daily|weekly|monthly|yearly")
@@ -19,9 +19,10 @@ _NAMING = re.compile(r"(?i)\b(?:with|use[sd]?|using|via|through|(?:moved|switche
 _NUMBERED = re.compile(r"(?i)\b(?:issue|ticket|bug|pr|adr|rfc|step|phase|item|note|tenant|shard|(?<!port )number) $")
 _TOKEN = re.compile(r"`[^`\s]{1,200}`|[^\s,;:()!?\"“”`]+(?::\d+)?")
 _PATH = re.compile(r"[/\\].|.[/\\]|^[\w.-]{2,}\.[a-z]{1,5}$|^\.\w")
-_QUANTITY = re.compile(r"(\d+(?:\.\d+)*)([a-z]*)")
+_QUANTITY = re.compile(r"\d+(?:\.\d+)*")
 # What follows one of these explains the claim, or adds another.
 _ASIDE = re.compile(r"(?i); | [-–—] |, (?!not\b|never\b|no\b)| \(| (?:because|since|so that) ")
+_EXACT = re.compile(r"`[^`]+`|\*\*[\w.-]+\*\*|(?<!\w)(?:--?\w[\w-]*|\d[\w.]*\w|\d|\w+(?:[_./]\w+)+|[a-z]+[A-Z]\w*)")
 _NONE = frozenset[str]()
 _ADDING = re.compile(r"(?i)\b(?:too|also|as well)\b")
 
@@ -48,11 +49,15 @@ class Claim:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A text's claim, and that of its first clause alone. One that `is_adding` contradicts nothing."""
+    """A text's claim, and that of its first clause alone. One that `is_adding` contradicts nothing.
+
+    `exact` holds its identifiers, commands and numbers, which no rewording changes.
+    """
 
     whole: Claim
     main: Claim
     is_adding: bool
+    exact: frozenset[str]
 
     def contradicts(self, other: Reading) -> bool:
         if self.is_adding or other.is_adding:
@@ -66,7 +71,7 @@ class Reading:
         return is_within and a.is_negative == b.is_negative and not a.rejected & b.tools
 
     def rewords(self, other: Reading) -> bool:
-        if not (self.restates(other) or other.restates(self)):
+        if self.exact != other.exact or not (self.restates(other) or other.restates(self)):
             return False
         sizes = sorted(len(each.whole.words) for each in (self, other))
         return sizes[0] * 5 >= sizes[1] * 3
@@ -89,19 +94,20 @@ def rewords(first: str, second: str) -> bool:
 
 @lru_cache(1024)
 def read(text: str) -> Reading:
-    text = in_plain_words(text[:1000])
+    exact = frozenset(word for match in _EXACT.finditer(text[:1000]) for word in match[0].strip("`*").split())
+    text = with_plain_numbers(text[:1000])
     whole, clause = _claim_of(text), _ASIDE.split(text, maxsplit=1)[0]
     # "On macOS, …" only sets the scene.
     is_scene = re.match(r"(?i)(?:on|in|for|if|when|after|before|to|during) ", text)
     main = whole if is_scene or clause == text else _claim_of(clause)
-    return Reading(whole, main if len(main.words) >= 2 else whole, _ADDING.search(text) is not None)
+    return Reading(whole, main if len(main.words) >= 2 else whole, _ADDING.search(text) is not None, exact)
 
 
 def _claim_of(text: str) -> Claim:
     sequence: list[str] = []
     found: dict[str, set[str]] = {"numbers": set(), "paths": set(), "tools": set(), "rejected": set()}
-    negations, unit_end = 0, 0
-    for match in (match for match in _TOKEN.finditer(text) if match.end() > unit_end):
+    negations = 0
+    for match in _TOKEN.finditer(text):
         raw, before = match[0].rstrip(".").strip("`'‘’*"), text[max(match.start() - 40, 0) : match.start()]
         word, rest, kind = raw.casefold(), text[match.end() :], None
         if _NEGATION.fullmatch(word):
@@ -110,8 +116,7 @@ def _claim_of(text: str) -> Claim:
         elif word.lstrip("#").isdigit() and (re.match(r"#|0\d\d", word) or _NUMBERED.search(before)):
             sequence.append(word.lstrip("#"))
         elif word in NUMBERS or re.match(r"[v~<>=^$€£]{0,2}\d", word) or _DATES.match(word):
-            kind, (word, length) = "numbers", _quantity(NUMBERS.get(word, word), rest)
-            unit_end = match.end() + length
+            kind, word = "numbers", _quantity(NUMBERS.get(word, word))
         elif _PATH.search(word) and (sequence or before.strip()):
             kind, word = "paths", raw.rstrip("/").removeprefix("./")
         elif word in JOBS or (_is_name(match[0], rest) and _NAMING.search(before)):
@@ -165,25 +170,17 @@ def _swaps_a_word(a: Claim, b: Claim) -> bool:
 
 
 def _numbers_differ(first: frozenset[str], second: frozenset[str]) -> bool:
-    """Version 16.2 is a version 16, and ten minutes say nothing against ten megabytes."""
+    """Version 16.2 is a version 16."""
 
     def has_other(ours: frozenset[str], theirs: frozenset[str]) -> bool:
-        new = [x for x in ours if not any(f"{x}.".startswith(f"{y}.") or y.startswith(f"{x}.") for y in theirs)]
-        return any(x.rpartition(" ")[0] == y.rpartition(" ")[0] for x in new for y in theirs)
+        return any(not any(f"{x}.".startswith(f"{y}.") or y.startswith(f"{x}.") for y in theirs) for x in ours)
 
     return has_other(first, second) and has_other(second, first)
 
 
-def _quantity(word: str, rest: str) -> tuple[str, int]:
-    """A number in its measure's smallest unit, and how much of the `rest` that unit took."""
-    number, following = _QUANTITY.search(word), re.match(r" ([A-Za-z]+)", rest)
-    if not number:
-        return word.removesuffix("s"), 0
-    unit = UNITS.get(stem(number[2] or (following[1].lower() if following else "")))
-    taken = following.end() if unit and following and not number[2] else 0
-    if not (unit and unit[0] and number[1].count(".") < 2):
-        return number[1], taken
-    return f"{unit[0]} {float(number[1]) * unit[1]:.0f}", taken
+def _quantity(word: str) -> str:
+    """The number in a word, or the word for a day or a frequency."""
+    return number[0] if (number := _QUANTITY.search(word)) else word.removesuffix("s")
 
 
 def _is_name(token: str, rest: str) -> bool:

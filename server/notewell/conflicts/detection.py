@@ -6,25 +6,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from notewell.conflicts.claims import Claim, contradicts, read, rewords
+from notewell.conflicts import relations
+from notewell.conflicts.claims import Claim, read
 from notewell.conflicts.progress import Backlog
-from notewell.notes.model import Note
+from notewell.conflicts.relations import CONFLICT, POSSIBLE, REWORDING
+from notewell.notes.model import Note, seconds_of
 from notewell.project.view import View
 from notewell.recall import search
 
 _NEAREST, _LONGEST_CLAIM = 8, 1000
 # This many notes that all differ from each other are a list of things, not a dispute about one.
-_SERIES = 5
+_SERIES = {CONFLICT: 5, POSSIBLE: 3}
 # These keep a pass over all notes linear, however many are alike.
 _MOST_COMPARED, _MOST_PAIRS = 100, 8
 
 
 class Pair(NamedTuple):
-    """If the two do not conflict, one rewords the other."""
+    """`relation` is one of those in `relations`."""
 
     note: Note
     other: Note
-    is_conflict: bool
+    relation: int
 
 
 def catch_up(view: View, backlog: Backlog) -> None:
@@ -39,36 +41,48 @@ def catch_up(view: View, backlog: Backlog) -> None:
 
 def compare(note: Note, neighbours: Iterable[Note]) -> list[Pair]:
     others = [*islice(filter(_is_claim, neighbours), _NEAREST)] if _is_claim(note) else []
-    opposed = [other for other in others if contradicts(note.text, other.text)]
-    if len(opposed) >= _SERIES and contradicts(opposed[0].text, opposed[-1].text):
-        return []
-    return [
-        Pair(note, other, other in opposed) for other in others if other in opposed or rewords(note.text, other.text)
-    ]
+    pairs = [*filter(None, (_pair(note, other) for other in others))]
+    for relation in (CONFLICT, POSSIBLE):
+        # What stands alike to several notes, which stand so to each other, is one more of a series.
+        alike = [pair.other.text for pair in pairs if pair.relation == relation]
+        if len(alike) >= _SERIES[relation] and relations.relation(alike[0], alike[-1]) == relation:
+            pairs = [pair for pair in pairs if pair.relation != relation]
+    return pairs
+
+
+def _pair(note: Note, other: Note) -> Pair | None:
+    relation = relations.relation(note.text, other.text)
+    return (
+        None
+        if relation is None or (relation == POSSIBLE and _came_together(note, other))
+        else Pair(note, other, relation)
+    )
+
+
+def _came_together(note: Note, other: Note) -> bool:
+    """Lines of one imported file were meant to stand side by side."""
+    times = [seconds_of(each.created) or 0 for each in (note, other)]
+    return note.source == other.source and note.source.startswith("import") and abs(times[0] - times[1]) < 60
 
 
 def survey(served: Sequence[Note]) -> list[Pair]:
     """Compares all with all. In a large project that takes seconds."""
-    notes, pairs = [note for note in served if _is_claim(note)], []
-    readings = [read(note.text) for note in notes]
-    for first, second in _candidates([reading.main for reading in readings]):
-        is_conflict = readings[first].contradicts(readings[second])
-        if is_conflict or readings[first].rewords(readings[second]):
-            pairs.append(Pair(notes[first], notes[second], is_conflict))
-    return _without_series(pairs)
+    notes = [note for note in served if _is_claim(note)]
+    candidates = _candidates([read(note.text).main for note in notes])
+    return _without_series([*filter(None, (_pair(notes[first], notes[second]) for first, second in candidates))])
 
 
 def open_pairs(view: View) -> list[Pair]:
     """Those that still wait for a decision, with the newer note first."""
     database = view.own.database
-    rows = database.rows("SELECT note, other, is_conflict FROM pairs WHERE note < other")
+    rows = database.rows("SELECT note, other, relation FROM pairs WHERE note < other")
     ids = [*{id for row in rows for id in row[:2]}]
     notes = {note.id: note for notebook in view.notebooks.values() for note in notebook.by_ids(ids)}
     pairs = []
-    for first, second, is_conflict in rows:
+    for first, second, relation in rows:
         if first in notes and second in notes and view.is_undecided(notes[first], notes[second]):
             old, new = sorted((notes[first], notes[second]), key=lambda note: note.updated)
-            pairs.append(Pair(new, old, bool(is_conflict)))
+            pairs.append(Pair(new, old, relation))
     standing = _without_series(pairs)
     if len(standing) < len(pairs):
         # A series that was saved note by note looked like a dispute at first.
@@ -78,9 +92,12 @@ def open_pairs(view: View) -> list[Pair]:
 
 
 def _without_series(pairs: list[Pair]) -> list[Pair]:
-    degrees = Counter(id(note) for pair in pairs if pair.is_conflict for note in (pair.note, pair.other))
+    degrees = Counter((id(note), pair.relation) for pair in pairs for note in (pair.note, pair.other))
     return [
-        pair for pair in pairs if not pair.is_conflict or min(degrees[id(pair.note)], degrees[id(pair.other)]) < _SERIES
+        pair
+        for pair in pairs
+        if pair.relation == REWORDING
+        or min(degrees[id(note), pair.relation] for note in (pair.note, pair.other)) < _SERIES[pair.relation]
     ]
 
 

@@ -33,9 +33,9 @@ class Backlog:
         spans = self._spans.items()
         return [note for scope, (_, *rows) in spans for note in notebooks[scope].select("row > ? AND row <= ?", *rows)]
 
-    def finish(self, found: Iterable[tuple[Note, Note, bool]], *, is_all: bool = True) -> None:
+    def finish(self, found: Iterable[tuple[Note, Note, int]], *, is_all: bool = True) -> None:
         """Keeps the pairs that were found. If that `is_all`, the notes count as compared."""
-        database, rows = self._database, [(note.id, other.id, is_conflict) for note, other, is_conflict in found]
+        database, rows = self._database, [(note.id, other.id, relation) for note, other, relation in found]
 
         def job() -> None:
             database.many("REPLACE INTO pairs VALUES (?1, ?2, ?3), (?2, ?1, ?3)", rows)

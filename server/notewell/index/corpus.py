@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 from notewell import limits
 from notewell.index.database import LISTED, Database
 from notewell.index.keywords import Effort, Keywords, Matches
+from notewell.notes.passages import PASSAGE_CHARACTERS, passages_of
+from notewell.notes.words import stems
 
 if TYPE_CHECKING:
     from notewell.index.embedder import Embedder
@@ -23,19 +26,25 @@ _KEYWORD_WEIGHT = 0.02
 _RELATED, _ABOUT, _CLEAR = 0.2, 0.28, 0.40
 # Among more texts, the best chance likeness is higher. The last two thresholds rise by this for each tenfold.
 _CROWDING, _UNCROWDED = 0.04, 200
+# A hit's lead is its score less what is to be expected by chance, which is more where many texts are like the query,
+# and where the query is long. BM25 grows with a query's length too, so it counts only so far. Real prompts set these.
+_MOST_BONUS, _CROWD_WEIGHT, _LENGTH_WEIGHT = 0.1, 0.6, 0.1
+_LEAST_CROWD, _FEW_WORDS = 0.15, 4
 # This many vectors are computed on the spot, so that a note is found by meaning as soon as it is saved.
 _ON_THE_SPOT = 8
+_WORD_IN_PASSAGE = 0.08
 _PROTECTED = 20
 # Where the first rows are not enough, most of the next may be unwanted too.
 _REFILLED = 100
 
 
 class Hit(NamedTuple, Generic[T]):
-    """`is_clear` means relevant enough to bring up unasked."""
+    """`is_clear` means that it is about the query. Its `lead` says by how much it stands out, if meaning can tell."""
 
     item: T
     score: float
     is_clear: bool
+    lead: float | None = None
 
 
 class Corpus:
@@ -102,12 +111,27 @@ class Corpus:
             items = load([hit.item for hit in batch])
             wanted = [hit for hit in batch if hit.item in items]
             self.runners_up = chain(wanted[most - len(hits) :], ranked)
-            hits += [Hit(items[row], score, is_clear) for row, score, is_clear in wanted[: most - len(hits)]]
+            hits += [
+                Hit(items[row], score, is_clear, lead) for row, score, is_clear, lead in wanted[: most - len(hits)]
+            ]
             tried = True
         if self._database.get("generation") != generation:
             # The index was built anew meanwhile, and numbers its rows differently.
             return self.search(query, embedder, load, most, effort)
         return hits
+
+    def passage(self, row: int, text: str, query: str) -> str | None:
+        """Of a text that the last search found, the part that matches best, unless that is its start."""
+        passages, words = passages_of(text[: limits.NOTE_BYTES], PASSAGE_CHARACTERS), stems(query)
+        likeness = self._vectors.likeness(row, query)[-len(passages) :] if self._vectors else []
+        shared = [words & stems(each) for each in passages]
+        # A word that many passages have says little about which one is meant.
+        spread = Counter(chain.from_iterable(shared))
+        scores = [sum(_WORD_IN_PASSAGE / spread[word] for word in each) for each in shared]
+        if len(likeness) == len(scores):
+            scores = [a + b for a, b in zip(scores, likeness, strict=True)]
+        best = scores.index(max(scores))
+        return passages[best].strip() if best else None
 
     def _ranked(self, query: str, embedder: Embedder | None, effort: Effort) -> Iterator[Hit[int]]:
         # The keywords go first, as the encoder is still at work on another thread.
@@ -121,7 +145,10 @@ class Corpus:
             for row in sorted(bonus, key=lambda row: (bonus[row], row), reverse=True):
                 yield Hit(row, bonus[row], _shares_words(matches, row))
             return
-        rest, foreign = self._vectors.rank(query, bonus, _RELATED), self._vectors.foreign
+        (rest, crowd), foreign = self._vectors.rank(query, bonus, _RELATED), self._vectors.foreign
+        chance = _CROWD_WEIGHT * max(crowd, _LEAST_CROWD) + _LENGTH_WEIGHT * math.log(
+            max(matches.asked / _FEW_WORDS, 1)
+        )
         margin = _CROWDING * math.log10(max(size / _UNCROWDED, 1))
         best = next((pair for pair in rest if self._database.value("SELECT 1 FROM texts WHERE row = ?", pair[0])), None)
         rest = chain([best] if best else [], rest)
@@ -129,7 +156,8 @@ class Corpus:
             rest = ((row, score) for row, score in rest if row in bonus and _holds_half(matches, row))
         for row, score in _with_keyword_places(rest, bonus, foreign) if foreign & bonus.keys() else rest:
             is_clear = _shares_words(matches, row) if row in foreign else score >= _CLEAR + margin
-            yield Hit(row, score, is_clear)
+            lead = score - max(bonus.get(row, 0) - _MOST_BONUS, 0) - chance
+            yield Hit(row, score, is_clear, None if row in foreign else lead)
 
 
 def _with_keyword_places(

@@ -12,10 +12,11 @@ from notewell.index.corpus import Corpus
 from notewell.index.database import LISTED, Database, Shared
 from notewell.index.digests import Digests
 from notewell.index.history import History
+from notewell.index.named import Named
 from notewell.index.schema import QUOTES
 from notewell.lazy import lazy
 from notewell.notes.keys import is_derived, normal_key, sha1, short_key
-from notewell.notes.model import BY_HAND, KINDS, Edit, Note
+from notewell.notes.model import BY_HAND, CLAUDE, KINDS, Edit, Note
 from notewell.notes.text import outline, same_statement
 from notewell.store import journal
 from notewell.store.files import TextFile
@@ -31,7 +32,13 @@ PREVIEW_CHARACTERS = 160
 # Conditions on the table of notes.
 _CORRECTED = "SELECT name FROM notes INDEXED BY corrections WHERE kind = 'correction' AND NOT pending"
 STANDING = f"NOT pending AND (kind = 'correction' OR name NOT IN ({_CORRECTED}))"
-CITING = """(cites != '[]' OR id IN (SELECT id FROM journaled WHERE instr(record, '"cites": [')))"""
+CITING = """(cites != '[]' OR id IN (SELECT id FROM named)
+    OR id IN (SELECT id FROM journaled WHERE instr(record, '"cites": [')))"""
+NEWEST_FIRST = "updated DESC, row"
+_RANK = """SELECT CASE WHEN source GLOB 'import*' OR source GLOB 'seed*' OR source GLOB 'mem0*' THEN 3
+    WHEN source GLOB 'auto*' AND quote IS NULL THEN 2 ELSE 1 END
+    FROM (SELECT json_extract(record, '$.source') AS source, json_extract(record, '$.quote') AS quote
+    FROM journaled WHERE id = notes.id)"""
 _FACTS = "kind, section, pending, merge_conflict, tags, cites, description, has_secret"
 _SELECT = """SELECT row, id, file, key, text, kind, section, pending, modified, merge_conflict, tags, cites,
     description, (SELECT record FROM journaled WHERE journaled.id = notes.id) FROM notes"""
@@ -47,6 +54,7 @@ class Notebook:
         self.corpus = Corpus(database, "notes")
         self.history = History(layout, database)
         self.digests = Digests(layout, database)
+        self.in_code = Named(database)
         self._line_finders: dict[str, Callable[[Note], int]] = {}
         self.after_refill: Callable[[], object] = lambda: None
         database.refill = self._refill
@@ -78,7 +86,10 @@ class Notebook:
     def rebuild(self) -> None:
         """Builds the index anew. Vectors take minutes to compute, so those of unchanged texts are carried over."""
         vectors = self.database.rows("SELECT model, data, text FROM vectors JOIN texts USING (row)")
+        named = self.database.rows("SELECT * FROM named")
         self.database.discard()
+        # Git's history cannot tell again what was not committed when a note was saved.
+        self.in_code.add(named, 0, None)
         rows = dict(self.database.rows("SELECT text, row FROM texts WHERE corpus != 'trash'"))
         kept = [(rows[text], model, data) for model, data, text in vectors if text in rows]
         self.database.write(lambda: self.database.many("REPLACE INTO vectors VALUES (?, ?, ?)", kept))
@@ -86,6 +97,7 @@ class Notebook:
     def scrub(self) -> None:
         """After the files were scrubbed, leaves no trace in the index of what they no longer hold."""
         self._refill()
+        self.database.write(lambda: self.database.rows("DELETE FROM fates"))
         for corpus in (self.corpus, self.digests.corpus, self.history.trash):
             self.database.write(corpus.keywords.compact)
         self.database.scrub()
@@ -104,11 +116,11 @@ class Notebook:
         """As `select`, each with its row."""
         return self.database.rows(f"{_SELECT} WHERE {condition}", *values, make=self._note)
 
-    def standing(self, condition: str = "true", *values: object) -> Iterator[Note]:
-        """Those that are neither pending nor retired in this scope, newest first. Most callers want only a few."""
+    def standing(self, condition: str = "true", *values: object, order: str = NEWEST_FIRST) -> Iterator[Note]:
+        """Those that are neither pending nor retired in this scope. Most callers want only a few."""
         seen: set[int] = set()
         for limit in (40, 200, -1):
-            query = f"{STANDING} AND {condition} AND row NOT {LISTED} ORDER BY updated DESC, row LIMIT {limit}"
+            query = f"{STANDING} AND {condition} AND row NOT {LISTED} ORDER BY {order} LIMIT {limit}"
             page = self.numbered(query, *values, [*seen])
             seen.update(row for row, _ in page)
             yield from (note for _, note in page)
@@ -146,6 +158,20 @@ class Notebook:
     def quoting(self, most: int) -> list[Note]:
         """The newest of the notes that have a quote."""
         return self.select(f"id IN (SELECT id FROM journaled WHERE {QUOTES} ORDER BY updated DESC LIMIT ?)", most)
+
+    def count_use(self, ids: list[str]) -> None:
+        """Notes that were recalled, or said again, keep their place in a full index."""
+        query = f"UPDATE notes SET uses = uses + 1 WHERE id {LISTED}"
+        if ids:
+            self.database.write(lambda: self.database.rows(query, ids))
+
+    def passage_of(self, note: Note, query: str) -> str | None:
+        row = self.database.value("SELECT row FROM notes WHERE id = ?", note.id)
+        return self.corpus.passage(row, _search_text(note), query)
+
+    def unnamed(self) -> int:
+        """How many notes have not been looked at for what they name in the code."""
+        return int(self.database.value("SELECT count(*) FROM notes WHERE row > ?", self.in_code.done))
 
     def count_automatic(self) -> int:
         """How many of the notes that are served were saved automatically."""
@@ -289,7 +315,8 @@ class Notebook:
     def _remove(self, ids: list[str]) -> None:
         if ids:
             self.corpus.remove([row for (row,) in self.database.rows(f"SELECT row FROM notes WHERE id {LISTED}", ids)])
-            self.database.rows(f"DELETE FROM notes WHERE id {LISTED}", ids)
+            for table in ("notes", "named"):
+                self.database.rows(f"DELETE FROM {table} WHERE id {LISTED}", ids)
             pairs = self.database.rows(f"SELECT note, other FROM pairs WHERE note {LISTED}", ids)
             self.database.many("DELETE FROM pairs WHERE note IN (?1, ?2) AND other IN (?1, ?2)", pairs)
             self.database.many("REPLACE INTO unrecorded VALUES (?)", zip(ids))
@@ -297,8 +324,9 @@ class Notebook:
     def _reconcile(self) -> None:
         """Of the notes that were just touched, leaves only those unrecorded on which files and journal differ."""
         self.database.rows(
-            """UPDATE notes SET updated = coalesce((SELECT updated FROM journaled WHERE id = notes.id), modified)
-            WHERE id IN unrecorded"""
+            f"""UPDATE notes SET updated = coalesce((SELECT updated FROM journaled WHERE id = notes.id), modified),
+            rank = coalesce(({_RANK}), ?) WHERE id IN unrecorded""",
+            2 if self.scope == CLAUDE else 1,
         )
         self.database.rows(
             """DELETE FROM unrecorded WHERE ? OR EXISTS (SELECT 1 FROM notes WHERE id = unrecorded.id)

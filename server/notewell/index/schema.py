@@ -32,14 +32,16 @@ CREATE INDEX texts_by_corpus ON texts (corpus);
 CREATE TABLE words (corpus, word, count, PRIMARY KEY (corpus, word)) WITHOUT ROWID;
 CREATE TABLE vectors (row INTEGER, model, data, PRIMARY KEY (row, model));
 
--- `name` is the key in its normal form, and `statement` a hash of the text's letters.
+-- `name` is the key in its normal form, and `statement` a hash of the text's letters. `rank` is 1 for the user's own
+-- word, 2 for an agent's and 3 for an import. `uses` counts how often it was recalled or said again.
 CREATE TABLE notes (
     row INTEGER PRIMARY KEY, id UNIQUE, file, name, statement, kind, pending, is_long_topic, has_links, has_secret,
-    updated, modified, merge_conflict, key, section, tags, cites, description, text);
+    updated, modified, merge_conflict, key, section, tags, cites, description, rank, uses DEFAULT 0, text);
 CREATE INDEX notes_by_name ON notes (name);
 CREATE INDEX notes_by_file ON notes (file COLLATE NOCASE);
 CREATE INDEX notes_by_statement ON notes (statement);
 CREATE INDEX notes_by_age ON notes (updated DESC, row, kind, pending, is_long_topic, name);
+CREATE INDEX notes_by_worth ON notes (rank, uses DESC, updated DESC, row, kind, pending, is_long_topic, name);
 CREATE INDEX corrections ON notes (name) WHERE kind = 'correction' AND NOT pending;
 CREATE INDEX inbox ON notes (name) WHERE pending;
 CREATE INDEX linking_notes ON notes (row) WHERE has_links;
@@ -67,8 +69,12 @@ CREATE UNIQUE INDEX digests_by_file ON digests (place, name);
 CREATE INDEX digests_by_session ON digests (session, updated);
 CREATE INDEX digests_by_age ON digests (updated);
 
--- Notes that contradict or reword each other, by their ids and in both orders.
-CREATE TABLE pairs (note, other, is_conflict, PRIMARY KEY (note, other)) WITHOUT ROWID;
+-- What each note names in the code, and a file that showed it. By worktree, what became of a name that has left it.
+CREATE TABLE named (id, kind, name, file, PRIMARY KEY (id, kind, name)) WITHOUT ROWID;
+CREATE TABLE fates (worktree, kind, name, state, file, new_name, PRIMARY KEY (worktree, kind, name)) WITHOUT ROWID;
+
+-- Notes that reword (0), contradict (1) or may contradict (2) each other, by their ids and in both orders.
+CREATE TABLE pairs (note, other, relation, PRIMARY KEY (note, other)) WITHOUT ROWID;
 """ + "".join(
     _KEYWORDS.format(corpus=corpus, padding=", ".join(f"({-row - 1}, '{_PADDING}')" for row in range(PADDING_ROWS)))
     for corpus in CORPORA

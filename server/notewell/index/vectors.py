@@ -1,17 +1,24 @@
 """The vectors of one corpus as a matrix in memory, and their likeness to a query."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import closing
 
 import numpy as np
+from numpy.typing import NDArray
 
 from notewell.index.database import Database, Shared
 from notewell.index.encoder import Encoder
+from notewell.notes.passages import PASSAGE_CHARACTERS, passages_of
 
 _CHUNK_CHARACTERS = 700
+# A long note also has a vector for each short passage. With so many, one is easily alike by chance.
+_PASSAGE_WEIGHT = 0.9
+# The path of headings in front of an imported note would drown the note. Its last one stays.
+_OUTER_HEADINGS = re.compile(r"^.{0,400} › ")
 _LOADED_AT_ONCE, _COMPUTED_AT_ONCE, _MULTIPLIED_AT_ONCE = 500, 16, 256
-_TOP = 128
+_TOP, _CROWD = 128, 10
 _STORED = "(SELECT data FROM vectors WHERE row = texts.row AND model = ?)"
 _AFTER = "FROM texts WHERE corpus = ? AND row > ?"
 
@@ -69,8 +76,11 @@ class Vectors:
             is_current = database.get("generation") == self._generation
             return is_current and self.load(database) > 0 and self.compute(database)
 
-    def rank(self, query: str, bonus: dict[int, float], floor: float) -> Iterator[tuple[int, float]]:
-        """Rows by their best cosine plus their bonus; of equals, the newest. Those with a bonus need no `floor`."""
+    def rank(self, query: str, bonus: dict[int, float], floor: float) -> tuple[Iterator[tuple[int, float]], float]:
+        """Rows by their best cosine plus their bonus; of equals, the newest. Those with a bonus need no `floor`.
+
+        With them comes the tenth best cosine, which says how alike a text can be without being about the query.
+        """
         vector = self.encoder.encode(query)
         with self._mutex:
             owners, scales, matrix = self._owners, self._scales, self._matrix[: len(self._owners)]
@@ -84,16 +94,23 @@ class Vectors:
         np.maximum.at(scores, owners, likeness * scales)
         if self.foreign and self.encoder.is_foreign(query, query=True):
             scores[[row for row in self.foreign if row <= last]] = 0
+        crowd = float(np.partition(scores, -_CROWD)[-_CROWD]) if len(scores) > _CROWD else 0.0
         is_found = scores >= floor
         rows = np.fromiter(bonus, np.int64, len(bonus))
         scores[rows] += np.fromiter(bonus.values(), np.float32, len(bonus))
         is_found[rows] = True
-        found = np.flatnonzero(is_found)[::-1]
-        # Few callers look past the first rows, and sorting all the others would take longer than finding them.
-        is_top = scores[found] >= (np.partition(scores[found], -_TOP)[-_TOP] if len(found) > _TOP else -1)
-        for group in (found[is_top], found[~is_top]):
-            ordered = group[np.argsort(-scores[group], kind="stable")]
-            yield from zip(ordered.tolist(), scores[ordered].tolist(), strict=True)
+        return _best_first(scores, is_found), crowd
+
+    def passages(self, text: str) -> list[str]:
+        found = passages_of(text, PASSAGE_CHARACTERS) if self._corpus == "notes" else []
+        return found if len(found) > 1 else []
+
+    def likeness(self, row: int, query: str) -> list[float]:
+        """Of each of a row's chunks, and then of its passages."""
+        with self._mutex:
+            start, end = np.searchsorted(self._owners, [row, row + 1])
+            passages, scales = self._matrix[start:end], self._scales[start:end]
+        return [*map(float, passages @ self.encoder.encode(query) * scales)]
 
     @property
     def _after(self) -> tuple[str, int]:
@@ -101,8 +118,10 @@ class Vectors:
 
     def _packed(self, text: str) -> bytes:
         """A byte that says whether it is foreign, and its vectors in half precision."""
-        chunks = _chunks_of(text)
-        vectors = np.array([self.encoder.encode(chunk) for chunk in chunks], np.float16)
+        chunks, passages = passages_of(text, _CHUNK_CHARACTERS), self.passages(text)
+        weights = [[1.0]] * len(chunks) + [[_PASSAGE_WEIGHT]] * len(passages)
+        meant = (_OUTER_HEADINGS.sub("", each) for each in [*chunks, *passages])
+        vectors = (np.array([*map(self.encoder.encode, meant)]) * weights).astype(np.float16)
         return bytes([any(map(self.encoder.is_foreign, chunks))]) + vectors.tobytes()
 
     def _is_whole(self, data: object) -> bool:
@@ -128,13 +147,10 @@ class Vectors:
             self._last_row = packed[-1][0]
 
 
-def _chunks_of(text: str) -> list[str]:
-    """Pieces that the model reads whole, cut at a paragraph or a sentence where there is one."""
-    pieces, start, length = [], 0, _CHUNK_CHARACTERS
-    while len(text) - start > length * 1.3:
-        window = text[start : start + length]
-        cuts = (window.rfind(mark, length // 3) + len(mark) for mark in ("\n\n", ". ", "\n", "。", " "))
-        end = start + next((cut for cut in cuts if cut > length // 3), length)
-        pieces.append(text[start:end])
-        start = end
-    return [piece for piece in [*pieces, text[start:]] if piece.strip()] or [text]
+def _best_first(scores: NDArray[np.float32], is_found: NDArray[np.bool_]) -> Iterator[tuple[int, float]]:
+    found = np.flatnonzero(is_found)[::-1]
+    # Few callers look past the first rows, and sorting all the others would take longer than finding them.
+    is_top = scores[found] >= (np.partition(scores[found], -_TOP)[-_TOP] if len(found) > _TOP else -1)
+    for group in (found[is_top], found[~is_top]):
+        ordered = group[np.argsort(-scores[group], kind="stable")]
+        yield from zip(ordered.tolist(), scores[ordered].tolist(), strict=True)

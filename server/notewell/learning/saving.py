@@ -1,10 +1,8 @@
 """The checks between a finding and memory. Auto-save adds, and replaces its own notes; never a person's."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from notewell import limits
@@ -20,13 +18,11 @@ from notewell.notes.keys import key_for
 from notewell.notes.model import Edit, Note
 from notewell.notes.words import stems
 from notewell.privacy.secrets import REDACTED
-from notewell.project.opening import Project
+from notewell.project import instructions
 from notewell.project.transaction import Transaction
 from notewell.project.view import View
 from notewell.recall import search
-from notewell.store.files import read_text
 
-_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md")
 _MOST_RELATED = 30
 _WITHHELD = "A note was not saved, as it seems to hold a secret, personal data or an erased text."
 
@@ -84,7 +80,7 @@ class _Batch:
     def __init__(self, view: View, beside: Sequence[Note] = ()) -> None:
         self._view = view
         self._beside = {note: stems(note.text) for note in beside}
-        self._instructions = _instructions(view.project)
+        self._instructions = instructions.statements(view.project)
         self.edits: list[Edit] = []
 
     def has_later_word(self, finding: Finding) -> bool:
@@ -97,6 +93,8 @@ class _Batch:
         finding, view = admitted, self._view
         near = [note for note in _near(view, finding) if all(note != edit.before for edit in self.edits)]
         same = [note for note in near if likeness.repeats(finding, note)]
+        if finding.is_users and not finding.turn.time:
+            view.own.count_use([note.id for note in same if note.session != finding.turn.session])
         if self._is_known(finding) or not all(_gives_way(note, finding) for note in same):
             return
         others = [note for note in near if note not in same and view.is_served(note)]
@@ -206,13 +204,3 @@ def _near(view: View, finding: Finding) -> list[Note]:
     same = [note for notebook in view.notebooks.values() for note in notebook.stating(finding.text)]
     quoting = view.own.quoting(200) if finding.passage else []
     return [*dict.fromkeys([*search.nearest(view, finding.text, 10), *(hit.item for hit in special), *same, *quoting])]
-
-
-def _instructions(project: Project) -> list[str]:
-    """Each line and sentence of the files that agents read anyway."""
-    found = []
-    for path in [Path(project.place.worktree, name) for name in _INSTRUCTION_FILES] if project.place else ():
-        with suppress(OSError, NotewellError):
-            text = read_text(path, limits.NOTE_BYTES)
-            found += [*text.splitlines(), *re.split(r"(?<=[.!?])\s+|\n\s*\n|\n\s*[-*#]+ ", text)]
-    return [line for line in dict.fromkeys(found) if line.strip()]

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from notewell.conflicts.glossary import JOBS, NUMBERS, in_plain_words
+from notewell.conflicts.glossary import JOBS, NUMBERS, with_plain_numbers
 from notewell.learning.cues import subject, without_lead_in
 from notewell.notes.words import STOP_WORDS, stem, stems
 
@@ -54,7 +54,7 @@ class Stance(NamedTuple):
 @lru_cache(1024)
 def terms(text: str) -> frozenset[str]:
     """What a text is about. Outside English the start of a word stands in for its stem."""
-    found = {re.sub(r"(?<=\w{3})y$", "", term) for term in subject(in_plain_words(text).casefold())}
+    found = {re.sub(r"(?<=\w{3})y$", "", term) for term in subject(with_plain_numbers(text).casefold())}
     return frozenset(term if term.isascii() else term[:5] for term in found if not _SMALL_WORD.fullmatch(term))
 
 
@@ -92,7 +92,7 @@ def share_a_job(first: str, second: str) -> bool:
 
 def numbers(text: str) -> set[str]:
     """Names such as e2e and k8s hold none."""
-    text = re.sub(r"\b[a-z]\d+[a-z]\b", "", in_plain_words(text).casefold())
+    text = re.sub(r"\b[a-z]\d+[a-z]\b", "", with_plain_numbers(text).casefold())
     return {*re.findall(r"\d+", text), *(NUMBERS[word] for word in re.findall("[a-z]+", text) if word in NUMBERS)}
 
 
@@ -118,7 +118,7 @@ def _refuses(ours: Stance, theirs: Stance) -> bool:
 
 
 def _in_order(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(term for word in in_plain_words(text).split() for term in sorted(terms(word))))
+    return tuple(dict.fromkeys(term for word in with_plain_numbers(text).split() for term in sorted(terms(word))))
 
 
 @lru_cache(512)

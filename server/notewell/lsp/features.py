@@ -14,6 +14,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path, to_fs_path
 
+from notewell.changes import following
 from notewell.commands import methods
 from notewell.errors import NotewellError
 from notewell.log import log_failure
@@ -23,6 +24,7 @@ from notewell.lsp.problems import Fix, Problem, problems
 from notewell.notes.markdown import split_lines
 from notewell.notes.text import one_line
 from notewell.privacy.secrets import redact_note
+from notewell.project.opening import Caller
 from notewell.project.runtime import Runtime
 from notewell.store.files import read_text
 
@@ -74,6 +76,8 @@ class Features:
         for method in (types.TEXT_DOCUMENT_DID_OPEN, types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_CLOSE):
             server.feature(method)(lambda params: self._check_soon(params.text_document.uri))
 
+        server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._follow())
+
         @server.command(_KEEP)
         async def keep(cwd: str, key: str, scope: str) -> None:
             params = {"cwd": cwd, "caller": {"source": "editor"}, "action": "keep", "key": key, "scope": scope}
@@ -86,6 +90,15 @@ class Features:
         for document in list(self._server.workspace.text_documents.values()):
             self._check_soon(document.uri)
 
+    def _follow(self) -> None:
+        for root in self._roots():
+            following.in_background(Caller(self._runtime, root, "editor"))
+
+    def _roots(self) -> list[str]:
+        workspace = self._server.workspace
+        roots = [*(to_fs_path(folder.uri) for folder in workspace.folders.values()), workspace.root_path]
+        return [*dict.fromkeys(filter(None, roots))]
+
     def _answer(self, method: str, job: Callable[[Page, _Positions, Any], object], options: object = None) -> None:
         async def handle(params: Any) -> object:
             return await self._with_page(params.text_document.uri, lambda page, where: job(page, where, params))
@@ -93,17 +106,17 @@ class Features:
         self._server.feature(method, options)(handle)
 
     async def _with_page(self, uri: str, job: Callable[[Page, _Positions], R]) -> R | None:
-        path, workspace = to_fs_path(uri) if uri.startswith("file:") else None, self._server.workspace
+        path = to_fs_path(uri) if uri.startswith("file:") else None
         if not (path and path.lower().endswith(".md")):
             return None
-        roots = [*(to_fs_path(folder.uri) for folder in workspace.folders.values()), workspace.root_path]
+        roots = self._roots()
 
         # The user types on, and the request's positions are in the text as it stands now.
         typed = self._typed(Path(path))
 
         def work() -> R | None:
             text = self._read(Path(path)) if typed is None else typed
-            with open_page(self._runtime, Path(path), text, [root for root in roots if root]) as page:
+            with open_page(self._runtime, Path(path), text, roots) as page:
                 return job(page, self._positions(text)) if page else None
 
         try:

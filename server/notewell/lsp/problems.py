@@ -91,7 +91,7 @@ def _broken_links(page: Page) -> Iterator[Problem]:
 
 def _doubts(page: Page) -> Iterator[Problem]:
     view = page.view
-    doubtful = {note.text for note in page.notebook.select() if view.missing(note) or view.conflicts_of(note)}
+    doubtful = {note.text for note in page.notebook.select() if view.is_stale(note) or view.conflicts_of(note)}
     for part in (part for part in page.parts if part.text in doubtful):
         if not ((note := page.saved(part)) and view.is_served(note)):
             continue
@@ -100,8 +100,12 @@ def _doubts(page: Page) -> Iterator[Problem]:
         end = part.start + len(written.rstrip())
         delete = [Fix("Delete this note", part.start, part.end, "")] if not note.is_topic else []
         if stale := view.present(note).stale:
-            moved = check.with_new_paths(view, note, page.text[start:end])
-            follow = [Fix("Use the new path", start, end, moved)] if moved != page.text[start:end] else []
+            moved = check.with_new_names(view, note, page.text[start:end])
+            follow = (
+                [Fix("Use the new path" if view.missing(note) else "Use the new name", start, end, moved)]
+                if moved != page.text[start:end]
+                else []
+            )
             fixes = (*follow, Fix("It is still right", start, end, "", note), *delete)
             yield Problem("stale", f"This may be outdated: {stale}.", start, end, fixes)
         for other in view.conflicts_of(note):

@@ -6,6 +6,7 @@ import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from notewell.notes.keys import normal_key
 
@@ -75,6 +76,9 @@ class Note:
     quote: str | None = None
     # What its author says that a topic is about, in its front matter.
     description: str | None = None
+    # How old it is, if that matters; and of a long one that a search has found, the part that matched.
+    age: str | None = None
+    passage: str | None = None
 
     @property
     def id(self) -> str:
@@ -108,12 +112,20 @@ class Note:
             f"from unmerged branch {self.branch}": self.unmerged,
             f"conflicts with {conflicts}": self.conflicts,
             "one side of an unresolved merge": self.merge_conflict,
+            self.age or "": self.age,
         }
         return [mark for mark, applies in marks.items() if applies]
 
     @property
     def is_topic(self) -> bool:
         return self.file not in TEMPLATES
+
+
+class Name(NamedTuple):
+    """Something in the code that a note names. `worktree/names` has the kinds."""
+
+    kind: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,8 @@ class Runtime:
         self.first_commits: dict[tuple[str, str], list[str]] = {}
         self.renames: Renames = {}
         self.branches: dict[str, Branches] = {}
+        # By worktree, the stale notes and their reasons as editors last had them.
+        self.stale: dict[str, list[tuple[str, str | None]]] = {}
         self._mutex = threading.Lock()
         self._indexes: dict[Path, Shared] = {}
         self._embedders: dict[str, Embedder] = {}

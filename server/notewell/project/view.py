@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Self
 from notewell.errors import NotewellError
 from notewell.index.database import Database
 from notewell.index.digests import Digests
-from notewell.index.notebook import STANDING, Notebook
+from notewell.index.notebook import NEWEST_FIRST, STANDING, Notebook
 from notewell.lazy import lazy
+from notewell.notes.age import age_of
 from notewell.notes.keys import sha1
 from notewell.notes.model import CLAUDE, RANKS, SCOPES, Note
 from notewell.project.opening import Project
@@ -19,8 +20,10 @@ from notewell.store.layout import Layout
 
 if TYPE_CHECKING:
     from notewell.privacy import secrets
+    from notewell.project import code as code_module
     from notewell.worktree import branches, freshness
 else:
+    (code_module,) = lazy("project", "code")
     (secrets,) = lazy("privacy", "secrets")
     branches, freshness = lazy("worktree", "branches", "freshness")
 
@@ -40,6 +43,7 @@ class View:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.__dict__.pop("code", None)
         while self._notebooks:
             self._notebooks.popitem()[1].database.close()
 
@@ -69,6 +73,18 @@ class View:
         project = self.project
         seconds = _HOOK_GIT_SECONDS if project.caller.deadline else _GIT_SECONDS
         return freshness.Worktree(project.place, project.runtime.renames, seconds) if project.place else None
+
+    @property
+    def has_git(self) -> bool:
+        return bool(self.project.place and self.project.place.git_dir)
+
+    @cached_property
+    def code(self) -> "code_module.Code | None":
+        return code_module.Code(self.project, self.worktree, self.own) if self.has_git and self.worktree else None
+
+    @property
+    def is_behind_the_code(self) -> bool:
+        return bool("code" in self.__dict__ and self.code and self.code.is_behind)
 
     def refresh(self) -> None:
         """Reads the switches, the settings and the files anew."""
@@ -104,9 +120,9 @@ class View:
     def by_id(self, id: str) -> Note | None:
         return next(iter(self.notes("id = ?", id)), None)
 
-    def served(self, condition: str = "true", *values: object) -> Iterator[Note]:
-        """Higher scopes first, and in each the newest first."""
-        notes = chain.from_iterable(notebook.standing(condition, *values) for notebook in self.notebooks.values())
+    def served(self, condition: str = "true", *values: object, order: str = NEWEST_FIRST) -> Iterator[Note]:
+        """Higher scopes first."""
+        notes = chain.from_iterable(each.standing(condition, *values, order=order) for each in self.notebooks.values())
         return (note for note in notes if note.scope == self.project.scope or self.is_served(note))
 
     def count_served(self) -> Counter[tuple[str, str]]:
@@ -139,13 +155,17 @@ class View:
     def present(self, note: Note) -> Note:
         """The note with all that depends on who is looking."""
         stale = renamed = None
-        if (missing := self.missing(note)[:3]) and self.worktree:
-            stale = secrets.redact(", ".join(map(self.worktree.reason, missing)))
-            renamed = next((secrets.redact(new) for new in map(self.worktree.renamed, missing) if new), None)
+        missing, losses = self.missing(note)[:3], self.losses(note)
+        if (missing or losses) and self.worktree:
+            reasons = [*map(self.worktree.reason, missing), *(loss.reason for loss in losses)]
+            new_names = [*map(self.worktree.renamed, missing), *(loss.new_name for loss in losses)]
+            stale = secrets.redact(", ".join([*dict.fromkeys(reasons)][:3]))
+            renamed = next((secrets.redact(new) for new in new_names if new), None)
         return replace(
             note,
             stale=stale,
             renamed=renamed,
+            age=age_of(note),
             unmerged=self.is_unmerged(note),
             retired=self.is_retired(note),
             conflicts=tuple(other.key for other in self.conflicts_of(note)),
@@ -159,6 +179,14 @@ class View:
     def missing(self, note: Note) -> list[str]:
         """What it cites that is not in this worktree."""
         return self.worktree.missing(note.cites) if note.cites and note.scope != "user" and self.worktree else []
+
+    def losses(self, note: Note) -> "list[code_module.Loss]":
+        """What else it names that has gone from the code."""
+        notebook = self.notebooks.get(note.scope)
+        return self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
+
+    def is_stale(self, note: Note) -> bool:
+        return bool(self.missing(note) or self.losses(note))
 
     def is_unmerged(self, note: Note) -> bool:
         return note.scope == "project" and self.is_branch_unmerged(note.branch)
@@ -174,7 +202,7 @@ class View:
 
     def conflicts_of(self, note: Note) -> list[Note]:
         """The served notes that it was found to contradict."""
-        rows = self.own.database.rows("SELECT other FROM pairs WHERE note = ? AND is_conflict", note.id)
+        rows = self.own.database.rows("SELECT other FROM pairs WHERE note = ? AND relation = 1", note.id)
         others = [other for (id,) in rows if (other := self.by_id(id)) and self.is_undecided(note, other)]
         return sorted(others, key=lambda other: (other.scope, other.key))
 

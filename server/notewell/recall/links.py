@@ -14,7 +14,9 @@ _CARD_BYTES = 20_000
 
 def get(view: View, key: str | None, scope: str | None, id: str | None) -> Found:
     view.project.require_on()
-    return _with_links(view, lookup.resolve(view, key, scope, id))
+    note = lookup.resolve(view, key, scope, id)
+    search.count_use(view, note)
+    return _with_links(view, note)
 
 
 def _with_links(view: View, note: Note) -> Found:

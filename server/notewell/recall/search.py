@@ -14,6 +14,7 @@ from notewell.index.database import LISTED
 from notewell.index.keywords import FOR_NOTE, FOR_QUERY, Effort
 from notewell.index.notebook import STANDING, Notebook
 from notewell.notes.model import KINDS, RANKS, Digest, Note
+from notewell.notes.passages import PASSAGE_CHARACTERS
 from notewell.notes.text import one_line
 from notewell.notes.words import overlap, stems
 from notewell.project.view import View
@@ -81,6 +82,10 @@ def recall(view: View, query: str, mode: str, limit: int | None, offset: int, on
         if not is_enough and meaning.wait(view, PATIENCE):
             found = _searched(view, query, meaning.ready_embedder(view, with_digests=mode != "typed"), mode, only, end)
     page = found[offset:end]
+    if query and mode != "catalog":
+        page = [_with_passage(view, item, query) if isinstance(item, Note) else item for item in page]
+        if page and isinstance(page[0], Note):
+            count_use(view, page[0])
     return Recalled(
         notes=[view.present(item) for item in page if isinstance(item, Note)],
         digests=[item for item in page if isinstance(item, Digest)],
@@ -113,17 +118,28 @@ def hits(view: View, query: str, most: int, effort: Effort = FOR_NOTE) -> list[H
 
 def reranked(view: View, best: Sequence[Hit[Note]]) -> list[Hit[Note]]:
     """Doubtful notes sink, and a correction rises above the notes that it resembles."""
-    ranked = [Hit(hit.item, hit.score * _trust(view, hit.item), hit.is_clear) for hit in best]
+    ranked = [hit._replace(score=hit.score * _trust(view, hit.item)) for hit in best]
     for number, hit in enumerate(ranked):
-        if hit.item.kind == "correction" and not view.missing(hit.item):
+        if hit.item.kind == "correction" and not view.is_stale(hit.item):
             above = (other for other in ranked if other.score > hit.score and _corrects(hit.item, other.item))
             if top := max(above, key=lambda other: other.score, default=None):
-                ranked[number] = Hit(hit.item, top.score + 1e-4, hit.is_clear or top.is_clear)
+                lead = max((each for each in (hit.lead, top.lead) if each is not None), default=None)
+                ranked[number] = Hit(hit.item, top.score + 1e-4, hit.is_clear or top.is_clear, lead)
     return sorted(ranked, key=lambda hit: -hit.score)
 
 
 def scored(hit: Hit[Note]) -> Note:
     return replace(hit.item, score=round(hit.score, 4))
+
+
+def as_found(view: View, hit: Hit[Note], query: str) -> Note:
+    return _with_passage(view, scored(hit), query)
+
+
+def count_use(view: View, note: Note) -> None:
+    """An editor searches with every key that is typed, which says nothing about a note."""
+    if view.project.caller.source != "editor" and note.scope in view.notebooks:
+        view.notebooks[note.scope].count_use([note.id])
 
 
 def neighbours(view: View, note: Note) -> list[Hit[Note]]:
@@ -197,9 +213,14 @@ def _listed(view: View, part: str, mode: str, only: Filter) -> list[Note | Diges
     ]
 
 
+def _with_passage(view: View, note: Note, query: str) -> Note:
+    is_long = len(note.text) > PASSAGE_CHARACTERS
+    return replace(note, passage=view.notebooks[note.scope].passage_of(note, query)) if is_long else note
+
+
 def _trust(view: View, note: Note) -> float:
     trust = 0.98 ** RANKS.index(note.scope)
-    if view.missing(note):
+    if view.is_stale(note):
         trust *= 0.7
     return trust * 0.9 if view.is_unmerged(note) else trust
 

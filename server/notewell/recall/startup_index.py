@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import islice, product, takewhile
 from typing import NamedTuple
 
 from notewell import limits
-from notewell.index.notebook import PREVIEW_CHARACTERS
+from notewell.index.notebook import NEWEST_FIRST, PREVIEW_CHARACTERS
+from notewell.notes.age import local
 from notewell.notes.digest import fitted
 from notewell.notes.keys import is_derived
 from notewell.notes.model import Digest, Note
@@ -25,11 +26,12 @@ _TOOLS = (
     "Call memory_save when the user states or corrects something that should last."
 )
 _DIGEST = "Last session"
-_OTHER_KINDS = "kind NOT IN ('correction', 'constraint', 'decision', 'command')"
+_OTHER_KINDS = "kind NOT IN ('correction', 'constraint', 'preference', 'decision', 'command')"
 # Each heading, in the order of their importance, with the condition that its notes meet.
 _HEADINGS = {
     "Corrections": "kind = 'correction'",
     "Constraints": "kind = 'constraint'",
+    "Preferences": "kind = 'preference'",
     "Decisions": "kind = 'decision'",
     "Commands": "kind = 'command'",
     _DIGEST: "false",
@@ -39,7 +41,11 @@ _HEADINGS = {
 # Each group is sure of this many bytes before any gets more, so that none starves the others.
 _SHARE = 700
 _DIGEST_BYTES = (1500, 500)
-_FOOTER_BYTES = 120
+_FOOTER_BYTES, _SHORTEST_LINE = 120, 20
+# The user's own words come first, then what agents found, and then what was imported.
+_BY_ORIGIN = ("rank = 1", "rank = 2", "rank = 3")
+# Where not all fits, what sessions have recalled comes second.
+_BY_WORTH = ("rank = 1", "rank IN (2, 3) AND uses > 0", "rank = 2 AND uses = 0", "rank = 3 AND uses = 0")
 _TAG = re.compile(r"(?i)[<＜](?=[\s/]{0,9}(?:notewell|hook_context|system-reminder))")
 
 
@@ -80,7 +86,10 @@ def note_line(note: Note, *, key: bool = True, topic_length: int = PREVIEW_CHARA
     """One bullet. A long topic has its description or its start as a preview, and says so."""
     text, labels = flattened(note.text[: topic_length * 4]) if note.is_topic else one_line(note.text), note.labels
     if note.is_topic and (len(text) > topic_length or len(note.text) > topic_length * 4):
-        if note.description:
+        if note.passage and one_line(note.passage) not in text[:topic_length]:
+            text = f"{one_line(note.description or text, 100)} {one_line(note.passage)}"
+            topic_length = max(topic_length, len(text))
+        elif note.description:
             text = note.description if topic_length <= PREVIEW_CHARACTERS else f"{note.description} — {text}"
         text, key = one_line(text, max(topic_length, min(len(note.description or ""), 2 * PREVIEW_CHARACTERS))), True
         labels.append("topic: get it for the rest")
@@ -93,12 +102,12 @@ def digest_line(digest: Digest, length: int = 480) -> str:
     session, topic = one_line(digest.session, 128), one_line(digest.topic, 80)
     branch = f", on branch {one_line(digest.branch, 80)}" if digest.branch else ""
     topic = "" if digest.summary.startswith(f"Goal: {topic.removesuffix('…')}") else f", {topic}"
-    return inert(f"- {digest.updated[:10]}{topic}{branch} (session {session}): {fitted(digest.summary, length)}")
+    return inert(f"- {local(digest.updated)}{topic}{branch} (session {session}): {fitted(digest.summary, length)}")
 
 
 class _Group:
-    def __init__(self, waiting: Iterator[Note]) -> None:
-        self.waiting = waiting
+    def __init__(self) -> None:
+        self.waiting: Iterator[Note] = iter(())
         self.stale: list[Note] = []
         self.lines: list[str] = []
         self.size = 0
@@ -114,15 +123,18 @@ class _Builder:
         self._lines = limits.INDEX_LINES - len(self._head) - 4
         self._chosen: list[Note] = []
         self._read_anyway, self._withheld = ReadAnyway(view.project), set[str]()
-        self._groups = {heading: _Group(self._served(condition)) for heading, condition in _HEADINGS.items()}
+        self._groups = {heading: _Group() for heading in _HEADINGS}
 
     def build(self, total: int) -> StartupIndex:
         project = self._view.project
         digests = last_sessions(self._view, project.caller.session or "", project.worktree_name, project.branch)
         for digest, size in zip(digests, _DIGEST_BYTES, strict=False):
             self._place(_DIGEST, digest_line(digest, size))
-        for share in (_SHARE, limits.INDEX_BYTES):
-            for heading in _HEADINGS:
+        order = NEWEST_FIRST if self._all_keys else f"uses DESC, {NEWEST_FIRST}"
+        for tier in self._tiers():
+            for heading, condition in _HEADINGS.items():
+                self._groups[heading].waiting = self._served(f"{tier} AND {condition}", order)
+            for share, heading in product((_SHARE, limits.INDEX_BYTES), _HEADINGS):
                 self._fill(heading, share)
         for heading, group in self._groups.items():
             for note in group.stale:
@@ -139,8 +151,16 @@ class _Builder:
         left_out = islice((note for note in self._served("true") if note.id not in chosen), min(omitted, 20))
         return StartupIndex(wrap(lines), self._chosen, omitted, [*left_out])
 
-    def _served(self, condition: str) -> Iterator[Note]:
-        for note in takewhile(lambda note: note.scope in self._scopes, self._view.served(condition)):
+    def _tiers(self) -> Iterator[str]:
+        """Those that hold a note, for as long as there is room."""
+        databases = [notebook.database for notebook in self._view.notebooks.values()]
+        for tier in _BY_ORIGIN if self._all_keys else _BY_WORTH:
+            has_notes = any(each.value(f"SELECT 1 FROM notes WHERE {tier} LIMIT 1") for each in databases)
+            if has_notes and self._bytes > _SHORTEST_LINE and self._lines > 0:
+                yield tier
+
+    def _served(self, condition: str, order: str = NEWEST_FIRST) -> Iterator[Note]:
+        for note in takewhile(lambda note: note.scope in self._scopes, self._view.served(condition, order=order)):
             if note in self._read_anyway:
                 self._withheld.add(note.id)
             else:

@@ -1,15 +1,12 @@
-"""What a note's text names in a repository: paths, scripts, targets and commands. Nothing here runs any of it."""
+"""What a note's text names in a repository: paths, scripts and targets. Nothing here runs any of it."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import lru_cache
-
-from notewell.notes.words import STOP_WORDS
 
 _READ_CHARACTERS = 20_000
 _MOST_MENTIONS = 100
@@ -23,20 +20,6 @@ _SCRIPT = re.compile(
     r" +(?:run(?:-script)? +)?(\w[\w:.-]{0,80}(?<![.:]))|`([\w:.-]{1,80})` script"
 )
 _TARGET = re.compile(r"\bmake((?: +(?:-C +)?[\w./=-]{1,200}(?<!\.)){1,6})|`([\w./-]{1,80})` target")
-# Programs whose first argument says what they do, so that a note on one use is not about another.
-_MANY_USES = frozenset(
-    "git gh npm pnpm yarn bun pip uv poetry conda docker podman kubectl helm terraform cargo go make just dotnet "  # noqa: SIM905
-    "mvn gradle aws gcloud az brew apt rails rake python node".split()
-)
-# Programs that are also words, which a sentence uses without meaning the program.
-_WORDS = frozenset(
-    "make go just test find cat date time install echo cd ls head tail sort cut touch kill open read set source true "  # noqa: SIM905
-    "false which less more file patch diff clear sleep watch wait export history type env node black code tree".split()
-)
-_WRAPPERS = re.compile(
-    r"(?:\w+=\S*|sudo|env|time|exec|nohup|npx|bunx|uvx|(?:uv|poetry|pipenv|pdm|hatch) run|(?:pnpm|npm|yarn|bundle) exec"
-    r"|python[\d.]* -m|(?:ba|z)?sh -l?c|-[\w-]+) +['\"]?"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,15 +45,6 @@ def mentions(text: str) -> Mentions:
     return Mentions(*found)
 
 
-def is_about(text: str, commands: Sequence[str], files: Sequence[str]) -> bool:
-    """Whether a text names one of these files, or a program that one of these commands runs."""
-    touched = [*files, *(path for command in commands for path in mentions(command).paths)]
-    named = [path.rstrip("/") for path in mentions(text).paths]
-    if any(_covers(path, file) for path in named for file in touched):
-        return True
-    return any(_names_run(text, words) for command in commands for words in _runs(command))
-
-
 def replace_path(text: str, old: str, new: str) -> str:
     """A name that is also a word is replaced only where it is written as a path."""
     name = re.escape(old).replace("/", r"[/\\]")
@@ -85,45 +59,10 @@ def _paths(text: str) -> Iterator[str]:
         if quoted and " " in quoted:
             yield from _paths(quoted)
             yield from re.findall(r"(?:\bcd|-C|--prefix|--dir|--cwd)[ =]([\w./-]+)", quoted)
-        token = _UNSPACED_EDGE.sub("", quoted or match[3]).strip("*" if match[0].startswith("**") else "")
+        token = _UNSPACED_EDGE.sub("", quoted or match[3]).strip("*:" if match[0].startswith("**") else "")
         if "://" in token or token.startswith(("~", "$")):
             continue
         token = _SUFFIX.sub("", token.rpartition("=")[2].replace("\\", "/").rstrip(".:"), count=1)
         is_folder = _FOLDER_WORD.match(text, match.end()) or text.endswith(("cd ", "-C "), 0, match.start())
         if token.strip("./*") and (match[1] or is_folder or _LOOKS_LIKE_PATH.search(token)):
             yield posixpath.normpath(token)
-
-
-def _covers(path: str, file: str) -> bool:
-    if "*" in path:
-        return fnmatchcase(file, path) or fnmatchcase(file, f"*/{path}") or fnmatchcase(file, path.replace("**/", ""))
-    return f"/{path}/" in f"/{file}/"
-
-
-def _runs(command: str) -> Iterator[list[str]]:
-    """The words of each program that a command line starts."""
-    for part in re.split(r"&&|[;|\n(]", command[:4000]):
-        part = part.strip()
-        while wrapper := _WRAPPERS.match(part):
-            part = part[wrapper.end() :]
-        if words := [word.strip("'\")") for word in part.split()]:
-            yield [posixpath.basename(words[0].replace("\\", "/")).removesuffix(".exe"), *words[1:]]
-
-
-def _names_run(text: str, words: list[str]) -> bool:
-    program = words[0]
-    if any(word.startswith(("--no-", "--skip")) and re.search(rf"{re.escape(word)}(?![\w-])", text) for word in words):
-        return True
-    if not program or program not in text.lower():
-        return False
-    is_code, counted = False, 0
-    for match in re.finditer(rf"(?i)(?<![\w./-]){re.escape(program)}(?![\w/-]|\.\w)(?: +(?:run +)?(\w[\w:-]*))?", text):
-        is_code ^= text.count("`", counted, match.start()) % 2 == 1
-        counted = match.start()
-        following = match[1] or ""
-        if following and following in words[1:4] and following not in STOP_WORDS:
-            return True
-        is_bare = not following or (not is_code and following.lower() in STOP_WORDS)
-        if (is_code or program not in _WORDS) and (is_bare or program not in _MANY_USES):
-            return True
-    return False

@@ -51,7 +51,7 @@ class Worktree:
 
     def missing(self, cites: Sequence[str]) -> list[str]:
         gone = (cite for cite in cites if _is_inside(cite) and not self._has(cite))
-        return [cite for cite in gone if not self._is_left_out(cite.partition("#")[0])]
+        return [cite for cite in gone if not self.is_left_out(cite.partition("#")[0])]
 
     def reason(self, cite: str) -> str:
         file, _, name = cite.partition("#")
@@ -99,7 +99,7 @@ class Worktree:
         folders = [Path(self._top, each) for each in Path(path).parents[:-1]]
         return not any(folder.is_symlink() or (folder / ".git").exists() for folder in folders)
 
-    def _is_left_out(self, path: str) -> bool:
+    def is_left_out(self, path: str) -> bool:
         """Whether a sparse checkout only hides it. Out of time, it is taken to."""
         if not (self._place.git_dir and os.path.exists(os.path.join(self._place.git_dir, "info", "sparse-checkout"))):
             return False

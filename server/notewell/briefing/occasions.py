@@ -1,0 +1,78 @@
+"""The notes that an agent needs at the moment of a prompt or a tool call, the most pressing first."""
+
+import re
+from collections.abc import Sequence
+
+from notewell.index.corpus import Hit
+from notewell.index.keywords import FOR_PROMPT
+from notewell.notes.model import Note
+from notewell.notes.words import query_terms
+from notewell.project.view import View
+from notewell.recall import search
+from notewell.worktree import actions
+
+_RULES = "kind IN ('constraint', 'correction')"
+_TELLING = re.compile(r"(?i)error|exception|fail|fatal|panic|denied|refused|cannot|could not|unable|not found|no such")
+_NOISE = re.compile(r'(?i)^\s*(?:File "|at \S|Traceback|exit code|Process Group|</?\w+>$|[\W\d]*$)')
+_ERROR_LINES, _LINE_CHARACTERS, _MOST_FOR_AN_ERROR = 4, 200, 2
+_PROMPT_CHARACTERS = 2000
+# What was imported is mostly general advice, which is a little like every prompt.
+_LEAD, _IMPORTED_LEAD = 0.165, 0.37
+# A reply is about what was said before it, which the search does not see. So only a strong match counts.
+_REPLY = re.compile(r"(?i)\W*(?:yes|yeah|yep|no|nope|ok(?:ay)?|k|hm+|um+|well|but|so|and|great|cool|awesome|thanks)\b")
+_SCORE_FOR_A_REPLY = 0.55
+# A shorter name of a project is likely to be an ordinary word too.
+_SHORTEST_NAME = 8
+# A prompt of these words alone steers the conversation, and is about nothing that a note could be about.
+_STEERING = """yes ok okay sure thanks thank great good fine looks right wrong go ahead continue proceed carry keep
+    going try retry undo redo revert last previous next first other one change changes edit step stop wait never
+    mind fix explain simply now done work works"""
+
+
+def on_prompt(view: View, prompt: str) -> list[Note]:
+    if {*query_terms(prompt[:200])} <= {*_STEERING.split()}:
+        return []
+    # In a long prompt, the request is at one end of whatever was pasted.
+    half = _PROMPT_CHARACTERS // 2
+    query = prompt if len(prompt) <= _PROMPT_CHARACTERS else f"{prompt[:half]} {prompt[-half:]}"
+    # The project's name is in many prompts and notes, and says nothing about either.
+    if len(view.project.name) >= _SHORTEST_NAME:
+        name = r"\W?".join(re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+", view.project.name))
+        query = re.sub(rf"(?i)(?<![\w/.-]){name}(?![\w/-]|\.\w)", "", query)
+    best = filter(_stands_out, search.reranked(view, search.hits(view, query, 10, FOR_PROMPT)))
+    least = _SCORE_FOR_A_REPLY if _REPLY.match(prompt) else 0
+    return [search.as_found(view, hit, query) for hit in best if hit.lead is None or hit.score >= least]
+
+
+def on_commands(view: View, commands: Sequence[str]) -> list[Note]:
+    rules = view.served(_RULES) if commands else ()
+    return [note for note in rules if actions.is_about_commands(note.text, commands)]
+
+
+def on_files(view: View, paths: Sequence[str]) -> list[Note]:
+    """A rule counts for all that its folder or pattern covers, and any other note for the file that it names."""
+    rules = [note for note in (view.served(_RULES) if paths else ()) if actions.is_about_files(note.text, paths)]
+    names = {path.rpartition("/")[2] for path in paths} - {""}
+    naming = (note for name in sorted(names) for note in view.served(f"NOT {_RULES} AND instr(text, ?)", name))
+    others = [note for note in naming if actions.is_about_files(note.text, paths, by_name=True)]
+    rules.sort(key=lambda note: not actions.is_about_files(note.text, paths, by_name=True))
+    return rules + others
+
+
+def _stands_out(hit: Hit[Note]) -> bool:
+    least = _IMPORTED_LEAD if hit.item.source.startswith("import") else _LEAD
+    return hit.is_clear and (hit.lead is None or hit.lead >= least)
+
+
+def _explains(hit: Hit[Note]) -> bool:
+    return _stands_out(hit) or (hit.is_clear and not hit.item.source.startswith("import"))
+
+
+def on_error(view: View, output: str) -> list[Note]:
+    """It searches for the lines that say what went wrong. The output itself is kept nowhere."""
+    lines = [line.strip()[:_LINE_CHARACTERS] for line in output[-4000:].splitlines() if not _NOISE.match(line)]
+    telling = [*dict.fromkeys(filter(_TELLING.search, lines))] or lines
+    if not (query := " ".join(telling[-_ERROR_LINES:])):
+        return []
+    best = search.reranked(view, search.hits(view, query, 10, FOR_PROMPT))
+    return [search.as_found(view, hit, query) for hit in best if _explains(hit)][:_MOST_FOR_AN_ERROR]
