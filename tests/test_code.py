@@ -77,6 +77,13 @@ def test_each_kind_of_name_goes_stale_and_comes_back(memory, code):
     assert [note.text for note in memory.show().notes if note.stale] == []
 
 
+@pytest.mark.parametrize("new", ["load_sheets", "try_load_sheet"])
+def test_a_new_name_may_have_the_old_one_in_it(memory, code, new):
+    memory.remember("Sheets are read by `load_sheet()`")
+    commit(code, {"src/studio/io.py": BEFORE["src/studio/io.py"].replace("load_sheet", new)})
+    assert [*stale(memory).values()] == [f"load_sheet is now {new}"]
+
+
 def test_a_name_that_only_moved_or_is_still_run_is_not_stale(memory, code):
     for text in ("Sheets are read by `load_sheet()`", "Types are checked with mypy", "**job.py** is nightly"):
         memory.remember(text)

@@ -88,7 +88,9 @@ class Inventory:
         runner, _, old = name.text.rpartition(" ")
         plain = ("-U0", "--no-color", "--no-ext-diff", "--no-textconv")
         path = ("--", f":(literal){file}")
-        for asked in (("diff", *plain, "HEAD"), ("log", "-1", "-p", "--format=", *plain, f"-S{old}")):
+        # As a whole word, since the new name often has the old one in it.
+        dropping = ("--pickaxe-regex", f"-S(^|[^[:alnum:]_-]){old}([^[:alnum:]_-]|$)")
+        for asked in (("diff", *plain, "HEAD"), ("log", "-1", "-p", "--format=", *plain, *dropping)):
             new = _replacement(old, self._git.ask(*asked, *path)) if self._git.commits else None
             if new and self.find([renamed := Name(name.kind, f"{runner} {new}".strip())]):
                 return renamed.text
@@ -118,7 +120,8 @@ class Inventory:
     def _manifests(self) -> Iterator[tuple[str, manifests.Declared | None]]:
         if self._commit:
             for file in _nearest_first(path for paths in self._files.values() for path in paths):
-                yield file, manifests.declared(file, self._git.ask("cat-file", "blob", f"{self._commit}:{file}"))
+                text = self._git.ask("cat-file", "blob", f"{self._commit}:{file}")
+                yield file, manifests.declared(file, text.removeprefix("\ufeff"))
             return
         state = self._git.state()
         if _tracked.get(self._top, ("",))[0] != state:
