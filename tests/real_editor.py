@@ -80,6 +80,19 @@ class Editor:
     def row(self, text):
         return self.tree.get_by_role("treeitem").filter(has_text=text).first
 
+    def fold(self, text, is_open):
+        """VS Code drops a click that lands while it swaps the view's items, so this goes by the row's state."""
+        row, wanted = self.row(text), str(is_open).lower()
+        row.click()
+
+        def is_there():
+            if row.get_attribute("aria-expanded") == wanted:
+                return True
+            self.page.keyboard.press("ArrowRight" if is_open else "ArrowLeft")
+            return False
+
+        eventually(is_there)
+
     def act(self, text, action):
         # VS Code drops a click that lands while it swaps the view's items.
         self.page.wait_for_timeout(1500)

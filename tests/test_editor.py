@@ -92,7 +92,7 @@ def test_first_start_the_switches_and_the_view(repo, home, tmp_path, with_daemon
         editor.act(HOSTILE, "Forget")
         expect(editor.notification("Forgot: [click]")).to_be_visible()
         expect(editor.notification("Forgot:").locator("a[href^='command']")).to_have_count(0)
-        editor.row("Trash").click()
+        editor.fold("Trash", is_open=True)
         editor.act(HOSTILE, "Restore")
         eventually(lambda: HOSTILE in texts(memory.show()))
         editor.command("Notewell: Undo Last Change")
@@ -198,7 +198,7 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         assert "Found why the sprockets are late" in model.seen()
         assert "The courier is Kestrel" in model.seen()
         for row in ("Decisions", "Facts", "Sessions"):
-            editor.row(row).click()
+            editor.fold(row, is_open=row == "Sessions")
         editor.act("Late sprockets", "Forget")
         eventually(lambda: memory.trash().digests)
 
@@ -366,7 +366,7 @@ def test_the_language_features_and_what_needs_a_check(memory, repo, folder, tmp_
         expect(page.locator(".editor-instance .squiggly-warning")).to_have_count(0)
         expect(editor.row("Prefer short")).to_contain_text("user")
         for row in ("Receipts", "hook:codex", "as the session began"):
-            editor.row(row).click()
+            editor.fold(row, is_open=True)
         expect(editor.row("as the session began")).to_contain_text("6 given, 0 left out")
         expect(editor.status).to_have_attribute("aria-label", re.compile("The codex hook last ran"))
 
