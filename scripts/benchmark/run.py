@@ -89,7 +89,7 @@ def checks(sizes: list[int]) -> None:
         rounds = [[system.seconds("check") for system in systems] for _ in range(9)]
         for size, system, seconds in zip(sizes, systems, zip(*rounds, strict=True), strict=True):
             reply = system.call("check")
-            listed = len(reply["conflicts"]) + len(reply["duplicates"])
+            listed = len(reply["conflicts"]) + len(reply["possible"]) + len(reply["duplicates"])
             report("notewell", f"{size}: check p50", f"{milliseconds(list(seconds))}; it lists {listed} pairs")
 
 
