@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory
-from support import BASE_CONFIG, PASSED_ON, daemons, make_repo, start_daemon
+from support import BASE_CONFIG, CACHE, MEM0_PEER, PASSED_ON, daemons, make_repo, need, start_daemon
 
 
 @pytest.fixture(autouse=True)
@@ -63,3 +64,14 @@ def with_daemon(monkeypatch):
 def daemon(home, with_daemon):
     """The process id of a running daemon."""
     return start_daemon(home)
+
+
+@pytest.fixture(scope="session")
+def mem0_url(tmp_path_factory):
+    """A server that runs the real mem0ai library. Its tests are in the group mem0."""
+    need(CACHE / "peers" / "stamp", "install-peers")
+    folder = tmp_path_factory.mktemp("mem0")
+    environment = {"HOME": str(folder), "MEM0_TELEMETRY": "False"}
+    with subprocess.Popen([*MEM0_PEER, folder], env=environment, stdout=subprocess.PIPE, text=True) as server:
+        yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+        server.kill()

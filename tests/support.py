@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 import queue
+import re
 import subprocess
 import threading
 import time
@@ -14,6 +15,7 @@ import pytest
 from notewell import wire
 from notewell.clients import daemon_client
 from notewell.notes import injected as injected_texts
+from notewell.notes.model import timestamp
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -35,6 +37,7 @@ CORRECTIONS = {
     "That is wrong: this project uses Vitest, not Jest. Remember that.": "this project uses Vitest, not Jest.",
     "Never push to main.": "Never push to main.",
 }
+MEM0_KEY, MEM0_PEER = "m0-test-key", [CACHE / "peers/venv/bin/python", ROOT / "tests/mem0_server.py"]
 BASE_CONFIG = 'search.model = "none"\n'
 # Built in pieces, so that no scanner takes this file for a leak.
 TOKEN = "gh" + "p_" + "Zk3vQ8mX1bT7nW4cR9yH2dL6sJ0fA5gUeP1o"
@@ -176,6 +179,26 @@ def hook(agent, event, **payload):
     payload = {"session_id": "s1", "cwd": os.getcwd(), "hook_event_name": event, **payload}
     output = run("hook", agent, event, input=json.dumps(payload)).stdout
     return json.loads(output) if output else None
+
+
+def ago(days):
+    return timestamp(time.time() - days * 86400)
+
+
+def json_lines(path, rows, mode="w"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open(mode) as file:
+        file.writelines(f"{json.dumps(row)}\n" for row in rows)
+    return path
+
+
+def claude_session(cwd, session, *prompts, days=3, answer="Done.", **about):
+    """Adds turns to a session of Claude Code's."""
+    about = {"sessionId": session, "cwd": str(cwd), "timestamp": ago(days), **about}
+    turns = [(("user", prompt), ("assistant", [{"type": "text", "text": answer}])) for prompt in prompts]
+    rows = [{"type": role, "message": {"content": content}, **about} for turn in turns for role, content in turn]
+    folder = Path.home() / ".claude" / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(cwd))
+    return json_lines(folder / f"{session}.jsonl", rows, "a")
 
 
 def injected(output):

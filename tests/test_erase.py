@@ -1,5 +1,11 @@
 """Real forgetting."""
 
+import itertools
+import re
+import shutil
+import subprocess
+import sys
+
 import pytest
 
 from notewell import Memory
@@ -95,3 +101,66 @@ def test_erasing_touches_no_other_note(memory, repo):
     memory.remember("test")
     memory.forget("test", erase=True)
     assert Memory(repo, session="s").record("Hello", "MEMORY: The login test needs Redis").notes
+
+
+def test_earlier_wordings_of_a_bullet_without_a_key_go_too(memory, home, folder):
+    for first, second in [
+        ("Zanzibar pays on the first of the month", "Tabs are four columns wide"),
+        ("Quokka pays on the first of the month", "Tabs are two columns wide"),
+        ("The client pays on the first day of each month", "Tabs are two columns wide"),
+    ]:
+        (folder / "project.md").write_text(f"## Facts\n- {first}\n- {second}\n")
+        memory.show()
+    memory.forget("client pays", erase=True)
+    assert is_nowhere(home)
+    assert texts(memory.trash()) == ["Tabs are four columns wide"]
+
+
+def test_it_names_each_copy_that_it_left(memory, folder):
+    memory.remember(NOTES[0], key="deal")
+    whole = (folder / "project.md").read_text()
+    copies = {"project.md~": "utf-8", "project (conflicted copy).md": "utf-8", "topics/.deal.md.swp": "utf-16"}
+    (folder / "topics").mkdir()
+    for name, encoding in copies.items():
+        (folder / name).write_text(whole, encoding)
+    (folder / "environment.md").write_text(f"<!-- {NOTES[0]} -->\n")
+    (folder / "other.txt").write_text("Nothing of it")
+    done = run("forget", "deal", "--erase")
+    assert "for good" not in done.stdout
+    named = re.findall(r"Warning: (.*) still holds its words", done.stderr)
+    assert sorted(named) == sorted(str(folder / name) for name in [*copies, "environment.md"])
+
+
+KILLED = """
+import os, sys
+from notewell import Memory
+left = int(sys.argv[1])
+
+def count(event, arguments):
+    global left
+    if event in ("os.rename", "os.remove") and ".notewell-" not in str(arguments[:1] * (event == "os.remove")):
+        left -= 1
+        left or os._exit(9)
+
+sys.addaudithook(count)
+Memory().forget("quokka", erase=True)
+"""
+
+
+def test_it_can_be_run_again_after_a_kill_at_any_step(memory, repo, home, tmp_path):
+    memory.config("scopes.user", True, global_=True)
+    memory.remember(NOTES[0], scope="user")
+    other = Memory(make_repo(tmp_path / "other"), session="s")
+    other.on()
+    for each in (other, Memory(repo, session="s")):
+        each.record(f"Remind me that {NOTES[0]}", "Yes.")
+    shutil.copytree(home, tmp_path / "before")
+    for step in itertools.count(1):
+        shutil.rmtree(home)
+        shutil.copytree(tmp_path / "before", home)
+        if not subprocess.run([sys.executable, "-c", KILLED, str(step)]).returncode:
+            break
+        if not is_nowhere(home):
+            assert ask("forget", "quokka", "--erase")["status"] == "erased", step
+        assert is_nowhere(home), step
+    assert step > 8

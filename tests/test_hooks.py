@@ -154,7 +154,7 @@ def test_a_chat_command_reports_its_real_result(memory, daemon, agent, field, fl
         ("/mem install codex", "terminal only"),
         ("/mem recall --limit 1 publish", "Nothing found"),
         ("/mem remember Publish with --scope @acme", "Publish with --scope @acme  [fact]"),
-        (f"/mem remember {TOKEN}", "a GitHub token"),
+        (f"/mem remember {TOKEN}", "GitHub Token"),
     ],
 )
 def test_chat_explains_itself(memory, home, daemon, text, expected):

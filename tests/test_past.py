@@ -5,37 +5,29 @@ import os
 import re
 import shutil
 import sqlite3
-import time
 from pathlib import Path
 
 import pytest
 
 from notewell import Memory, NotewellError, limits
-from notewell.notes.model import timestamp
 from notewell.store.said import Said
-from support import DATA, TOKEN, ask, everything_in, git, hook, make_repo, run, snapshot, texts
+from support import (
+    DATA,
+    TOKEN,
+    ago,
+    ask,
+    claude_session,
+    everything_in,
+    git,
+    hook,
+    json_lines,
+    make_repo,
+    run,
+    snapshot,
+    texts,
+)
 
 RULE = "Never push to main."
-
-
-def ago(days):
-    return timestamp(time.time() - days * 86400)
-
-
-def lines(path, rows, mode="w"):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open(mode) as file:
-        file.writelines(f"{json.dumps(row)}\n" for row in rows)
-    return path
-
-
-def claude(cwd, session, *prompts, days=3, answer="Done.", **about):
-    """Adds turns to a session of Claude Code's."""
-    about = {"sessionId": session, "cwd": str(cwd), "timestamp": ago(days), **about}
-    turns = [(("user", prompt), ("assistant", [{"type": "text", "text": answer}])) for prompt in prompts]
-    rows = [{"type": role, "message": {"content": content}, **about} for turn in turns for role, content in turn]
-    folder = Path.home() / ".claude" / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(cwd))
-    return lines(folder / f"{session}.jsonl", rows, "a")
 
 
 def sessions(memory):
@@ -47,7 +39,9 @@ def sentences(folder):
 
 
 def test_a_session_gives_a_rule_a_guess_a_digest_and_sentences_with_its_own_date(memory, repo, folder):
-    claude(repo, "a", f"Add paging to the invoice list. {RULE}", "I prefer small commits.", days=40, gitBranch="main")
+    claude_session(
+        repo, "a", f"Add paging to the invoice list. {RULE}", "I prefer small commits.", days=40, gitBranch="main"
+    )
     before, planned = snapshot(folder), memory.import_(sessions=True, dry_run=True)
     assert snapshot(folder) == before
     done = memory.import_(sessions=True)
@@ -60,11 +54,11 @@ def test_a_session_gives_a_rule_a_guess_a_digest_and_sentences_with_its_own_date
 
 
 def test_a_second_run_takes_only_what_is_new(memory, repo, folder):
-    claude(repo, "a", "Add paging to the invoice list.", RULE)
+    claude_session(repo, "a", "Add paging to the invoice list.", RULE)
     memory.import_(sessions=True)
     before, again = snapshot(folder), memory.import_(sessions=True)
     assert (again.change, again.known, again.sessions, snapshot(folder)) == (None, 1, 0, before)
-    claude(repo, "a", "Always sort the imports.", days=1, answer="The imports are sorted now.")
+    claude_session(repo, "a", "Always sort the imports.", days=1, answer="The imports are sorted now.")
     more = memory.import_(sessions=True)
     assert (texts(more), more.turns, len(sentences(folder))) == (["Always sort the imports."], 1, 3)
     assert [("sorted now" in each.summary, each.updated[:10]) for each in memory.show().digests] == [
@@ -74,7 +68,7 @@ def test_a_second_run_takes_only_what_is_new(memory, repo, folder):
 
 def test_one_undo_takes_all_of_it_back_and_it_can_come_again(memory, repo, folder):
     Memory(repo, session="live").record("Tidy the cart module.", "Done.")
-    claude(repo, "a", "Add paging to the invoice list.", RULE, "I prefer small commits.")
+    claude_session(repo, "a", "Add paging to the invoice list.", RULE, "I prefer small commits.")
     first = memory.import_(sessions=True)
     memory.undo()
     assert (memory.show().notes, memory.review().notes, [*sessions(memory)]) == ([], [], ["live"])
@@ -86,12 +80,12 @@ def test_one_undo_takes_all_of_it_back_and_it_can_come_again(memory, repo, folde
 
 
 def test_what_a_person_threw_away_stays_away(memory, repo, folder):
-    claude(repo, "a", "Add paging to the invoice list.", RULE)
+    claude_session(repo, "a", "Add paging to the invoice list.", RULE)
     memory.import_(sessions=True)
     memory.forget("push")
     memory.forget("a")
-    claude(repo, "a", "Go on with the totals.", days=2)
-    claude(repo, "b", RULE, days=1)
+    claude_session(repo, "a", "Go on with the totals.", days=2)
+    claude_session(repo, "b", RULE, days=1)
     assert (texts(memory.import_(sessions=True)), [*sessions(memory)]) == ([], ["b"])
 
 
@@ -99,15 +93,15 @@ def test_nothing_that_hooks_captured_is_doubled(memory, repo, folder):
     prompt = f"Add paging to the invoice list. {RULE}"
     hook("claude-code", "UserPromptSubmit", prompt=prompt)
     hook("claude-code", "Stop", last_assistant_message="As the hook heard it.")
-    claude(repo, "s1", "Always sort the imports.", days=1)
-    claude(repo, "s1", prompt, days=0)
+    claude_session(repo, "s1", "Always sort the imports.", days=1)
+    claude_session(repo, "s1", prompt, days=0)
     done = memory.import_(sessions=True)
     assert (texts(done), done.digests, len(sentences(folder))) == (["Always sort the imports."], 0, 3)
     assert "As the hook heard it" in sessions(memory)["s1"].summary
 
 
 def test_hooks_go_on_with_the_digest_of_a_session_that_is_resumed(memory, repo):
-    claude(repo, "s1", "Add paging to the invoice list.")
+    claude_session(repo, "s1", "Add paging to the invoice list.")
     memory.import_(sessions=True)
     Memory(repo, source="hook:claude-code", session="s1").record("Now sort it by date.", "It is sorted by date.")
     (digest,) = memory.show().digests
@@ -116,18 +110,18 @@ def test_hooks_go_on_with_the_digest_of_a_session_that_is_resumed(memory, repo):
 
 def test_the_latest_word_wins_and_the_past_never_overrules_the_present(memory, repo):
     memory.remember("Always indent with spaces, not tabs.")
-    claude(repo, "new", "We use pnpm here, never npm.", days=2)
-    claude(repo, "old", "We use npm here, never pnpm.", "Always indent with tabs, not spaces.", days=90)
+    claude_session(repo, "new", "We use pnpm here, never npm.", days=2)
+    claude_session(repo, "old", "We use npm here, never pnpm.", "Always indent with tabs, not spaces.", days=90)
     assert texts(memory.import_(sessions=True)) == ["We use pnpm here, never npm."]
-    claude(repo, "newest", "We use yarn here, never pnpm.", days=1)
+    claude_session(repo, "newest", "We use yarn here, never pnpm.", days=1)
     memory.import_(sessions=True)
     assert {*texts(memory.show())} == {"We use yarn here, never pnpm.", "Always indent with spaces, not tabs."}
 
 
 def test_what_is_said_in_three_sessions_is_saved_but_a_fork_is_no_second_saying(memory, repo):
     for name in "abc":
-        claude(repo, name, f"Mend part {name}. Write the changelog in German.", days=ord(name))
-    shutil.copy(path := claude(repo, "d", "Put the fixtures in the shared folder."), path.with_stem("e"))
+        claude_session(repo, name, f"Mend part {name}. Write the changelog in German.", days=ord(name))
+    shutil.copy(path := claude_session(repo, "d", "Put the fixtures in the shared folder."), path.with_stem("e"))
     path.with_stem("e").write_text(path.read_text().replace('"d"', '"e"'))
     assert [(note.text, note.pending) for note in memory.import_(sessions=True).notes] == [
         ("Write the changelog in German.", False)
@@ -137,7 +131,7 @@ def test_what_is_said_in_three_sessions_is_saved_but_a_fork_is_no_second_saying(
 def test_guesses_take_only_the_room_that_the_inbox_has(memory, repo):
     Memory(repo, session="live").record("I prefer small commits.", "Done.")
     words = [f"{a}{b}{c}um" for a in "bdfg" for b in "aeiou" for c in "kp"]
-    claude(repo, "a", *(f"I prefer {word} over {word[::-1]}." for word in words))
+    claude_session(repo, "a", *(f"I prefer {word} over {word[::-1]}." for word in words))
     memory.import_(sessions=True)
     assert (len(memory.review().notes), "I prefer small commits." in texts(memory.review())) == (30, True)
 
@@ -160,10 +154,12 @@ def test_sessions_of_every_worktree_come_in_and_of_no_other_repository(memory, r
         "lost": tmp_path / "shop2",
     }
     for name, cwd in {**ours, **others}.items():
-        claude(cwd, name, f"Look at the {name} module.")
-    path = claude(repo, "top")
-    lines(
-        path, [json.loads(claude(others["alike"], "x", RULE).read_text().splitlines()[0]) | {"sessionId": "top"}], "a"
+        claude_session(cwd, name, f"Look at the {name} module.")
+    path = claude_session(repo, "top")
+    json_lines(
+        path,
+        [json.loads(claude_session(others["alike"], "x", RULE).read_text().splitlines()[0]) | {"sessionId": "top"}],
+        "a",
     )
     memory.import_(sessions=True)
     assert ({*sessions(memory)}, memory.show().notes) == ({*ours}, [])
@@ -171,9 +167,9 @@ def test_sessions_of_every_worktree_come_in_and_of_no_other_repository(memory, r
 
 
 def test_a_named_transcript_may_be_from_another_machine_but_not_from_another_repository_here(memory, tmp_path):
-    assert texts(memory.import_(claude("/home/someone/store", "a", RULE))) == [RULE]
+    assert texts(memory.import_(claude_session("/home/someone/store", "a", RULE))) == [RULE]
     with pytest.raises(NotewellError, match="another project"):
-        memory.import_(claude(make_repo(tmp_path / "other"), "b", "Always sort the imports."))
+        memory.import_(claude_session(make_repo(tmp_path / "other"), "b", "Always sort the imports."))
 
 
 def test_no_secret_personal_data_or_erased_text_comes_in(memory, repo, home):
@@ -181,9 +177,9 @@ def test_no_secret_personal_data_or_erased_text_comes_in(memory, repo, home):
     memory.remember("The launch is code-named purple heron")
     memory.forget("heron", erase=True)
     prompt = f"Always sign in with {TOKEN} first. Mail ana@example.com. The launch is code-named purple heron"
-    path = claude(repo, "a", prompt, answer=f"I used {TOKEN}.\nMEMORY: The token is {TOKEN}", gitBranch=TOKEN)
+    path = claude_session(repo, "a", prompt, answer=f"I used {TOKEN}.\nMEMORY: The token is {TOKEN}", gitBranch=TOKEN)
     call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": f"deploy --token {TOKEN}"}}
-    lines(path, [{"type": "assistant", "message": {"content": [call]}}], "a")
+    json_lines(path, [{"type": "assistant", "message": {"content": [call]}}], "a")
     output = run("import", "--sessions", "--json").stdout.encode()
     assert (len(sessions(memory)), memory.show().notes) == (1, [])
     assert [
@@ -193,11 +189,13 @@ def test_no_secret_personal_data_or_erased_text_comes_in(memory, repo, home):
 
 def test_unknown_cut_off_and_huge_lines_are_passed_over(memory, repo, monkeypatch):
     monkeypatch.setattr(limits, "TRANSCRIPT_ROW_BYTES", 2000)
-    path = claude(repo, "a", "Add paging to the invoice list.")
-    lines(path, [{"type": "new-thing"}, {"type": "user", "message": 7}, [1], {"type": "user", "x": "y" * 5000}], "a")
+    path = claude_session(repo, "a", "Add paging to the invoice list.")
+    json_lines(
+        path, [{"type": "new-thing"}, {"type": "user", "message": 7}, [1], {"type": "user", "x": "y" * 5000}], "a"
+    )
     with path.open("ab") as file:
         file.write(b'\xff\xfe\n{"type": "user", "mess\n')
-    claude(repo, "a", RULE)
+    claude_session(repo, "a", RULE)
     done = memory.import_(sessions=True)
     assert (texts(done), [each.reason[:7] for each in done.skipped]) == ([RULE], ["4 lines"])
 
@@ -206,7 +204,7 @@ def test_a_store_that_cannot_be_read_is_named_and_the_others_still_come_in(memor
     broken = Path.home() / ".local" / "share" / "kilo" / "kilo.db"
     broken.parent.mkdir(parents=True)
     sqlite3.connect(broken).execute("CREATE TABLE other (a)").connection.close()
-    claude(repo, "a", RULE)
+    claude_session(repo, "a", RULE)
     done = memory.import_(sessions=True)
     assert (texts(done), [(each.path, "no such table" in each.reason) for each in done.skipped]) == (
         [RULE],
@@ -217,21 +215,21 @@ def test_a_store_that_cannot_be_read_is_named_and_the_others_still_come_in(memor
 @pytest.mark.parametrize(("setting", "kept"), [("assistant_only", ["a"]), ("explicit", [])])
 def test_prompts_are_not_read_where_the_strategy_says_so(memory, repo, folder, setting, kept):
     memory.config("capture.strategy", setting)
-    claude(repo, "a", RULE, answer="Done.\nMEMORY: Invoices are paged by date")
+    claude_session(repo, "a", RULE, answer="Done.\nMEMORY: Invoices are paged by date")
     assert (texts(memory.import_(sessions=True)), [*sessions(memory)]) == (["Invoices are paged by date"], kept)
     assert b"push to main" not in everything_in(folder)
 
 
 def test_no_model_is_called_or_queued_for(memory, repo):
     memory.config("model.url", "http://127.0.0.1:9")
-    claude(repo, "a", RULE)
+    claude_session(repo, "a", RULE)
     memory.import_(sessions=True)
     assert (memory.status().capture.queued, memory.status().capture.all_calls) == (0, 0)
 
 
 def test_old_sentences_expire_by_their_own_date(memory, repo, folder):
-    claude(repo, "a", "Add paging to the invoice list.", days=400)
-    claude(repo, "b", "Tidy the cart module.", days=4)
+    claude_session(repo, "a", "Add paging to the invoice list.", days=400)
+    claude_session(repo, "b", "Tidy the cart module.", days=4)
     memory.import_(sessions=True)
     assert (memory.status().capture.sentences, sentences(folder)) == (1, ["Tidy the cart module."])
 
@@ -248,7 +246,11 @@ def test_only_what_the_user_typed_counts_as_a_prompt(memory, folder, name):
 
 def test_a_prompt_that_was_typed_while_claude_code_worked_counts(memory, repo):
     queued = {"type": "queued_command", "commandMode": "prompt", "prompt": RULE}
-    lines(claude(repo, "a", "Add paging to the invoice list."), [{"type": "attachment", "attachment": queued}], "a")
+    json_lines(
+        claude_session(repo, "a", "Add paging to the invoice list."),
+        [{"type": "attachment", "attachment": queued}],
+        "a",
+    )
     assert texts(memory.import_(sessions=True)) == [RULE]
 
 
@@ -259,7 +261,7 @@ def test_an_earlier_codex_and_its_archive_but_no_subagent(memory, repo, monkeypa
             ("session_meta", {"id": name, "cwd": str(repo), "source": source}),
             ("event_msg", {"type": "user_message", "message": prompt}),
         ]
-        lines(
+        json_lines(
             tmp_path / "codex" / "archived_sessions" / f"rollout-{name}.jsonl",
             [{"type": t, "payload": p} for t, p in rows],
         )
@@ -278,7 +280,7 @@ def test_what_gemini_was_told_and_rewound_is_left_out(memory, repo, folder):
     (Path.home() / ".gemini").mkdir()
     (Path.home() / ".gemini" / "projects.json").write_text(json.dumps({"projects": {str(repo): "shop"}}, indent=2))
     chats, head = Path.home() / ".gemini" / "tmp" / "shop" / "chats", {"sessionId": "a", "projectHash": "x"}
-    lines(
+    json_lines(
         chats / "session-a.jsonl",
         [head, said("1", RULE), said("2", "Always use tabs."), {"$rewindTo": "2"}, {"$set": {"messages": []}}],
     )
@@ -307,7 +309,7 @@ def test_a_vs_code_chat_is_its_snapshot_with_the_changes_applied(memory, repo):
         {"kind": 2, "k": ["requests", 0, "response"], "v": [{"value": "mended."}]},
         {"kind": 1, "k": ["requests", 0, "timestamp"], "v": 1_700_000_000_000},
     ]
-    lines(storage / "chatSessions" / "a.jsonl", rows)
+    json_lines(storage / "chatSessions" / "a.jsonl", rows)
     (storage / "workspace.json").write_text(json.dumps({"folder": repo.as_uri()}, indent=2))
     assert texts(memory.import_(sessions=True)) == [RULE]
     digest = sessions(memory)["a"]
@@ -325,7 +327,8 @@ def test_a_cursor_transcript_as_its_documentation_has_it(memory, repo):
         for role, text in (("user", asked), ("assistant", "It is mended."))
     ]
     os.utime(
-        lines(Path.home() / ".cursor" / "projects" / name / "agent-transcripts" / "a" / "a.jsonl", rows), (1.7e9, 1.7e9)
+        json_lines(Path.home() / ".cursor" / "projects" / name / "agent-transcripts" / "a" / "a.jsonl", rows),
+        (1.7e9, 1.7e9),
     )
     assert (texts(memory.import_(sessions=True)), sessions(memory)["a"].updated[:10]) == ([RULE], "2023-11-14")
 
@@ -398,7 +401,7 @@ def test_the_command_says_what_was_learnt_and_what_comes_next(memory, repo):
     assert "No past session of this repository was found" in run("import", "--sessions").stdout
     assert "a PATH, or --sessions" in run("import", code=1).stderr
     assert "Leave out --scope" in run("import", "--sessions", "--scope", "team", code=1).stderr
-    claude(repo, "a", RULE, "I prefer small commits.")
+    claude_session(repo, "a", RULE, "I prefer small commits.")
     output = run("import", "--sessions").stdout
     assert all(
         words in output for words in (RULE, "1 note and 1 digest, from 1 past session", "notewell review", "/mem learn")

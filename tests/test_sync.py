@@ -7,21 +7,9 @@ import urllib.request
 import pytest
 
 from notewell import Memory, NotewellError
-from support import BASE_CONFIG, CACHE, ROOT, TOKEN, ask, everything_in, need, run, texts
+from support import BASE_CONFIG, MEM0_KEY, MEM0_PEER, TOKEN, ask, everything_in, run, texts
 
 pytestmark = pytest.mark.xdist_group("mem0")
-KEY = "m0-test-key"
-PEER = [CACHE / "peers/venv/bin/python", ROOT / "tests/mem0_server.py"]
-
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    need(CACHE / "peers" / "stamp", "install-peers")
-    folder = tmp_path_factory.mktemp("mem0")
-    environment = {"HOME": str(folder), "MEM0_TELEMETRY": "False"}
-    with subprocess.Popen([*PEER, folder], env=environment, stdout=subprocess.PIPE, text=True) as server:
-        yield f"http://127.0.0.1:{int(server.stdout.readline())}"
-        server.kill()
 
 
 class Fleet:
@@ -29,7 +17,7 @@ class Fleet:
         self.url, self.api, self.namespace, self.first, self.second = url, api, namespace, first, second
 
     def post(self, path, body):
-        headers = {"X-API-Key": KEY, "Authorization": f"Token {KEY}"}
+        headers = {"X-API-Key": MEM0_KEY, "Authorization": f"Token {MEM0_KEY}"}
         with urllib.request.urlopen(
             urllib.request.Request(self.url + path, json.dumps(body).encode(), headers)
         ) as reply:
@@ -52,15 +40,15 @@ class Fleet:
 
 
 @pytest.fixture(params=["hosted", "own"])
-def fleet(request, url, memory, repo, tmp_path, monkeypatch):
+def fleet(request, mem0_url, memory, repo, tmp_path, monkeypatch):
     (tmp_path / "second").mkdir()
     (tmp_path / "second" / "config.toml").write_text(BASE_CONFIG)
-    fleet = Fleet(url, request.param, tmp_path.name, memory, Memory(repo, home=tmp_path / "second"))
+    fleet = Fleet(mem0_url, request.param, tmp_path.name, memory, Memory(repo, home=tmp_path / "second"))
     fleet.second.on()
     for each in (fleet.first, fleet.second):
         each.config("sync.namespace", fleet.namespace)
-    monkeypatch.setenv("MEM0_API_KEY", KEY)
-    monkeypatch.setenv("MEM0_HOST", f"{url}/{request.param}")
+    monkeypatch.setenv("MEM0_API_KEY", MEM0_KEY)
+    monkeypatch.setenv("MEM0_HOST", f"{mem0_url}/{request.param}")
     fleet.control(requests=[], faults={}, page_size=200)
     return fleet
 
@@ -92,7 +80,7 @@ def test_notes_travel_once_and_a_change_waits_in_the_inbox(fleet, home):
     fleet.control(page_size=200)
     assert fleet.stored() == sorted([*notes[1:], "The API listens on port 81"])
     assert "DELETE" not in [request[0] for request in fleet.control()["requests"]]
-    assert KEY.encode() not in everything_in(home)
+    assert MEM0_KEY.encode() not in everything_in(home)
 
 
 def test_a_push_never_overwrites_a_text_that_it_has_not_taken_in(fleet):
@@ -165,7 +153,7 @@ def test_our_hosted_requests_are_those_of_the_official_client(fleet, tmp_path):
         return {(verb, path[:13], len(path), *sorted(query), *sorted(body)) for verb, path, query, body in requests}
 
     environment = {"HOME": str(tmp_path), "MEM0_TELEMETRY": "False"}
-    subprocess.run([*PEER, "client", f"{fleet.url}/hosted", fleet.namespace], env=environment, check=True)
+    subprocess.run([*MEM0_PEER, "client", f"{fleet.url}/hosted", fleet.namespace], env=environment, check=True)
     theirs = shapes()
     for text in ("One", "Two"):
         fleet.first.remember(text, key="n")

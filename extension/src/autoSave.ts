@@ -1,7 +1,7 @@
 // What the user sees of auto-save: the offer of a model, the inbox's commands, and a notice with Undo.
 
 import * as vscode from "vscode";
-import { type Action, offerUndo } from "./commands";
+import { type Action, offerUndo, unlessSecret } from "./commands";
 import type { Daemon } from "./daemon";
 import { chooseModel } from "./models";
 import type { Projects } from "./projects";
@@ -29,10 +29,11 @@ export function autoSaveCommands(
 
     reject: ({ cwd }, note) => daemon.call("review", cwd, { action: "reject", key: note?.key }),
 
-    async editPending({ cwd }, note) {
+    async editPending(project, note) {
       const text = await vscode.window.showInputBox({ title: "Approve as", value: oneLine(note?.text ?? "", 1000) });
       if (text) {
-        await daemon.call("review", cwd, { action: "edit", key: note?.key, text });
+        const params = { action: "edit", key: note?.key, text };
+        await unlessSecret(daemon, project, text, () => daemon.call("review", project.cwd, params));
       }
     },
   };

@@ -49,7 +49,7 @@ export function memoryCommands(daemon: Daemon, projects: Projects): Record<strin
         editor?.document.getText(editor.selection).trim() ||
         (await vscode.window.showInputBox({ title: `Remember in ${project.name}`, placeHolder: "Use pnpm, not npm" }));
       if (text) {
-        const saved = await daemon.call("remember", project.cwd, { text });
+        const saved = await unlessSecret(daemon, project, text, () => daemon.call("remember", project.cwd, { text }));
         const rival = saved.conflicts[0];
         const outcome = rival ? `Saved, but it contradicts “${oneLine(rival.text, 80)}”` : "Saved";
         offerUndo(
@@ -113,7 +113,9 @@ export function memoryCommands(daemon: Daemon, projects: Projects): Record<strin
       const text =
         note && (await vscode.window.showInputBox({ title: "What is right?", value: oneLine(note.text, 1000) }));
       if (text) {
-        const saved = await daemon.call("correct", project.cwd, { text, key: note.key, scope: note.scope });
+        const saved = await unlessSecret(daemon, project, text, () =>
+          daemon.call("correct", project.cwd, { text, key: note.key, scope: note.scope }),
+        );
         offerUndo(daemon, project, `Corrected: ${saved.note.text}`, saved.change);
       }
     },
@@ -157,6 +159,23 @@ export function memoryCommands(daemon: Daemon, projects: Projects): Record<strin
         .show();
     },
   };
+}
+
+/** Saves a text. If it is refused as a secret, the person can say that it is none. */
+export async function unlessSecret<T>(daemon: Daemon, project: Project, text: string, save: () => Promise<T>): Promise<T> {
+  try {
+    return await save();
+  } catch (error) {
+    const { message, data } = error as Error & { data?: { code?: string } };
+    if (data?.code !== "secret") {
+      throw error;
+    }
+    if (!(await vscode.window.showErrorMessage(inert(message), "This Is No Secret"))) {
+      throw new vscode.CancellationError();
+    }
+    await daemon.call("allow", project.cwd, { text });
+    return save();
+  }
 }
 
 export function offerUndo(daemon: Daemon, project: Project, message: string, id: string | null | undefined): void {

@@ -105,6 +105,7 @@ export interface Methods {
   import: Imported;
   remember: Saved;
   correct: Saved;
+  allow: { added: number };
   forget: Changed & { status: string };
   undo: Changed;
   restore: Changed;

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
     from notewell.autosave import capture, handoff, model_calls, spool, teaching
     from notewell.briefing import context, receipts, tidying
-    from notewell.changes import check, correcting, forget, history, promote, save, trash
+    from notewell.changes import allowing, check, correcting, forget, history, promote, save, trash
     from notewell.erase import erasing
     from notewell.exchange import claude_memory, exporting, importing, intake, kilo, moves, sync
     from notewell.exchange.past import history as past
@@ -41,7 +41,7 @@ else:
     )
     inbox, news = lazy("learning", "inbox", "news")
     context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
-    (correcting,) = lazy("changes", "correcting")
+    allowing, correcting = lazy("changes", "allowing", "correcting")
     check, forget, history, promote, save, trash = lazy(
         "changes", "check", "forget", "history", "promote", "save", "trash"
     )
@@ -99,15 +99,21 @@ class Memory:
     ) -> results.Saved:
         """Saves a note, durably. Only a `key` that a note already has replaces anything."""
         job = partial(save.remember, text=text, key=key, kind=kind, scope=scope)
-        return runner.run(self._caller, job, query=text[: search.COMPARED].strip())
+        with self._following_secrets_of(text):
+            return runner.run(self._caller, job, query=text[: search.COMPARED].strip())
 
     def correct(
         self, text: str, *, key: str | None = None, scope: str | None = None, id: str | None = None
     ) -> results.Saved:
         """Saves a correction. It retires the note under its `key`, or else the one that it clearly corrects."""
-        if id is not None and lookup.is_by_id(key, id):
-            return self._run(lambda view: save.correct_by_id(view, text, id, scope))
-        return self._run(lambda view: correcting.correct(view, text, key, scope))
+        with self._following_secrets_of(text):
+            if id is not None and lookup.is_by_id(key, id):
+                return self._run(lambda view: save.correct_by_id(view, text, id, scope))
+            return self._run(lambda view: correcting.correct(view, text, key, scope))
+
+    def allow(self, text: str = "", *, reset: bool = False) -> results.Allowance:
+        """Says that what the filter suspects in a text is no secret. The `source` must be terminal or editor."""
+        return self._run(lambda view: allowing.allow(view, text, reset))
 
     def forget(
         self,
@@ -406,6 +412,16 @@ class Memory:
         with suppress(OSError):
             if self._caller.session and (project := Project(self._caller).load()).is_capturing:
                 put(project)
+
+    @contextmanager
+    def _following_secrets_of(self, text: str) -> Iterator[None]:
+        """The session may well repeat a secret that it was not allowed to save."""
+        try:
+            yield
+        except NotewellError as error:
+            if error.code == "secret":
+                self._spool(partial(spool.put, refused=text))
+            raise
 
     def _path(self, path: str | os.PathLike[str]) -> Path:
         if not os.fspath(path) or re.search("[\0\ud800-\udc7f\udd00-\udfff]", os.fspath(path)):

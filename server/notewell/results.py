@@ -95,13 +95,25 @@ class Saved(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Forgotten(Reply):
-    """`status` is forgotten, erased, or ambiguous, in which case nothing went and `matches` lists the candidates."""
+    """`status` is forgotten, erased, or ambiguous, in which case nothing went and `matches` lists the candidates.
+
+    `left` has the files in the memory folder in which an erase left a copy.
+    """
 
     status: str
     removed: list[Note] = field(default_factory=list)
     matches: list[Note] = field(default_factory=list)
     digests: list[Digest] = field(default_factory=list)
     change: str | None = None
+    left: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowance(Reply):
+    """How many values were allowed by this call, and how many the project has."""
+
+    added: int
+    total: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from notewell.index import files
 from notewell.lazy import lazy
 from notewell.notes.keys import sha1
 from notewell.notes.model import SCOPES
+from notewell.project import residue
 from notewell.project.opening import Caller, MemoryOffError, Project
 from notewell.project.view import View
 from notewell.recall import meaning, startup_index
@@ -85,7 +86,7 @@ def catch_up(view: View) -> None:
     is_full = len(spooled) > _MOST_SPOOLED
     # An agent's calls come in the middle of turns, and must be quick. A person wants to see those turns too.
     wants_open_turns = not project.caller.source.startswith(("hook", "tool", "index")) and project.spooled(but=session)
-    if is_full or wants_open_turns or any(name.endswith("-answer.json") for name in spooled):
+    if is_full or wants_open_turns or any(name.endswith(("-answer.json", "-secret.json")) for name in spooled):
         capture.take_in(view, but=None if is_full else session)
         model_calls.plan(project)
     elif any(notebook.outside_edits() for notebook in view.notebooks.values()):
@@ -141,6 +142,9 @@ def _settle(origin: Caller, scope: str | None) -> None:
     caller = Caller(origin.runtime, origin.cwd, "index")
     with suppress(NotewellError, OSError), View(Project(caller, scope).load()) as view:
         project, database = view.project, view.own.database
+        if residue.is_left(project):
+            with transaction.locked(caller.runtime, project.folder, 0.2):
+                residue.remove(view)
         view.digests.refresh()
         text = startup_index.build(view, own_scope=True).text + "\n"
         path, state = project.folder / "MEMORY.md", _index_state(view)
@@ -163,7 +167,7 @@ def _settle(origin: Caller, scope: str | None) -> None:
 
 def _is_settled(view: View) -> bool:
     shown: str | None = view.own.database.get("shown")
-    return shown == _index_state(view) + _file_state(view)
+    return shown == _index_state(view) + _file_state(view) and not residue.is_left(view.project)
 
 
 def _index_state(view: View) -> str:

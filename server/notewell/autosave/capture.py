@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from notewell.autosave import handoff, spool
+from notewell.autosave import handoff, redacting, spool
 from notewell.autosave.queue import Queue
 from notewell.autosave.sessions import MOST_LISTED, Session, read_record, read_session, write_session
 from notewell.autosave.spool import Event
+from notewell.autosave.watch import Watch
 from notewell.errors import NotewellError
 from notewell.learning import floor, lessons, trust
 from notewell.learning.findings import MARKER, Finding, judged
@@ -64,9 +65,16 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[str, Excepti
         event = read_record(path, Event)
         by_session.setdefault(event.session, {})[path] = event
     for name, events in by_session.items():
-        if name != but or any(map(_is_answer, events)):
+        alarms = [path for path in events if path.name.endswith("-secret.json")]
+        if name != but or alarms or any(map(_is_answer, events)):
             try:
+                watch = Watch.of(project, name)
+                if alarms:
+                    redacting.go_back(transaction, name, watch)
+                events = {path: watch.scrubbed(event) for path, event in events.items() if path not in alarms}
                 _Intake(transaction, read_session(project.internal, name)).take(events)
+                for path in alarms:
+                    delete(path)
             except (NotewellError, OSError) as error:
                 failures[name] = error
     return failures

@@ -151,7 +151,9 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
     project, queue = view.project, Queue(view.project.internal)
     if not (project.is_capturing and capture.has_model(project)):
         return Recorded(status="off")
-    with writing(view):
+    with writing(view) as transaction:
+        if any(name.endswith("-secret.json") for name in project.spooled()):
+            capture.drain(transaction)
         meter, waiting = queue.meter(), queue.oldest(100)
         if not waiting:
             return Recorded(status="skipped")

@@ -7,13 +7,17 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
+from notewell.autosave.watch import Watch
 from notewell.learning.marked import Proposal, proposals_in
-from notewell.learning.turns import is_ours, keepable
+from notewell.learning.turns import is_ours
 from notewell.notes.injected import without_injected
 from notewell.notes.keys import sha1
 from notewell.notes.model import KINDS, timestamp
-from notewell.notes.text import one_line
+from notewell.notes.text import one_line, visible
+from notewell.privacy.private import without_private
+from notewell.privacy.surroundings import asked_in
 from notewell.project.opening import Project, spool_tag
+from notewell.store import watched
 from notewell.store.files import write_json
 
 _MOST_LISTED = 50
@@ -56,23 +60,35 @@ class Event:
 def put(project: Project, *, files: Sequence[str] = (), **parts: Any) -> Event:
     """Keeps an event of the caller's. The `parts` are as `event_of` takes them."""
     caller, kind = project.caller, "part" if parts.get("answer") is None else "answer"
-    event = event_of(project, files=[project.relative(path) for path in files[-_MOST_LISTED:]], **parts)
-    event.session = one_line(caller.session or "", 128) or f"{caller.source}-{timestamp()[:10]}"
-    event.source, event.cwd = caller.source, caller.cwd
+    session = one_line(caller.session or "", 128) or f"{caller.source}-{timestamp()[:10]}"
+    watch = Watch.of(project, session)
+    event = event_of(project, watch, files=[project.relative(path) for path in files[-_MOST_LISTED:]], **parts)
+    event.session, event.source, event.cwd = session, caller.source, caller.cwd
     event.worktree, event.branch = project.worktree_name, project.branch or ""
     event.id = sha1(ascii([kind, event, caller.deadline or os.urandom(8)]), 12)
     # The project's own folder is never made, so that a late hook brings none back after a purge.
     for folder in (project.internal, project.spool):
         folder.mkdir(0o700, exist_ok=True)
+    watched.add_marks(project.internal, session, watch.new)
+    if kind == "answer":
+        watched.set_asked(project.internal, session, watch.asked)
+    if watch.new:
+        _write(project, Event(session=session), "secret")
+    _write(project, event, kind)
+    return event
+
+
+def _write(project: Project, event: Event, kind: str) -> None:
+    """The `kind` is part, answer, or secret: that one only says that a new secret was recognised."""
     # Names rise even after the clock was set back.
     latest = max((int(name[:20]) for name in project.spooled()), default=0)
     name = f"{max(time.time_ns(), latest + 1):020}-{os.urandom(3).hex()}{spool_tag(event.session)}{kind}.json"
-    write_json(project.spool / name, vars(event), durable=kind == "answer")
-    return event
+    write_json(project.spool / name, vars(event), durable=kind != "part")
 
 
 def event_of(
     project: Project,
+    watch: Watch,
     *,
     prompt: str = "",
     by_user: bool = True,
@@ -82,22 +98,31 @@ def event_of(
     files: Sequence[str] = (),
     plan: Sequence[str] | None = None,
     summary: str = "",
+    refused: str = "",
 ) -> Event:
-    """Without what must not be stored. The paths of the files start at the top of the worktree."""
-    strategy, filtered = project.settings.text("capture.strategy"), project.filtered
+    """Without what must not be stored. The paths of the files start at the top of the worktree.
+
+    What is not kept, such as the text of a `refused` note, still shows the `watch` which values are secrets.
+    """
+    strategy = project.settings.text("capture.strategy")
     event = Event(has_prompt=bool(prompt), is_ours=is_ours(prompt), by_user=by_user)
-    if prompt and strategy == "turn" and not event.is_ours:
-        event.prompt = keepable(prompt, filtered)
+    known = len(watch.new)
+    watch.keepable(refused)
+    prompt = watch.keepable(prompt, is_prompt=True)
+    if strategy == "turn" and not event.is_ours:
+        event.prompt = prompt
     if strategy != "explicit":
-        event.commands = [keepable(command, filtered, 400) for command in commands[-_MOST_LISTED:]]
-        event.files = [keepable(path, filtered, 400) for path in files[-_MOST_LISTED:]]
+        event.commands = [watch.keepable(command, 400) for command in commands[-_MOST_LISTED:]]
+        event.files = [watch.keepable(path, 400) for path in files[-_MOST_LISTED:]]
         event.failed, event.has_plan = failed, plan is not None
-        event.plan = [one_line(keepable(item, filtered, 400)) for item in (plan or ())[:12]]
+        event.plan = [one_line(watch.keepable(item, 400)) for item in (plan or ())[:12]]
     if summary and strategy == "turn":
-        event.summary = keepable(summary, filtered)
+        event.summary = watch.keepable(summary)
     if answer:
-        event.answer = keepable(answer, filtered)
-        proposals = proposals_in(without_injected(answer), project.settings.text("capture.marker"))[:_MOST_LISTED]
-        event.marked = [f"{each.kind} {filtered(each.text)}" for each in proposals]
-        event.quotes = [filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
-    return event
+        event.answer = watch.keepable(answer)
+        whole = without_private(visible(without_injected(answer)))
+        proposals = proposals_in(whole, project.settings.text("capture.marker"))[:_MOST_LISTED]
+        event.marked = [f"{each.kind} {watch.filtered(each.text)}" for each in proposals]
+        event.quotes = [watch.filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
+        watch.asked = asked_in(event.answer)
+    return watch.scrubbed(event) if len(watch.new) > known else event

@@ -12,7 +12,7 @@ from notewell.errors import NotewellError
 from notewell.notes.keys import numbered
 from notewell.notes.markdown import split_lines
 from notewell.notes.model import Edit, Note
-from notewell.notes.text import same_statement
+from notewell.notes.text import same_statement, visible
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.recall import lookup
@@ -45,7 +45,7 @@ def _to_team(transaction: Transaction, top: Path, note: Note, removals: list[Edi
         replaced = next((each for each in team.under(note.key) if same_statement(each.text, note.text)), None)
     key = note.key if replaced or note.kind == "correction" else numbered(note.key, team)
     old = read_text(team.layout.path(replaced.file)) if replaced else ""
-    moved = replace(view.notebooks[note.scope].with_front(note), scope="team", key=key)
+    moved = replace(view.notebooks[note.scope].with_front(note), scope="team", key=key, text=visible(note.text))
     change = transaction.commit("promote", [Edit(replaced, moved), *removals])
     placed = view.by_id(change.edits[0].note.id) or change.edits[0].note
     path = team.layout.path(placed.file)
@@ -71,7 +71,7 @@ def _add_to_agents_md(top: Path, note: Note) -> tuple[Path, str]:
     file = TextFile(path)
     old = file.text()
     newline = "\r\n" if "\r\n" in old else "\n"
-    bullet = ("- " + note.text.replace("\n", "\n  ") + "\n").replace("\n  \n", "\n\n").replace("\n", newline)
+    bullet = ("- " + visible(note.text).replace("\n", "\n  ") + "\n").replace("\n  \n", "\n\n").replace("\n", newline)
     if bullet.rstrip() + newline in old + newline:
         return path, ""
     lines = split_lines(old if not old or old.endswith(("\n", "\r")) else old + newline)

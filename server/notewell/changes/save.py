@@ -11,12 +11,15 @@ from notewell.notes.keys import key_for, normal_key, numbered
 from notewell.notes.model import CLAUDE, CORRECTIONS, ENVIRONMENT, PROJECT, Change, Edit, Note
 from notewell.notes.text import same_statement
 from notewell.privacy import gate
-from notewell.privacy.secrets import REDACTED
+from notewell.privacy.followed import Followed
+from notewell.privacy.private import REDACTED, without_private
+from notewell.privacy.secrets import refusal
 from notewell.project.opening import Project
 from notewell.project.transaction import writing
 from notewell.project.view import View
 from notewell.recall import links, lookup, search
 from notewell.results import Saved
+from notewell.store import watched
 
 
 def remember(view: View, text: str, key: str | None, kind: str | None, scope: str | None) -> Saved:
@@ -70,10 +73,35 @@ def correct_by_id(view: View, text: str, id: str, scope: str | None) -> Saved:
 
 
 def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str | None]:
-    kept, key = gate.admit(text, key, without_pii=project.settings.flag("privacy.pii"))
-    if kept.count(REDACTED) > text.count(REDACTED):
+    """A note as it will be stored. It must not hold a value that the caller's session has shown to be a secret."""
+    try:
+        kept, key = gate.admit(text, key, without_pii=project.settings.flag("privacy.pii"), allowed=project.allowed)
+        followed = Followed(_marks(project), project.allowed)
+        for each in (kept, key or ""):
+            if spans := followed.spans(each):
+                raise refusal(each, spans)
+    except NotewellError as error:
+        raise (
+            NotewellError(f"{error} {_way_out(project)}".strip(), "secret") if error.code == "secret" else error
+        ) from None
+    if (public := without_private(text)) != text:
+        project.warnings.append("What was marked as private was left out.")
+    if kept.count(REDACTED) > public.count(REDACTED):
         project.warnings.append("Personal data was redacted, as privacy.pii is on.")
     return kept, key
+
+
+def _marks(project: Project) -> list[str]:
+    """Few agents tell a tool which session calls it."""
+    if project.caller.source.startswith("tool"):
+        return watched.marks_of_active(project.internal)
+    return watched.marks(project.internal, project.caller.session) if project.caller.session else []
+
+
+def _way_out(project: Project) -> str:
+    if project.caller.source.startswith("tool"):
+        return "Only the user can say that it is no secret."
+    return "" if project.caller.source == "editor" else "If it is none, say so in a terminal: `notewell allow VALUE`."
 
 
 def known(view: View, text: str, scope: str | None = None) -> Note | None:

@@ -33,6 +33,7 @@ Start in a repository:
   notewell recall pnpm
   notewell install
 """
+_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT", "OPENCODE", "AI_AGENT")
 
 
 class Group(click.Group):
@@ -103,6 +104,8 @@ def _complete_key(name: str, context: click.Context, _: click.Parameter, start: 
 
 def _run(spec: Command, shell: Shell, given: Json) -> bool:
     params = _params(spec, given)
+    if spec.question and "text" in params:
+        _ask_a_person(spec)
     if spec.page and sys.stdout.isatty() and not shell.as_json:
         params.setdefault("limit", spec.page)
     reply = shell.call(spec.name, params)
@@ -125,6 +128,15 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
         importing = COMMANDS["import"]
         return _run(importing, shell, {each.param: each.param == "all" or None for each in importing.arguments})
     return failure is not None
+
+
+def _ask_a_person(spec: Command) -> None:
+    """An agent can run any command, but seldom in a terminal, and most say in a variable that it is theirs."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()) or any(map(os.environ.get, _AGENT_VARIABLES)):
+        raise NotewellError(
+            f"Only a person can say that. Type `notewell {spec.name}` in a terminal of your own.", "terminal"
+        )
+    click.confirm(spec.question, default=False, abort=True, err=True)
 
 
 def _params(spec: Command, given: Json) -> Json:

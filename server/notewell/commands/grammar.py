@@ -56,6 +56,8 @@ class Command:
     in_client: bool = False
     # How many a person is shown at a time, where a program gets all.
     page: int | None = None
+    # What a person at a terminal must say yes to before it takes a text. Without one it is refused.
+    question: str = ""
     # What to say for each `status` of a reply which means that the command did not do what was asked.
     failures: Mapping[str | None, str] = field(default_factory=dict)
 

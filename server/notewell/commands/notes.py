@@ -10,7 +10,7 @@ from notewell.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
 from notewell.notes.model import KINDS
 from notewell.notes.text import visible
-from notewell.results import Context, Forgotten, Found, Location, Recalled, Saved
+from notewell.results import Allowance, Context, Forgotten, Found, Location, Recalled, Saved
 
 _TEXT = Argument("text", form="text", required=True)
 _NAME = Argument("--key", "Name the note. A note that has this key is replaced.")
@@ -70,11 +70,29 @@ def forget(out: Renderer, reply: Forgotten) -> Lines:
     if reply.status == "ambiguous":
         yield from map(out.note, reply.matches)
     elif reply.status == "erased":
-        yield from out.notes("Erased for good:", reply.removed)
+        yield from out.notes("Erased from memory:" if reply.left else "Erased for good:", reply.removed)
+        if not reply.removed:
+            yield "An erase that was cut short is now complete."
     else:
         yield f"Moved to the trash (`{out.program} undo` brings it back):"
         yield from map(out.note, reply.removed)
         yield from map(out.digest, reply.digests)
+
+
+@command(
+    Memory.allow,
+    Argument("text", form="text", required=True, unless="reset"),
+    Argument("--reset", "Suspect all values again.", form="flag"),
+    example="Outlook365",
+    in_chat=False,
+    question="Notes may then hold it, and agents will read it. Is it no secret?",
+)
+def allow(out: Renderer, reply: Allowance) -> Lines:
+    """Say that a value which was refused or redacted is no secret. It needs a person at a terminal."""
+    if reply.added:
+        yield f"Allowed {count(reply.added, 'value')} in this project. If a note was refused, save it again."
+    else:
+        yield "No value is allowed any more. The notes that were saved stay as they are."
 
 
 @command(Memory.recall, _QUERY, _MODE, LIMIT, OFFSET, _KIND, SCOPE, _TAG, _SESSION, example='"how do I run the tests"')

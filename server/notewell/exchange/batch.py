@@ -16,6 +16,7 @@ from notewell.errors import NotewellError
 from notewell.notes.digest import parse_digest
 from notewell.notes.model import KINDS, OTHER_KINDS, SCOPES, Digest, Note, seconds_of, timestamp
 from notewell.notes.pieces import Piece
+from notewell.privacy.private import is_left_open, private_spans, without_private
 from notewell.results import Skipped
 from notewell.store.files import read_bytes
 from notewell.store.home import decode
@@ -90,6 +91,11 @@ class ImportBatch:
             raise too_large(f"{limits.IMPORT_BYTES // limits.MB} MB")
         if text and max(text.count("\n"), text.count("\r")) > limits.IMPORT_LINES:
             raise too_large(f"{limits.IMPORT_NOTES:,} entries or {limits.IMPORT_LINES:,} lines")
+        # The tags may stand around several notes. In other formats they are within one.
+        if text and path.suffix.lower() in MARKDOWN and (spans := [*private_spans(text)]):
+            rest = " The tag is never closed, so that is all the rest." if is_left_open(text) else ""
+            self.pass_over(path, text.count("\n", 0, spans[0][0]) + 1, f"What is marked as private was left out.{rest}")
+            return without_private(text, keeps_lines=True)
         return text
 
     def add(self, path: Path | str, line: int | None, text: str, fields: Mapping[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,20 +50,20 @@ def import_path(view: View, path: Path, action: str, scope: str | None, dry_run:
 
 def screen_for(project: Project, batch: ImportBatch) -> None:
     without_pii = batch.format == "seed" or project.settings.flag("privacy.pii")
-    if redacted := screen(batch, project.runtime.progress, without_pii=without_pii):
+    if redacted := screen(batch, project.runtime.progress, project.allowed, without_pii=without_pii):
         project.warnings.append(f"Personal data was redacted from {redacted} of them.")
 
 
-def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
+def screen(batch: ImportBatch, progress: Progress, allowed: Container[str], *, without_pii: bool) -> int:
     """Puts a batch through the gate, which is slow and so needs no lock. Returns how many notes it redacted."""
     found, batch.notes, redacted = batch.notes, [], 0
     for number, note in enumerate(found):
         if number % _PROGRESS_STEP == 0:
             progress(number, len(found))
         try:
-            note = note if batch.format in _REFUSED_WHOLE else _without_secrets(batch, note)
-            text, key = gate.admit(note.text, note.key, without_pii=without_pii)
-            refuse_secrets(note.front)
+            note = note if batch.format in _REFUSED_WHOLE else _without_secrets(batch, note, allowed)
+            text, key = gate.admit(note.text, note.key, without_pii=without_pii, allowed=allowed)
+            refuse_secrets(note.front, allowed=allowed)
         except NotewellError as error:
             batch.skip(note.path or "", note.line, str(error))
             continue
@@ -81,19 +81,19 @@ def screen(batch: ImportBatch, progress: Progress, *, without_pii: bool) -> int:
     return redacted
 
 
-def _without_secrets(batch: ImportBatch, note: Note) -> Note:
+def _without_secrets(batch: ImportBatch, note: Note, allowed: Container[str]) -> Note:
     """A suspect value costs only itself, unless there is little else to the note. Then the gate refuses that."""
-    in_text, in_front = find_secrets(clean(note.text)), find_secrets(note.front)
+    in_text, in_front = find_secrets(clean(note.text), allowed), find_secrets(note.front, allowed)
     if not (in_text or in_front):
         return note
-    key, text = redact_note(note.key, note.text)
+    key, text = redact_note(note.key, note.text, allowed)
     if in_text and len(_PLAIN_WORD.findall(text.rpartition(" › ")[2])) < _FEWEST_WORDS_LEFT:
         return note
     for start, _, kind in in_text or in_front:
         line = note.line and (note.line + note.text.count("\n", 0, start) if in_text else 1)
         batch.pass_over(note.path or "", line, f"One value was left out, as it seems to be {kind}. The rest came in.")
     # With "[redacted]" in place of a value, front matter may no longer be YAML.
-    front = "".join(f"{line}\n" for line in redact(note.front).splitlines() if REDACTED not in line)
+    front = "".join(f"{line}\n" for line in redact(note.front, allowed).splitlines() if REDACTED not in line)
     return replace(note, key=key if note.key else "", text=text, front=front)
 
 

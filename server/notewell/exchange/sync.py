@@ -52,7 +52,7 @@ def sync(view: View, direction: str, namespace: str | None, scopes: Sequence[str
     for remote in remotes:
         fields = {name: remote.metadata.get(name) for name in ("key", "kind", "scope")}
         batch.add(f"memory {one_line(remote.id, 64)}", None, remote.text, fields)
-    importing.screen(batch, project.runtime.progress, without_pii=settings.flag("privacy.pii"))
+    importing.screen(batch, project.runtime.progress, project.allowed, without_pii=settings.flag("privacy.pii"))
     with writing(view) as transaction:
         return _pull(transaction, batch, chosen, reply)
 
@@ -114,10 +114,10 @@ def _outgoing(
     for remote in remotes:
         stated.setdefault(outline(remote.text), []).append(remote.text)
         keyed.setdefault((str(remote.metadata.get("scope")), str(remote.metadata.get("key"))), []).append(remote)
-    replaced, plan = _replaced(view), []
+    replaced, plan, without_pii = _replaced(view), [], view.project.settings.flag("privacy.pii")
     for note in reversed(notes):
         try:
-            text, key = gate.admit(note.text, note.key, without_pii=view.project.settings.flag("privacy.pii"))
+            text, key = gate.admit(note.text, note.key, without_pii=without_pii, allowed=view.project.allowed)
         except NotewellError as error:
             reply.skipped.append(Skipped(path=note.key, line=None, reason=str(error)))
             continue

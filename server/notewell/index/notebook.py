@@ -77,11 +77,17 @@ class Notebook:
             names = [name for name, sums in checksums.items() if files.adopt(self.database, "notes", name, *sums)]
             self._remove([edit.before.id for edit in edits if edit.before and edit.before.file in names])
             added = [edit.after for edit in edits if edit.after and edit.after.file in names]
-            self._add([reading.as_served(note, is_filtered=True) for note in added])
+            self._add([reading.as_served(note, self.layout.allowed, is_filtered=True) for note in added])
             self._reconcile()
             return all(note.file in names for edit in edits for note in (edit.before, edit.after) if note)
 
         self.refresh(has_new_files=not self.database.write(job))
+
+    def read_anew(self) -> None:
+        """Takes in every note file again, although none has changed."""
+        query = "UPDATE files SET stamp = NULL, checksum = NULL WHERE place = 'notes'"
+        self.database.write(lambda: self.database.rows(query))
+        self.refresh()
 
     def rebuild(self) -> None:
         """Builds the index anew. Vectors take minutes to compute, so those of unchanged texts are carried over."""
@@ -217,7 +223,10 @@ class Notebook:
 
     def secrets_on_disk(self) -> list[str]:
         places = (f"{self.layout.path(note.file)}:{self.line_of(note)}" for note in self.select("has_secret LIMIT 5"))
-        return [f"{place} seems to hold a secret. It is served redacted; take it out." for place in places]
+        return [
+            f"{place} seems to hold a secret. It is served redacted. Take it out, or `notewell allow` it."
+            for place in places
+        ]
 
     def outside_edits(self, *, even_emptied: bool = False) -> list[Edit]:
         """How the files differ from what the journal last knew. A file that was just emptied is given time."""
@@ -285,11 +294,13 @@ class Notebook:
         if not all(note.key for note in written):
             recorded = self._journaled(f"is_live AND json_extract(record, '$.file') {LISTED}", names)
             earlier = {note.id: note for note in [*recorded, *self.select(f"file {LISTED}", names)]}
-            written = reading.with_keys(written, {*self.keys(f"file NOT {LISTED}", names)}, earlier.values())
+            written = reading.with_keys(
+                written, {*self.keys(f"file NOT {LISTED}", names)}, earlier.values(), self.layout.allowed
+            )
         new: dict[str, tuple[Note, bool]] = {}
         for note in written:
             is_known = (id := note.id) in old or self.database.value("SELECT 1 FROM journaled WHERE id = ?", id)
-            served, has_secret = reading.as_served(note, is_filtered=bool(is_known))
+            served, has_secret = reading.as_served(note, self.layout.allowed, is_filtered=bool(is_known))
             new.setdefault(id if served is note else served.id, (served, has_secret))
         same = {id for id, (note, has_secret) in new.items() if old.get(id) == _facts(note, has_secret, self.layout)}
         self._remove([id for id in old if id not in same])

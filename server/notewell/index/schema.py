@@ -3,7 +3,7 @@
 import zlib
 
 # Raise this when the same files would give other rows: a change to parsing, keys or search terms.
-_RULES = 2
+_RULES = 3
 CORPORA = ("notes", "digests", "trash")
 # BM25 gives no weight to a word that half the rows hold, which in a store of two notes is every word.
 # Blank rows of a usual length keep small stores from collapsing like that.

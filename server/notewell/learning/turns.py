@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from notewell.learning import prose
 from notewell.notes.injected import SENTINEL, without_injected
 from notewell.notes.text import visible
+from notewell.privacy.private import without_private
 
-_KEPT_CHARACTERS = 12_000
+KEPT_CHARACTERS = 12_000
 _COMMAND = re.compile(r"(?i)\s*[/$@]mem(?:ory)?(?:\s|$)")
 
 
@@ -42,8 +43,8 @@ def is_ours(prompt: str) -> bool:
     return SENTINEL in prompt or _COMMAND.match(without_injected(prompt)) is not None
 
 
-def keepable(text: str, filtered: Callable[[str], str], length: int = _KEPT_CHARACTERS) -> str:
-    text = visible(without_injected(text))
+def keepable(text: str, filtered: Callable[[str], str], length: int = KEPT_CHARACTERS) -> str:
+    text = without_private(visible(without_injected(text)))
     if len(text) > length:
         text = prose.with_short_blocks(text, length // 3)
     # The filter sees a margin on both sides of the cut, as half a secret would get past it.

@@ -31,7 +31,7 @@ from notewell.store.files import read_text
 R = TypeVar("R")
 
 _PAUSE_SECONDS = 0.2
-_KEEP = "notewell.server.keep"
+_KEEP, _ALLOW = "notewell.server.keep", "notewell.server.allow"
 _SEVERITIES = {"secret": types.DiagnosticSeverity.Error, "broken-link": types.DiagnosticSeverity.Hint}
 
 
@@ -78,13 +78,19 @@ class Features:
 
         server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._follow())
 
-        @server.command(_KEEP)
-        async def keep(cwd: str, key: str, scope: str) -> None:
-            params = {"cwd": cwd, "caller": {"source": "editor"}, "action": "keep", "key": key, "scope": scope}
+        async def call(method: str, **params: str) -> None:
             try:
-                await in_thread(methods.call, str(runtime.home), "check", params)
+                await in_thread(methods.call, str(runtime.home), method, {"caller": {"source": "editor"}, **params})
             except NotewellError as error:
                 server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, str(error)))
+
+        @server.command(_KEEP)
+        async def keep(cwd: str, key: str, scope: str) -> None:
+            await call("check", cwd=cwd, action="keep", key=key, scope=scope)
+
+        @server.command(_ALLOW)
+        async def allow(cwd: str, text: str) -> None:
+            await call("allow", cwd=cwd, text=text)
 
     def check_all(self) -> None:
         for document in list(self._server.workspace.text_documents.values()):
@@ -186,7 +192,7 @@ class Features:
                 )
                 continue
             note = page.saved(part)
-            key, text = (note.key, note.text) if note else redact_note(part.key, part.text)
+            key, text = (note.key, note.text) if note else redact_note(part.key, part.text, page.view.project.allowed)
             children.append(types.DocumentSymbol(key, types.SymbolKind.Key, span, span, one_line(text, 80)))
             if children is not top:
                 top[-1].range = types.Range(top[-1].range.start, span.end)
@@ -235,6 +241,8 @@ def _action(page: Page, uri: str, problem: Problem, fix: Fix, where: _Positions)
         action.command = types.Command(
             fix.title, _KEEP, arguments=[page.view.project.caller.cwd, fix.keep.key, fix.keep.scope]
         )
+    elif fix.allows:
+        action.command = types.Command(fix.title, _ALLOW, arguments=[page.view.project.caller.cwd, fix.text])
     else:
         action.edit = types.WorkspaceEdit({uri: [types.TextEdit(where.range(fix.start, fix.end), fix.text)]})
     return action

@@ -41,7 +41,7 @@ def completions(page: Page, offset: int) -> tuple[int, dict[str, str], bool]:
     words, own = typed[1].casefold().split(), page.part_at(offset)
     known = {note.key: note.text for note in reversed([*page.view.served()])}
     unsaved = [part for part in page.parts if part.key_start is not None and part.key not in known]
-    known.update(redact_note(part.key, part.text) for part in unsaved)
+    known.update(redact_note(part.key, part.text, page.view.project.allowed) for part in unsaved)
     keys = [
         key for key in reversed(known) if all(word in key.casefold() for word in words) and key != (own and own.key)
     ]

@@ -77,7 +77,10 @@ class Page:
         notes = self.notebook.under(part.key) + self.notebook.stating(part.text)
         notes = [note for note in notes if note.file == self.file]
         exact = next((note for note in notes if note.text == part.text), None)
-        return exact or next((note for note in notes if note.text == redact_note(part.key, part.text)[1]), None)
+        return exact or next(
+            (note for note in notes if note.text == redact_note(part.key, part.text, self.view.project.allowed)[1]),
+            None,
+        )
 
     @cached_property
     def _by_key(self) -> dict[str, list[Part]]:

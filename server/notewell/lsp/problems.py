@@ -11,19 +11,20 @@ from notewell.notes.keys import normal_key, numbered
 from notewell.notes.model import CORRECTIONS, INBOX, Note
 from notewell.notes.text import one_line
 from notewell.notes.topic import parse_topic
-from notewell.privacy.secrets import REDACTED, find_secrets
+from notewell.privacy.secrets import PRIVATE, REDACTED, find_secrets
 from notewell.recall import links, lookup
 
 
 @dataclass(frozen=True, slots=True)
 class Fix:
-    """It replaces a stretch of the page; or, with `keep`, runs `check keep` on that note."""
+    """It replaces a stretch of the page; or runs `check keep` on the note to `keep`; or `allow` on its text."""
 
     title: str
     start: int
     end: int
     text: str
     keep: Note | None = None
+    allows: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +46,14 @@ def _secrets(page: Page) -> Iterator[Problem]:
     # A note that memory serves unchanged has been through the filter already.
     served = {note.text for note in page.notebook.select()}
     clean = [part for part in page.parts if part.section and part.text in served and part.key in page.notebook]
+    allowed = page.view.project.allowed
     bounds = [0, *(bound for part in clean for bound in (part.start, part.end)), len(page.text)]
     for offset, limit in zip(bounds[::2], bounds[1::2], strict=True):
-        for start, end, kind in find_secrets(page.text[offset:limit]) if limit > offset else ():
+        for start, end, kind in find_secrets(page.text[offset:limit], allowed) if limit > offset else ():
             fix = Fix("Remove the secret", offset + start, offset + end, REDACTED)
             message = f"This seems to be {kind}. Agents get it redacted, but it is in the file."
-            yield Problem("secret", message, fix.start, fix.end, (fix,))
+            allow = Fix("This is no secret", fix.start, fix.end, page.text[fix.start : fix.end], allows=True)
+            yield Problem("secret", message, fix.start, fix.end, (fix,) if kind == PRIVATE else (fix, allow))
 
 
 def _duplicates(page: Page) -> Iterator[Problem]:

@@ -11,9 +11,11 @@ from notewell.errors import NotewellError
 _BREAK = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 # Colour and control codes, and characters that hide or reorder text. Joiners stay: emoji and Persian need them.
 _INVISIBLE = re.compile(
-    "\x1b\\[[0-9;]{0,30}[A-Za-z]|"
+    "\x1b\\[[0-9;:?]{0,40}[A-Za-z]|\x1b\\(B|"
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 )
+# All that a reader does not see. A line break is seen, whichever character makes it.
+UNSEEN = re.compile(f"(?!\r)(?:{_INVISIBLE.pattern}|[\xad\u200c-\u200f\ufe00-\ufe0f])")
 _QUOTES = str.maketrans("", "", "\"'‘’“”„«»")
 _CLOSING = re.compile(r"(?<=[\w`)\]])[.!?;,。！？…]{1,4}$")
 _ITEM = re.compile(r"([ \t]*+)[-*+] +(.*)")

@@ -3,20 +3,41 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Collection, Container, Iterable
 
 from notewell.errors import NotewellError
 from notewell.notes.keys import is_derived, key_for
-from notewell.privacy.labels import labelled_secrets
+from notewell.notes.text import UNSEEN, one_line
+from notewell.privacy.private import REDACTED as REDACTED
+from notewell.privacy.private import private_spans
 from notewell.privacy.shapes import Span, shaped_secrets
+from notewell.privacy.surroundings import suspects
+from notewell.privacy.values import Look, look_of
 
-REDACTED = "[redacted]"
-_MIXED = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!#%^&*@]).{6}")
+PRIVATE = "text that is marked as private"
 
 
-def find_secrets(text: str) -> list[Span]:
-    """The start, end and kind of each secret, in order and without overlaps."""
-    return merged([*shaped_secrets(text), *labelled_secrets(text)])
+def find_secrets(text: str, allowed: Container[str] = (), *, asked: Collection[str] = ()) -> list[Span]:
+    """The start, end and kind of each secret, in order and without overlaps. The text is judged as it is shown.
+
+    A person has said that the `allowed` values are no secrets. `asked` is `asked_in` the answer before it.
+    """
+    shown = UNSEEN.sub("", text)
+    found = merged([*shaped_secrets(shown), *suspects(shown, asked)])
+    spans = [span for span in found if shown[span[0] : span[1]] not in allowed]
+    spans = merged([*((start, end, PRIVATE) for start, end in private_spans(shown)), *spans])
+    return _as_written(text, spans) if spans and shown != text else spans
+
+
+def secret_values(text: str) -> list[str]:
+    return [UNSEEN.sub("", text[start:end]) for start, end, kind in find_secrets(text) if kind != PRIVATE]
+
+
+def odd_words(text: str) -> list[str]:
+    """The words that could be a secret, were there a cue."""
+    words = (word.strip(".,;:()'\"`") for word in text[:4000].split())
+    return [word for word in words if look_of(word) > Look.PLAIN]
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
@@ -29,8 +50,8 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return found
 
 
-def redact(text: str) -> str:
-    return cut_out(text, find_secrets(text))
+def redact(text: str, allowed: Container[str] = ()) -> str:
+    return cut_out(text, find_secrets(text, allowed))
 
 
 def cut_out(text: str, spans: list[Span]) -> str:
@@ -41,36 +62,58 @@ def cut_out(text: str, spans: list[Span]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def redact_note(key: str, text: str) -> tuple[str, str]:
+def redact_note(key: str, text: str, allowed: Container[str] = ()) -> tuple[str, str]:
     """A key and text fit to serve. The key can be the label of a secret, or a copy of one."""
-    spans = _in_note(key, text)
-    if not spans:
+    in_key, in_text = in_note(key, text, allowed)
+    if not (in_key or in_text):
         return key, text
-    offset = len(key) + 4
-    clean = cut_out(text, [(max(start - offset, 0), end - offset, kind) for start, end, kind in spans if end > offset])
-    secrets = [_letters(f"{key} :: {text}"[start:end]) for start, end, _ in spans]
-    copied = any(secret[:4] in _letters(key) for secret in secrets if secret)
-    return key_for(clean) if copied or spans[0][0] < len(key) else key, clean
+    clean = cut_out(text, in_text)
+    secrets = [_letters(UNSEEN.sub("", text[start:end])) for start, end, _ in in_text]
+    is_copied = any(secret[:4] in _letters(key) for secret in secrets if secret)
+    return key_for(clean) if in_key or is_copied else key, clean
 
 
-def refuse_secrets(text: str, key: str = "") -> None:
-    spans = _in_note(key, text)
-    if spans:
-        raise NotewellError(
-            f"Not saved: the text seems to hold {spans[0][2]}. "
-            "Say where the secret is kept instead, such as the name of its variable.",
-            "secret",
-        )
+def refuse_secrets(text: str, key: str = "", allowed: Container[str] = ()) -> None:
+    in_key, in_text = in_note(key, text, allowed)
+    if in_text:
+        raise refusal(text, in_text)
+    if in_key:
+        raise NotewellError(f"Not saved: the key seems to hold {in_key[0][2]}. Give it a name instead.", "secret")
 
 
-def _in_note(key: str, text: str) -> list[Span]:
-    # The text is judged on a line of its own, so that a key made of its first words adds no false label.
-    offset = len(key) + 4
-    spans = [(start + offset, end + offset, kind) for start, end, kind in find_secrets(text)]
-    first, *rest = text.split(None, 1) or [""]
-    if key and not spans and (not rest or (_MIXED.match(first) and not is_derived(key, text))):
-        return find_secrets(f"{key} :: {first if rest else text}")
-    return (find_secrets(key) if re.search(r"[A-Za-z0-9]{16}|[\s:=]", key) else []) + spans
+def refusal(text: str, spans: list[Span]) -> NotewellError:
+    """It points at the first secret by what stands before it."""
+    start, _, kind = spans[0]
+    line = text.rfind("\n", 0, start) + 1
+    lead = " ".join(one_line(text[line:start][-60:]).split()[-4:])
+    place = f"line {text.count(chr(10), 0, start) + 1}, column {len(UNSEEN.sub('', text[line:start])) + 1}"
+    place += f', after "{lead}"' if lead else ""
+    more = f", and {len(spans) - 1} more" if len(spans) > 1 else ""
+    return NotewellError(
+        f"Not saved: the text seems to hold {kind} ({place}){more}. "
+        "Say where the secret is kept instead, such as the name of its variable.",
+        "secret",
+    )
+
+
+def in_note(key: str, text: str, allowed: Container[str] = ()) -> tuple[list[Span], list[Span]]:
+    """The secrets in a key, and those in its text. A key is a cue, unless it only repeats the text's first words."""
+    in_key = find_secrets(key, allowed) if re.search(r"[A-Za-z0-9]{16}|[\s:=<]", key) else []
+    in_text = find_secrets(text, allowed)
+    if key and not in_text and not is_derived(key, text):
+        sign = " :: " if len(text.split(None, 1)) == 1 else "\n"
+        offset, labelled = len(key + sign), find_secrets(f"{key}{sign}{text[:400]}", allowed)
+        in_text = [(start - offset, end - offset, kind) for start, end, kind in labelled if start >= offset]
+    return in_key, in_text
+
+
+def _as_written(text: str, spans: list[Span]) -> list[Span]:
+    """Moves spans of the text as it is shown to where they are among the codes."""
+    places, shifts = [], [0]
+    for code in UNSEEN.finditer(text):
+        places.append(code.start() - shifts[-1])
+        shifts.append(shifts[-1] + len(code[0]))
+    return [(a + shifts[bisect(places, a)], b + shifts[bisect(places, b - 1)], kind) for a, b, kind in spans]
 
 
 def _letters(text: str) -> str:

@@ -1,101 +1,115 @@
-"""Whether a value next to a word like "password" is a secret, or only talk about one."""
+"""What a value looks like by itself, whatever stands around it."""
 
 from __future__ import annotations
 
 import re
+from enum import IntEnum
 
-_PLACEHOLDER = re.compile(
-    r"""(?x)
-    \$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\$env:|%\w+%$|%[s(]|[<{\[(]|\*{3}|•|\#\{|!(?:Ref|Sub|vault|secret)\b
-    |(?:~|\.{1,2})?/[\w.-]+/[a-z_.]{2}|~/|\.{1,2}/|[A-Za-z]:\\|[a-z][a-z0-9+]{0,15}://|arn:
-    |(?:\\[KSwd]|\.)(?:\.?[*+])$
-    |[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
-    |[A-Za-z_][\w.]{0,60}(?:\([\w"'.,:$ -]*\)*(?:\.\w.*)?|\[[\w"'.$ -]*\]*)$
-    |[A-Za-z_]+(?:\??\.[A-Za-z_]+|::[A-Za-z_]+)+!?$
-    |[a-z]+(?:/[a-z][a-z0-9_.-]*)+$
-    """
-)
+
+class Look(IntEnum):
+    """The higher it is, the less its surroundings have to say."""
+
+    PLAIN = 0  # A word, an identifier, a placeholder, a path, a piece of code or a technical term.
+    WORDS = 1  # copper-otter-lantern, pebblewalnut
+    NUMBER = 2  # 482913
+    HASH = 3  # As long as a commit's hash, or a UUID. Some services' keys look the same.
+    HEX = 4
+    NAME = 5  # hunter2, but just as well node18.
+    CHOSEN = 6  # Lighthouse_63, soleil2024
+    STRONG = 7  # winter!2026, k1ttyH4wk
+    RANDOM = 8
+    UNMISTAKABLE = 9  # Tr0ub4dor&3, or a long run of digits and letters in both cases.
+
+
 _STAND_IN = re.compile(
-    r"(?i)\.\.\.|…|x{4}|redacted|placeholder|^(?:your|my|the|some|insert|replace|example|dummy|fake|sample)[_-]"
-    r"|[_-](?:here|example)$|^change_?me$|^(?:[a-z]+_)*(?:pass(?:word|phrase)?|passwd|pwd?|secret|token|key)$"
+    r"(?i)\.\.\.|x{4}|\*{3}|redacted|placeholder|example|change_?me|[_-]here$|12345678|abcdefg|abc123"
+    r"|^(?:your|my|the|some|insert|replace|dummy|fake|sample)[_-]"
 )
-_VARIABLE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)*(?:Password|Secret|Token|Key)")
-_TECHNICAL = re.compile(
-    r"(?i)(?:argon2\w{0,2}|[bs]crypt|pbkdf2|sha-?\d{1,3}|md5|base(?:32|58|64)\w{0,3}|utf-?\d+|aes-?\d*|rsa-?\d*"
-    r"|[hrep]s\d{3}|ed25519|x\.?509|pkcs#?\d+|oauth2?|[12]fa|1password|k8s|s3|ec2|auth0|v\d[\d.]*|u?int\d+|scram"
-    r"|varchar|\d+[-+]?(?:bits?|bytes?|chars?|characters?|digits?|days?|[smhd])|\d+-\d+|\d+\+)(?:[-_(].*)?"
+# These may have a random part: a file, a path, a variable, a hash that names its method, an id that names its kind.
+_NAMED = re.compile(
+    r"[\w*]\.(?:[a-z]{2,3}|json|ya?ml|html|toml|parquet|local)$|^[\w.~@/-]*/[a-z.]{3,}/|\$\{|\$\([a-z]|://|^\$\w+\$|^sha\d+-"
+    r"|^(?:pk|price|prod|cus|acct|req|msg|toolu|call|run|ses|session|evt|user|org|sub|pi|ch|cs)_|^age1|^\d{4}-\d\d-\d\d"
+    r"|^(?:[A-Za-z0-9]+[-/@]){2,}[0-9a-f]{32,}$|^arn:|(?i:sha\d+:)|^i-0|%3A%2F|\.[a-z]{3,}\(|[a-z]\$\d$"
 )
-# What people say of a password, as opposed to what it is.
-_ORDINARY = re.compile(
-    r"""(?xi)
-    [a-z]+(?:ed|ing|ive|[ai]ble|al|ly|ory|ary|less|ful|ous|[ae]nt|tions?|ments?|ity|ers?|ure|ic)
-    |null|nil|none|true|false|yes|no|str|string|text|bytes|bool|boolean|int|any|char|secretstr|undefined|unknown
-    |empty|blank|wrong|right|correct|same|weak|strong|long|short|old|new|set|unset|reset|hidden|shown|known|kept
-    |sent|lost|safe|valid|invalid|random|unique|private|secret|here|there|above|below|elsewhere|gone|stale|fine
-    |good|bad|plain|plaintext|cleartext|default|inherit|vault|keychain|keyring|env|environment|prompt|stdin|ask
-    |tbd|todo|field|fields|hash|hashes|policy|rules?|login|auth|only|too|again|instead|first|once|twice|now|today
-    |check|checks|change|changes|form|page|input|file|flow|length|strength|expiry|store|support|grant|mode|type
-    |unchanged|written|chosen|given|forgotten|stolen|broken|simple|complex|bitwarden|lastpass|keepass|mine|yours
-    |include|omit|async|enough|anymore|ok|okay|required|expires|works|fails|use|see|run|read|check|contact|min|max
+_CODE = re.compile(
+    r"""(?x)
+    (?:\$env:|%[({s]|[<{\[]|\#\{|~[/\d]|\.{1,2}[/\\]|\\\w|--?[A-Za-z]|\$[A-Z_]+/).*|.*-\$
+    |\$[A-Z_]+\d*|\$[a-z_]+(?:[A-Z][a-z]+)*\d?|%\w+%|\#[\da-fA-F]+|[A-Z][A-Z0-9]*(?:[_#][A-Z0-9-]+)+=?|[A-Z]+-[A-Z]*\d+[A-Z]?
+    |(?:[a-z_][\w.]*|[A-Z][A-Za-z.]*)[(\[](?:&?[\w.$-]*|.*[)\]].*)|\*[\w.-]+\*|(?:Ctrl|Cmd|Alt)\+.*|[0-9a-f]{7,12}|(?:[0-9a-f]{2,4}[-:]){3}.*
+    |[a-z][a-z0-9.+_-]*@[a-z][a-z0-9]*(?:[.-][a-z0-9]+)+|[A-Za-z/@-]+@v?\d{1,2}|[\w-]+/[\w-]+@\w+
+    |[A-Za-z_]\w+(?:(?:\??\.|::|->)[A-Za-z_]{2,}(?:\d{1,3}[A-Za-z_]+)?)+!?|[A-Za-z]*[a-z](?:V\d|2FA|OAuth2|256)[A-Za-z]*
+    |[\w@./^~-]*\d\.\d[\w.+-]*|[\d\W]+
     """
 )
-_FUNCTION_WORDS = frozenset(
-    "a an the in on at to of for by from with without under via per not never always only also and or but if "  # noqa: SIM905
-    "is are was be been must should can may will it its this that same as than too very now still when whatever "
-    "what your our my their every each no one any all there here inside after before until over into "
-    "im der die das nicht en el la le les dans no não na".split()
+_TERM = re.compile(
+    r"(?i)(?:argon2|[bs]crypt|pbkdf2|(?:hmac)?sha-?\d|md5|base(?:32|58|64)|utf-?\d|(?:aes|rsa|gpt)-?\d|scram|[hrep]s\d{3}|ed25519"
+    r"|x509|pkcs|oauth|[12]fa|1password|auth0|fido|wpa\d|ipv\d|tls|ntlm|u?int\d|n?varchar|win32|(?:arm|amd)64)[\w!/-]{0,16}"
+    r"|(?:windows|android|ios|office|microsoft|outlook|ubuntu|debian|python|node|java|postgres|php|erc|stm|esp)\d\w*"
+    r"|\d+[+-]?(?:bits?|bytes?|chars?|characters?|digits?|days?|hours?|min|[a-z]{1,2})"
 )
-_HEX = re.compile(r"(?=.*\d)[0-9a-fA-F-]{16,}")
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}(?![a-z])")
+_HEX = re.compile(r"(?:0x|[A-Za-z]{1,10}[-_])?(?=.{0,20}\d)([0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){2}[0-9a-fA-F-]*+)")
+# A name has few runs of one case and few letters that are hard to say, and a random string has many of both.
+_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d{1,4}")
+_HARD = re.compile(r"[^aeiouy\d]{2}(?=[^aeiouy\d]{2})|[qxzj][^aeiouy\d]|[^aeiouy\d][qxzjv]")
+_NAME = re.compile(
+    r"\D{1,7}\d{1,3}|.{,7}|.*-v\d+|[a-z_-]+0\d|[a-z]\.\w+|[A-Z\d]+\W.*|(?:[A-Z][a-z]+){2,}\d"
+    r"|(?![a-z]{5,}-[a-z-]{8,}\d+$)[a-z\d]+(?:-[a-z\d]+|(?:[-_.][a-z\d]+){2,})"
+)
+_CAMEL_CASE = re.compile(r"[a-z]*(?:[A-Z](?=[a-z]{0,2}[aeiouy])[a-z]{2,}+){3,}(?:V?\d)?")
+_SIGN = re.compile(r"[!#$%^&*@?~]")
+_DIGITS_FOR_LETTERS = re.compile(r"[A-Za-z][013457@$]{1,2}(?=[a-z])")
+_ENDING = re.compile(r"(?:ed|ing|ive|[ai]ble|al|ly|ry|ss|ful|ous|nt|ions?|ty|[iu]re|ich?|[ae]n|[el]rt|[aio]|[adt]e)$")
 
 
-def is_placeholder(value: str) -> bool:
-    """A variable, a path, a piece of code or a stand-in."""
-    if _STAND_IN.search(value) or _VARIABLE.fullmatch(value):
-        return not (len(value) > 24 and looks_random(value) and "..." not in value)
-    return _PLACEHOLDER.match(value) is not None and not (value[0] == "/" and looks_random(value))
+def look_of(value: str) -> Look:
+    value = value[:400]
+    if len(value) < 4 or value.isdigit():
+        return Look.NUMBER if 4 <= len(value) <= 12 else Look.PLAIN
+    if digits := _HEX.fullmatch(value):
+        is_hash = "-" in digits[1] or len(digits[1]) == 40 or len(digits[1]) < 32
+        return Look.PLAIN if len({*value}) < 7 else Look.HASH if is_hash else Look.HEX
+    words = re.split(r"[-_./\\+=: ]+", value.strip("_"))
+    longest = max(words, key=len)
+    is_random = len(value) >= 16 and _is_jumble(longest) and _is_jumble(value)
+    is_long = is_random and len(longest) >= 24 and len({*longest}) > 12
+    if _NAMED.search(value) or (_STAND_IN.search(value) and not (is_long and "..." not in value)):
+        return Look.PLAIN
+    is_code = _CODE.fullmatch(value) or _TERM.fullmatch(value)
+    if is_random and " " not in value and len(longest) >= (16 if is_code else 12 if value.islower() else 6):
+        is_plain_to_see = _has_all(longest) and ((is_long and len(value) >= 30) or _SIGN.search(value))
+        return Look.UNMISTAKABLE if is_plain_to_see else Look.RANDOM
+    if is_code or (re.search(r"[/\\\[|]|\*\*|\.\*", value) and not (_is_jumble(longest) and _has_all(longest))):
+        return Look.PLAIN
+    return _with_digits(value, longest) if re.search(r"\d", value) and " " not in value else _in_letters(value, words)
 
 
-def looks_random(value: str) -> bool:
-    """Long, and not made of words."""
-    if _HEX.fullmatch(value):
-        return True
-    if len(value) < 16 or max(map(len, re.split(r"[-_./+:=@ ]", value))) < 8:
+def _in_letters(value: str, words: list[str]) -> Look:
+    if len(words) == 1 and _is_jumble(value) and not (value.islower() or value.isupper()):
+        return Look.CHOSEN
+    if len(value) >= 9 and re.fullmatch(r"\w+(?:[!#$%^&@]+\w\w+)+!?|\w*[a-z][A-Z]\w+!", value):
+        return Look.NAME
+    is_glued = len(value) >= 11 and re.fullmatch("[a-z]+(?:-[a-z]{4,})?", value) and not _ENDING.search(value)
+    return Look.WORDS if is_glued or (len(words) >= 3 and "_" not in value) else Look.PLAIN
+
+
+def _with_digits(value: str, longest: str) -> Look:
+    is_mixed = _has_all(longest) or len(re.findall(r"\d+", longest)) > 2
+    is_jumble = is_mixed and _is_jumble(longest) and not re.fullmatch(r"[A-Za-z]{,10}\d{1,2}[A-Z]?", value)
+    if len(value) >= 8 and (is_jumble or _SIGN.search(value) or len(_DIGITS_FOR_LETTERS.findall(value)) > 1):
+        return Look.UNMISTAKABLE if _has_all(longest) and _SIGN.search(value) and len(value) >= 9 else Look.STRONG
+    if len(value) < 6:
+        return Look.PLAIN
+    return Look.NAME if value.isupper() or len(longest) < 5 or _NAME.fullmatch(value) else Look.CHOSEN
+
+
+def _has_all(word: str) -> bool:
+    return all(re.search(each, word) for each in ("[a-z]", "[A-Z]", r"\d"))
+
+
+def _is_jumble(value: str) -> bool:
+    runs = _RUN.findall(value)
+    pieces = len(runs) + sum(len(_HARD.findall(run.lower())) for run in runs)
+    shortest, most = (6, 3) if re.search(r"\d", value) else (12, 2.8)
+    if len(value) < shortest or len(re.findall("[A-Za-z]", value)) < 4 or _CAMEL_CASE.fullmatch(value):
         return False
-    in_words = sum(len(word) for word in _WORD.findall(value) if _is_pronounceable(word))
-    return in_words / sum(map(str.isalnum, value + "0")) < 0.5
-
-
-def is_token(value: str, *, assigned: bool) -> bool:
-    """A key or token is random; where it is assigned, a short one with a digit counts too."""
-    if is_placeholder(value) or _TECHNICAL.fullmatch(value) or not value.isascii() or " " in value:
-        return False
-    is_mixed = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value))
-    if re.fullmatch(r"[a-z]+(?:[-_][a-z]+\d?)+", value):
-        return False
-    return looks_random(value) or (is_mixed and len(value) >= (8 if assigned else 20) and value.count("-") < 2)
-
-
-def is_password(value: str, *, assigned: bool = False, alone: bool = False) -> bool:
-    """A plain word counts only where it is `assigned`, or stands `alone` at the end of its clause."""
-    if len(value) < 4 or is_placeholder(value) or _TECHNICAL.fullmatch(value):
-        return False
-    if re.fullmatch(r"[^\W\d]+(?:[-' /][^\W\d]+)*", value):
-        words = re.split("[- /]", value)
-        if any(word.lower() in _FUNCTION_WORDS for word in words) or not value.isascii():
-            return False
-        if assigned:
-            return not (_ORDINARY.fullmatch(value) and len(value) < 11 and not value.endswith("er"))
-        if len(words) >= 3:
-            return alone and not re.search("(?:ed|ing|ly)$", words[0])
-        if looks_random(value) or re.search("[a-z][A-Z].*[a-z][A-Z]", value):
-            return alone or looks_random(value)
-        is_compound = len(value) >= 11 and value.endswith("er")
-        return alone and len(words) == 1 and len(value) >= 6 and (is_compound or not _ORDINARY.fullmatch(value))
-    if value.isdigit():
-        return assigned or alone
-    return assigned or re.search(r"\d|[!#$%^&*@?+=~]", value) is not None
-
-
-def _is_pronounceable(word: str) -> bool:
-    return re.search(r"(?i)[aeiouy]", word) is not None and not re.search(r"(?i)[^aeiouy]{4}|q[^ul]|[jxz]{2}", word)
+    return len("".join(runs)) < most * pieces

@@ -1,6 +1,7 @@
 """Finding the caller's project, and reading its switches and settings. Nothing here reads a note."""
 
 import os
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,10 +21,10 @@ from notewell.store.state import read_own
 if TYPE_CHECKING:
     from notewell.agents import loading
     from notewell.agents.agent import Agent
-    from notewell.privacy import erased, personal, secrets
+    from notewell.privacy import allowed, erased, personal, secrets
 else:
     (loading,) = lazy("agents", "loading")
-    erased, personal, secrets = lazy("privacy", "erased", "personal", "secrets")
+    allowed, erased, personal, secrets = lazy("privacy", "allowed", "erased", "personal", "secrets")
 
 
 class Caller(NamedTuple):
@@ -101,9 +102,10 @@ class Project:
             found.append(Layout(self.folders["user"], "user"))
         if self.claude and not (self.agent and self.agent.name == CLAUDE):
             hashes = [read_own(folder).get("erased") for folder in self.folders.values()]
-            found.append(
-                LinkedLayout(self.claude, self.name, self.filtered, [hashes, self.settings.flag("privacy.pii")])
-            )
+            rules = [hashes, self.settings.flag("privacy.pii"), self.own.get("allowed")]
+            found.append(LinkedLayout(self.claude, self.name, self.filtered, rules))
+        for layout in found:
+            layout.allowed = self.allowed
         return found
 
     @cached_property
@@ -156,7 +158,16 @@ class Project:
 
     def filtered(self, text: str) -> str:
         """The text without what this project must not store."""
-        text = self.without_erased(secrets.redact(text))
+        return self.without_unwanted(secrets.redact(text, self.allowed))
+
+    @property
+    def allowed(self) -> Container[str]:
+        """The values of which a person has said that they are no secrets."""
+        return allowed.Allowed(self.own["allowed"]) if "allowed" in self.own else ()
+
+    def without_unwanted(self, text: str) -> str:
+        """Without what was erased, and without personal data if the settings say so."""
+        text = self.without_erased(text)
         return personal.redact_personal(text) if self.settings.flag("privacy.pii") else text
 
     def without_erased(self, text: str) -> str:

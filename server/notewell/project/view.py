@@ -89,10 +89,12 @@ class View:
     def refresh(self) -> None:
         """Reads the switches, the settings and the files anew."""
         self.project.load()
-        wanted = [(layout.scope, layout.identity) for layout in self.project.layouts()]
+        layouts = self.project.layouts()
+        wanted = [(layout.scope, layout.identity) for layout in layouts]
         if wanted != [(scope, notebook.layout.identity) for scope, notebook in self._notebooks.items()]:
             self.__exit__()
-        for notebook in self._notebooks.values():
+        for layout, notebook in zip(layouts, self._notebooks.values(), strict=False):
+            notebook.layout.allowed = layout.allowed
             notebook.refresh()
 
     def notebook(self, scope: str | None) -> Notebook:

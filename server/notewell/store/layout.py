@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,6 +37,8 @@ class Layout:
         self.topic_prefix = "" if self.is_foreign else "topics/"
         # It differs between two layouts of a scope whose notes would differ.
         self.identity = str(kilo)
+        # The values that are served although they look like secrets.
+        self.allowed: Container[str] = ()
         self.internal = folder / ".internal"
         self.journal = folder / "journal.jsonl"
 

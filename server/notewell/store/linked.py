@@ -11,7 +11,7 @@ from notewell.notes.keys import key_for, normal_key
 from notewell.notes.model import KINDS, OTHER_KINDS, Note
 from notewell.notes.text import one_line
 from notewell.notes.topic import parse_topic
-from notewell.privacy.secrets import REDACTED
+from notewell.privacy.private import REDACTED, without_private
 from notewell.store.files import read_text
 from notewell.store.layout import LinkedLayout
 
@@ -19,6 +19,7 @@ from notewell.store.layout import LinkedLayout
 def notes_in(layout: LinkedLayout, blank: Note, content: str) -> Iterator[Note]:
     """They have been through the layout's filter, as they never passed the gate."""
     taken: set[str] = set()
+    content = without_private(content)
     for note in _from_index(layout, blank, content) if blank.file == "MEMORY.md" else _from_topic(blank, content):
         text, key = layout.filtered(note.text), note.key
         if not key or layout.filtered(key.replace("_", " ")) != key.replace("_", " ") or text != note.text:

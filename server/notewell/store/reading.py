@@ -1,20 +1,22 @@
 """What the files of a scope hold: their notes, free of secrets, and where each note stands."""
 
 import re
-from collections.abc import Callable, Iterable
+from bisect import bisect
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import lru_cache
-from itertools import product
+from itertools import accumulate, product
 
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.notes.keys import key_for, normal_key
 from notewell.notes.links import tags_in, without_code
-from notewell.notes.markdown import Document, Entry
+from notewell.notes.markdown import Document, Entry, split_lines
 from notewell.notes.model import INBOX, KINDS, TEMPLATES, Note, kind_of, timestamp
 from notewell.notes.text import one_line
 from notewell.notes.topic import Topic, parse_topic
-from notewell.privacy.secrets import REDACTED, redact, redact_note
+from notewell.privacy.private import private_spans
+from notewell.privacy.secrets import REDACTED, redact, redact_note, secret_values
 from notewell.store.files import TextFile
 from notewell.store.layout import CONFLICT_COPY, Layout, LinkedLayout
 
@@ -46,7 +48,7 @@ def written_notes(layout: Layout, name: str, file: TextFile) -> tuple[list[Note]
     blank = Note("", "", scope=layout.scope, file=name, created=moment, updated=moment)
     if name in layout.sources:
         document = document_of(file)
-        notes = [_bullet_note(blank, entry) for entry in document.entries()]
+        notes = [_bullet_note(blank, entry) for entry in _public_entries(document, file.text())]
         return notes, f"{file.path} {_MERGE_MARKERS}" if document.has_merge_markers else None
     if re.search("[\ud800-\udfff]", name):
         raise NotewellError(f"The name of a file in {file.path.parent} is not UTF-8, so it is not read. Rename it.")
@@ -75,14 +77,14 @@ def written_notes(layout: Layout, name: str, file: TextFile) -> tuple[list[Note]
     return [_topic_note(replace(blank, merge_conflict=has_markers or is_copy), topic)], warning
 
 
-def with_keys(notes: list[Note], taken: set[str], earlier: Iterable[Note]) -> list[Note]:
+def with_keys(notes: list[Note], taken: set[str], earlier: Iterable[Note], allowed: Container[str]) -> list[Note]:
     """Gives each bullet without a key the one that it had `earlier`, or else one that is not `taken`."""
     written = {(note.file, note.key) for note in notes}
     had: dict[tuple[str, str], list[Note]] = {}
     for note in earlier:
         if (note.file, note.key) not in written and note.key.startswith(key_for(note.text)[:60]):
             had.setdefault((note.file, note.text), []).append(note)
-    texts = {number: redact_note("", note.text)[1] for number, note in enumerate(notes) if not note.key}
+    texts = {number: redact_note("", note.text, allowed)[1] for number, note in enumerate(notes) if not note.key}
     keys: dict[int, str] = {}
     # Of bullets that are alike, those that are still under the same heading have the first choice.
     for needs_heading, number in product((True, False), texts):
@@ -98,9 +100,11 @@ def with_keys(notes: list[Note], taken: set[str], earlier: Iterable[Note]) -> li
     return [replace(note, key=keys[number]) if number in keys else note for number, note in enumerate(notes)]
 
 
-def as_served(note: Note, *, is_filtered: bool) -> tuple[Note, bool]:
+def as_served(note: Note, allowed: Container[str], *, is_filtered: bool) -> tuple[Note, bool]:
     """The note with its tags and without secrets, and whether it had one."""
-    key, text = (note.key, note.text) if is_filtered else redact_note(note.key, note.text)
+    # Earlier releases saw neither through colour codes nor the private tags.
+    is_filtered &= "\x1b" not in note.text and "</private>" not in note.text
+    key, text = (note.key, note.text) if is_filtered else redact_note(note.key, note.text, allowed)
     tags = tuple(dict.fromkeys([*note.tags, *tags_in(text)]))
     if (key, text, tags) == (note.key, note.text, note.tags):
         return note, False
@@ -112,13 +116,20 @@ def entries_of(note: Note, entries: Iterable[Entry]) -> list[Entry]:
     if REDACTED in note.text:
         start = note.text.partition(REDACTED)[0]
         alike = (entry for entry in entries if entry.text.startswith(start))
-        found = [entry for entry in alike if redact_note(entry.key or note.key, entry.text)[1] == note.text]
+        found = [entry for entry in alike if _is_served_as(entry, note)]
     else:
         found = [entry for entry in entries if entry.text == note.text]
     keyed = [entry for entry in found if entry.key == note.key]
     keyed = keyed or [entry for entry in found if entry.key and redact_note(entry.key, entry.text)[0] == note.key]
     keyless = [entry for entry in found if not entry.key]
     return keyed or sorted(keyless, key=lambda entry: entry.section != note.section)[:1]
+
+
+def _is_served_as(entry: Entry, note: Note) -> bool:
+    """Of the values that the filter suspects, the note still shows those that a person has allowed."""
+    key, shown = entry.key or note.key, [value for value in secret_values(entry.text) if value in note.text]
+    served = (redact_note(key, entry.text, allowed)[1] for allowed in ((), shown))
+    return entry.text == note.text or note.text in served
 
 
 def line_finder(layout: Layout, name: str) -> Callable[[Note], int]:
@@ -139,6 +150,16 @@ def front_of(layout: Layout, note: Note) -> str:
     if not (topic.problem or topic.fields.keys() - {"kind", "key", "status", "cites"}):
         return ""
     return redact("".join(line.rstrip("\r\n") + "\n" for line in topic.front))
+
+
+def _public_entries(document: Document, text: str) -> Iterable[Entry]:
+    """Without the bullets that begin between private tags."""
+    closed = [(start, end) for start, end in private_spans(f"{text} ") if end <= len(text)]
+    if not closed:
+        return document.entries()
+    starts = [0, *accumulate(map(len, split_lines(text)))]
+    hidden = {line for start, end in closed for line in range(bisect(starts, start), bisect(starts, end - 1))}
+    return [entry for entry, line, _ in document.spans() if entry.text and line not in hidden]
 
 
 def _bullet_note(blank: Note, entry: Entry) -> Note:

@@ -17,6 +17,7 @@ from notewell.notes.model import Change, Digest, Edit, Note
 from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
+from notewell.store import watched
 from notewell.store.said import Said
 
 
@@ -87,6 +88,7 @@ class History:
             # With this record, hooks go on with the digest if the session is resumed.
             done.session.digest = handoff.fingerprint(handoff.as_stored(digest))
             write_session(internal, done.session)
+            watched.add_marks(internal, done.session.id, done.marks)
         if self._project.keeps_sentences:
             Said(internal).add_past(self._replay.heard.new, name)
         ledger = Ledger(internal)

@@ -4,11 +4,12 @@ import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from notewell.agents.transcripts import Log, PastTurn, Transcript
 from notewell.autosave import capture, handoff, spool
 from notewell.autosave.sessions import Session
+from notewell.autosave.watch import Watch
 from notewell.exchange.past.sources import Worktrees
 from notewell.learning import cues, floor, stance
 from notewell.learning.findings import Finding
@@ -16,6 +17,7 @@ from notewell.learning.turns import Turn
 from notewell.notes.model import timestamp
 from notewell.notes.text import one_line, visible
 from notewell.project.opening import Project
+from notewell.store import watched
 from notewell.store.identity import from_disk
 from notewell.store.said import Said, Saying
 
@@ -41,6 +43,11 @@ class Heard:
         while len(self.new) > _MOST_SAYINGS:
             oldest = next(iter(self.new))
             del self.new[oldest], self._by_session[oldest.session][oldest.text]
+
+    def drop(self, sayings: Iterable[Saying]) -> None:
+        for saying in [*sayings]:
+            self.new.pop(saying, None)
+            del self._by_session[saying.session][saying.text]
 
     def has(self, saying: Saying) -> bool:
         return saying.text in self._by_session[saying.session]
@@ -76,6 +83,8 @@ class Replayed:
     turns: int = 0
     new: int = 0
     damaged: int = 0
+    # Of the secrets that were recognised in it.
+    marks: list[str] = field(default_factory=list)
 
 
 class Replay:
@@ -95,27 +104,48 @@ class Replay:
     def read(self, transcript: Transcript, known_turns: int) -> Replayed:
         """The turns that are known only go into the digest."""
         session = Session(one_line(transcript.session, 128), f"{SOURCE}:{transcript.agent}")
-        done = Replayed(transcript, session)
+        done, watch = (
+            Replayed(transcript, session),
+            Watch(self._project, watched.marks(self._project.internal, session.id)),
+        )
 
         def take(past: PastTurn) -> None:
             done.turns += 1
             if top := self._worktrees.top_of(past.cwd):
                 done.updated = max(done.updated, timestamp(min(past.time, time.time())))
-                done.new += self._take(session, past, top, is_new=done.turns > known_turns)
+                done.new += self._take(session, watch, past, top, is_new=done.turns > known_turns)
 
         log = Log(take, transcript.cwd, transcript.modified)
         transcript.read(log)
         log.close()
         done.damaged, session.prompt, session.is_heard = log.damaged, "", True
+        if watch.new:
+            self._go_back(done, watch)
         self.sessions.append(done)
         return done
 
-    def _take(self, session: Session, past: PastTurn, top: str, *, is_new: bool) -> bool:
+    def _go_back(self, done: Replayed, watch: Watch) -> None:
+        """A value may have been said before the turn that showed it to be a secret."""
+
+        def holds(*texts: str | None) -> bool:
+            return any(watch.followed.spans(text or "") for text in texts)
+
+        name = done.session.id
+        done.session, done.marks = watch.scrubbed(done.session), watch.new
+        self.heard.drop(each for each in self.heard.of(name) if holds(each.text))
+        self._findings = {
+            key: each
+            for key, each in self._findings.items()
+            if each.turn.session != name or not holds(each.text, each.quote, each.key)
+        }
+
+    def _take(self, session: Session, watch: Watch, past: PastTurn, top: str, *, is_new: bool) -> bool:
         """Returns whether the turn had a prompt that was new."""
         project, files = self._project, [self._relative(path, past.cwd, top) for path in past.files]
         commands = [*(each for each in past.commands if each != past.failing), *filter(None, [past.failing])]
         event = spool.event_of(
             project,
+            watch,
             prompt=past.prompt,
             answer=past.answer,
             commands=commands,

@@ -1,0 +1,58 @@
+"""The filter as one session has it: a value that it has recognised once is redacted in all that follows."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from notewell.learning.turns import KEPT_CHARACTERS, keepable
+from notewell.notes.text import UNSEEN
+from notewell.privacy.followed import Followed
+from notewell.privacy.private import private_texts
+from notewell.privacy.secrets import PRIVATE, cut_out, find_secrets, merged, odd_words
+from notewell.project.opening import Project
+from notewell.store import watched
+
+R = TypeVar("R")
+
+# The fields of an event, a turn or a session that hold no words of the session's.
+_NAMES = {"id", "session", "source", "cwd", "worktree", "time", "events", "captured", "outcomes", "digest"}
+
+
+class Watch:
+    """`asked` has the sorts of credential that the agent's last question spoke of, and `new` the marks made here."""
+
+    def __init__(self, project: Project, marks: Iterable[str] = (), asked: Collection[str] = ()) -> None:
+        self._project = project
+        self.followed = Followed(marks, project.allowed)
+        self.asked = [*asked]
+        self.new: list[str] = []
+
+    @classmethod
+    def of(cls, project: Project, session: str) -> "Watch":
+        return cls(project, watched.marks(project.internal, session), watched.asked(project.internal, session))
+
+    def keepable(self, text: str, length: int = KEPT_CHARACTERS, *, is_prompt: bool = False) -> str:
+        for private in private_texts(text):
+            self._follow([*odd_words(private), private])
+        return keepable(text, partial(self.filtered, asked=self.asked if is_prompt else ()), length)
+
+    def filtered(self, text: str, asked: Collection[str] = ()) -> str:
+        spans = find_secrets(text, self._project.allowed, asked=asked)
+        self._follow(UNSEEN.sub("", text[start:end]) for start, end, kind in spans if kind != PRIVATE)
+        return self._project.without_unwanted(cut_out(text, merged([*spans, *self.followed.spans(text)])))
+
+    def scrubbed(self, record: R) -> R:
+        """An event, a turn or a session without the values, which may have been recognised after it was made."""
+
+        def clean(value: Any) -> Any:
+            if isinstance(value, list):
+                return [*map(clean, value)]
+            return self.followed.scrub(value) if isinstance(value, str) else value
+
+        fields: Any = record
+        names = [name for name in fields.__dataclass_fields__ if name not in _NAMES] if self.followed else []
+        return replace(fields, **{name: clean(getattr(record, name)) for name in names}) if names else record
+
+    def _follow(self, values: Iterable[str]) -> None:
+        self.new += filter(None, map(self.followed.add, values))

@@ -1,0 +1,56 @@
+"""What an erase has left: in files of the memory folder that are not ours to change, and out of its reach."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from notewell import limits
+from notewell.errors import NotewellError
+from notewell.exchange import kilo
+from notewell.notes.model import Note
+from notewell.privacy.erased import Traces
+from notewell.project.view import View
+from notewell.store.files import read_bytes, read_text
+
+# These were scrubbed note by note, or hold no text.
+_DONE = ("journal.jsonl", "MEMORY.md", "notewell.json", "state.json", "manifest.json", ".gitignore")
+
+
+def copies(folders: Iterable[Path], traces: Traces, quoting: Sequence[Note]) -> list[str]:
+    """An editor's backup, a sync tool's copy, or prose between the notes. The notes `quoting` it are no copies."""
+    found = []
+    for folder in folders:
+        for path in sorted(folder.rglob("*")):
+            name = path.relative_to(folder)
+            is_ours = name.parts[0] == ".internal" and ".db" in path.name
+            if not (is_ours or name.as_posix() in _DONE) and path.is_file() and _holds(path, traces, quoting):
+                found.append(str(path))
+    return found
+
+
+def out_of_reach(view: View, chosen: list[Note], traces: Traces) -> Iterator[str]:
+    if any(note.scope == "team" for note in chosen):
+        yield "If the team note was committed, git's history still has it."
+    with suppress(OSError, NotewellError):
+        place = view.project.place
+        if place and traces.scrub(text := read_text(Path(place.worktree, "AGENTS.md"))) != text:
+            yield "AGENTS.md shares some of its wording, and was left alone."
+    if theirs := view.project.kilo or kilo.find_folder(view.project):
+        yield f"Kilo's own {'digests and index were' if view.project.kilo else 'memory was'} left alone: {theirs}"
+    if view.project.claude:
+        yield f"Claude Code's own memory was left alone, and is served without these words: {view.project.claude}"
+    if (view.project.internal / "synced.json").exists():
+        yield "If it was pushed to Mem0, delete it there too."
+
+
+def _holds(path: Path, traces: Traces, quoting: Sequence[Note]) -> bool:
+    """A file that cannot be read may hold anything."""
+    try:
+        # A swap file and UTF-16 have their text between zeros.
+        text = read_bytes(path, limits.IMPORT_BYTES).replace(b"\0", b"").decode(errors="replace").replace("\\n", " ")
+    except (OSError, NotewellError):
+        return True
+    if path.suffix == ".md":
+        for note in quoting:
+            text = text.replace(note.text, "").replace(note.key, "")
+    return traces.scrub(text) != text

@@ -1,0 +1,43 @@
+"""`<private>…</private>`, with which a user marks what must never be kept."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+REDACTED = "[redacted]"
+# A tag that is alone in backticks is only spoken of.
+_TAG = re.compile(r"(?i)(?!(?<=`)</?private>`)(?:<|&lt;)(/?)private ?(?:>|&gt;)")
+
+
+def private_spans(text: str) -> Iterator[tuple[int, int]]:
+    """With their tags. One that is never closed runs to the end."""
+    start = inside = depth = 0
+    for tag in _TAG.finditer(text):
+        if not tag[1]:
+            start, inside, depth = start if depth else tag.start(), inside if depth else tag.end(), depth + 1
+        elif depth and not (depth := depth - 1) and text[inside : tag.start()].strip(" .…"):
+            yield start, tag.end()
+    if depth:
+        yield start, len(text)
+
+
+def private_texts(text: str) -> list[str]:
+    return [_TAG.sub("", text[start:end]).strip() for start, end in private_spans(text)]
+
+
+def is_left_open(text: str) -> bool:
+    return any(end > len(text) for _, end in private_spans(f"{text} "))
+
+
+def without_private(text: str, *, keeps_lines: bool = False) -> str:
+    """Between sentences it leaves nothing. Within one it leaves a mark, as the rest could mean something else."""
+    pieces, done = [], 0
+    for start, end in private_spans(text):
+        before, after = text[max(start - 40, done) : start], text[end : end + 40]
+        follows_sentence = re.search(r"(?:^|\n)[\s>*+-]*$|[.!?。]\s*$", before) is not None
+        is_apart = follows_sentence and not after.lstrip(" ")[:1].islower()
+        lines = "\n" * text.count("\n", start, end) if keeps_lines else ""
+        pieces += [text[done:start].rstrip(" "), lines] if is_apart else [text[done:start], REDACTED, lines]
+        done = end
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,37 @@
+"""The bytes of a removed text that the indexes still hold. A file says that there are some, until they are gone."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from notewell.project.opening import Project
+from notewell.project.view import View
+from notewell.store.files import delete, make_folder, write_text
+
+
+def expect(project: Project) -> None:
+    """Call it before the text leaves the files, so that a later call finishes what a kill cut short."""
+    make_folder(project.internal)
+    write_text(_flag(project), "")
+
+
+def is_left(project: Project) -> bool:
+    return _flag(project).exists()
+
+
+def remove(view: View) -> None:
+    """The caller holds the lock."""
+    for notebook in view.notebooks.values():
+        notebook.scrub()
+    delete_indexes(view.project.internal, but=[notebook.database.shared.path for notebook in view.notebooks.values()])
+    delete(view.project.folder / "MEMORY.md")
+    delete(_flag(view.project))
+
+
+def delete_indexes(internal: Path, but: Sequence[Path] = ()) -> None:
+    for path in internal.glob("*.db*"):
+        if not any(path.name.startswith(kept.name) and path.parent == kept.parent for kept in but):
+            delete(path)
+
+
+def _flag(project: Project) -> Path:
+    return project.internal / "residue"

@@ -1,0 +1,125 @@
+"""Removing a text from the files of a memory folder that only mention it. The caller holds the lock."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from notewell.errors import NotewellError
+from notewell.notes.model import Change, Edit, Note
+from notewell.privacy.erased import Traces
+from notewell.store import journal
+from notewell.store.files import delete, move, read_text, sweep, write_text
+from notewell.store.said import Said
+
+Scrub = Callable[[str], str]
+
+# Fields that hold no words of the user's.
+_OURS = {"id", "session", "source", "cwd", "branch", "time", "briefed", "reason", "why", "scope"}
+_OURS |= {"captured", "digest", "events", "outcomes", "worktree"}
+_HEADER = re.compile(
+    r"(?m)^(# Session .*|Version: \d+|Updated: \S+|(?:Fallback|Brief): true|Worktree: .*|Branch: .*|## Summary|Topic: )"
+)
+
+
+def scrub_folder(folder: Path, traces: Traces, keys: Collection[str], marks: Collection[str]) -> None:
+    """All but the notes, the journal and the index. The `keys` and `marks` go too."""
+    in_records = _Records(traces.scrub, keys, marks)
+    scrub_digests([*folder.glob("sessions/*.md"), *folder.glob("trash/*.md")], traces.scrub)
+    for name in ("sessions/*.json", "sessions/*.jsonl", "spool/*.json", "synced.json"):
+        for path in folder.glob(f".internal/{name}"):
+            _rewrite(path, in_records.in_lines if name.endswith("l") else in_records.in_one)
+    Said(folder / ".internal").drop(traces.touches)
+    scrub_queue(folder, traces.scrub)
+    for path in folder.glob("*.bad-*"):
+        write_text(path, in_records.in_lines(path.read_bytes().decode(errors="replace")))
+    # The second is where Notewell 0.1 kept the keys of notes in conflict.
+    for name in ("MEMORY.md", ".internal/conflicts.json"):
+        delete(folder / name)
+    for each in [folder, *folder.glob("*/"), *folder.glob(".internal/*/"), folder / ".internal"]:
+        sweep(each)
+
+
+def scrub_digests(paths: Iterable[Path], scrub: Scrub) -> None:
+    def in_digest(text: str) -> str:
+        return "".join(part if number % 2 else scrub(part) for number, part in enumerate(_HEADER.split(text)))
+
+    for path in paths:
+        _rewrite(path, in_digest)
+
+
+def scrub_queue(folder: Path, scrub: Scrub, session: str | None = None) -> None:
+    def in_turn(text: str) -> str:
+        is_meant = session is None or any(json.dumps(session, ensure_ascii=each) in text for each in (True, False))
+        return _Records(scrub).in_one(text) if is_meant else text
+
+    for path in list(folder.glob(".internal/queue/*.json")):
+        # Under a new name, so that the answer to a model call which is under way for it is dropped.
+        if _rewrite(path, in_turn):
+            move(path, path.with_stem(f"{path.stem}e"))
+
+
+def scrub_receipts(folder: Path, keys: Collection[str], marks: Collection[str]) -> None:
+    in_records = _Records(str, keys, marks)
+    for path in folder.glob(".internal/sessions/*.jsonl") if keys or marks else ():
+        _rewrite(path, in_records.in_lines)
+
+
+def scrub_journal(path: Path, doomed: Sequence[Note], scrub: Scrub, *, has_damage: bool = False) -> None:
+    """The `doomed` notes go, and the quotes of the others are scrubbed. Damaged lines go too."""
+    marks, may_hold_one = {note.mark for note in doomed}, journal.mentioning([note.key for note in doomed])
+
+    def scrubbed(note: Note | None) -> Note | None:
+        if not note or note.mark in marks:
+            return None
+        return replace(note, quote=scrub(note.quote)) if note.quote else note
+
+    def kept() -> Iterator[Change | bytes]:
+        for line in journal.lines(path):
+            if not (has_damage or may_hold_one(line) or b'"quote": ' in line):
+                yield line
+            elif change := journal.parse(line):
+                pairs = ([scrubbed(each.before), scrubbed(each.after)] for each in change.edits)
+                if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests:
+                    yield replace(change, edits=edits)
+
+    if path.exists():
+        journal.rewrite(path, kept())
+
+
+class _Records:
+    """Scrubs JSON."""
+
+    def __init__(self, scrub: Scrub, keys: Collection[str] = (), marks: Collection[str] = ()) -> None:
+        self._scrub, self._marks, self._names = scrub, marks, {*keys, *marks}
+
+    def in_lines(self, text: str) -> str:
+        return "".join(self.in_one(f"{line}\n") if line else "\n" for line in text.removesuffix("\n").split("\n"))
+
+    def in_one(self, text: str) -> str:
+        with suppress(ValueError, RecursionError):
+            clean = self._clean(value := json.loads(text))
+            return text if clean == value else json.dumps(clean) + "\n"
+        # In a damaged record, escapes would hide the words.
+        plain = re.sub(r"\\u([0-9a-f]{4})|\\[nrt]", lambda match: chr(int(match[1] or "20", 16)), text)
+        return text if self._scrub(plain) == plain else ""
+
+    def _clean(self, value: object) -> object:
+        if isinstance(value, dict):
+            kept = ((name, item) for name, item in value.items() if name not in self._marks)
+            return {name: item if name in _OURS else self._clean(item) for name, item in kept}
+        if isinstance(value, list):
+            return [self._clean(item) for item in value if not (isinstance(item, str) and item in self._names)]
+        return value if not isinstance(value, str) else "[redacted]" if value in self._names else self._scrub(value)
+
+
+def _rewrite(path: Path, change: Scrub) -> bool:
+    with suppress(NotewellError):
+        if (old := read_text(path)) and (new := change(old)) != old:
+            write_text(path, new)
+            return True
+    return False
