@@ -1,7 +1,5 @@
 """The words that speak of a credential, of a user's name, or of some `other` thing that a value may be."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 
@@ -9,10 +7,11 @@ from typing import NamedTuple
 _STEMS_AND_WORDS = {
     "pin": ("暗証", r"pin(?! (?:the|it|to|all|\S+ (?:to|at))\b)"),
     "password": (
-        "pas+w(?:or)?[dt]|pass(?:phrase|code|ord)|(?:seed|recovery) phrase|phrase (?:de passe|secrète)|mot de passe"
+        "password(?! (?:policy|field|column|form|manager|hash))|pas+w(?:ort|d)|pasword|pass(?:phrase|code|ord)"
+        "|(?:seed|recovery) phrase|phrase (?:de passe|secrète)|mot de passe|adgangskode|unlock"
         "|kennwort|wachtwoord|contrase[nñ]a|hasł|lösen|парол|şifre|salasan|jelsz|κωδικ|mật khẩu|identified by"
         "|密[码碼]|口令|パスワード|비밀번호|비번|암호|पासवर्ड|รหัส|كلمة (?:ال)?(?:مرور|سر)|باسورد|סיסמ"
-        r"|(?:store|key|require|_| -|,)pass\b|(?<!low-|igh-)\bpass(?= ?[:=]| is | \S*\d\S*[a-z])",
+        r"|(?:store|key|require|_| -|,)pass\b|(?<=[,/] )pass\b|(?<!low-|igh-)\bpass(?= ?[:=]| is )",
         "pwd?|psk|mdp|senha|hesl[oa]|parola[a-zı]*|sandi|clave(?! (?:de )?api| está)",
     ),
     "key": (
@@ -22,7 +21,7 @@ _STEMS_AND_WORDS = {
         "auth(?!0)|authorization|basic|sig|pat|dsn|jwt|t?otp|2fa|cookie|cl[ée]|chave|chiave|klucz|nyckel|jeton|키",
     ),
     "login": (
-        r"cred(?:s|en[tcz])|zugang|anmeld|ログイン|로그인|wi-?fi|wlan|unlock|authenticates? |auth(?=\()",
+        r"cred(?:s|en[tcz])|zugang|anmeld|ログイン|로그인|wi-?fi|wlan|inlog|connecte-|authenticates? |auth(?=\()",
         r"(?:log|sign)\w{0,3}[ -]?(?:in|on|into)(?! is| ?[:=] ?\w+[,\s])|root|sudo|acces+o",
     ),
     "user": (
@@ -30,10 +29,10 @@ _STEMS_AND_WORDS = {
         "user(?:name)?|login|account|admin|usu[aá]rio|utente|utilisateur|alias|name|host|server|ssid",
     ),
     "other": (
-        "(?:public|publishable|primary|foreign|cache|partition|sort|idempotency|gpg|host|site|page|object|s3|kms"
+        "(?:public|publishable|primary|foreign|cache|partition|sort|idempotency|gpg|lock|host|site|page|object|s3|kms"
         '|project)[ _-]?(?:key|token)+|pub_?key|publi[qc]|öffentlich|id(?="? ?:)',
         r"(?:[ug]u|session|client)?ids?|appid(?!=)|tx|sha\d*|md5|h1|hash\w*|commits?|rev|ref|digest|checksum|fingerprint|template"
-        r"|thumbprint|integrity|etag|nonce|state|session|request|trace|build|version|branch|pod|serial|address|cursor"
+        r"|thumbprint|integrity|etag|nonce|state|sess(?:ion|ão)|request|trace|build|version|branch|pod|serial|address|cursor"
         r"|ssh-\w+|base64|alphabet|challenge",
     ),
 }

@@ -1,11 +1,10 @@
 """Secrets that need no cue: vendors' formats, private keys, and the places where a URL or a command has one."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 
 from notewell.privacy.values import Look, look_of
 
@@ -15,9 +14,11 @@ Span = tuple[int, int, str]
 _TOKEN = re.compile(r"(?<![\w.-])_*+((?:\d{8,10}:)?[\w-]{2}[\w.-]{18,}+(?:=[0-9A-F]{8})?)", re.ASCII)
 # The prefixes that detect-secrets does not know.
 _PREFIX = re.compile(
-    r"(?:sk|xai|pplx|xapp|xox[a-z]|GOCSPX|tskey|PMAK|pat-(?:na|eu)1|AGE-SECRET-KEY)-|AIza|ATATT|oy2|ya29\.|hv[sbr]\.|dp\.[ps]t\.|dapi"
-    r"|(?:[sr]k|whsec|gsk|r8|npm|hf|gh[pousr]|github_pat|dckr_pat|do[opr]_v1|shp(?:at|ss)|lin_api|sntry[su]|sbp|glsa|ntn)_"
+    r"(?:sk|xai|pplx|xapp|xox[a-z]|GOCSPX|tskey|PMAK|pat-(?:na|eu)1|AGE-SECRET-KEY)-|AIza|ATATT|oy2|ya29\.|hv[sbr]\."
+    r"|(?:[sr]k|whsec|gsk|r8|npm|hf|github_pat|dckr_pat|do[opr]_v1|shp(?:at|ss)|lin_api|sntry[su]|sbp|glsa|ntn)_|dapi"
 )
+# What a vendor's key looks like when it happens to be easy to say.
+_PREFIXED = re.compile(r"[A-Z\d]{20}|[a-z]{2,5}[-_](?=.*[A-Z]\w?[A-Z])[\w-]{20,}")
 _PRIVATE_KEY = re.compile(
     r"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
     r"(?:(?:\s|\\[rn]|[>\"'+])*+(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,200}+|[A-Za-z0-9+/=]{16,}+))++"
@@ -31,7 +32,8 @@ _PLACES = {
         (r"://[^\s:/@]{0,100}+:([^\s/]{1,200})@[\w\[$<{-]", Look.WORDS),
         (r"://([\w-]{20,200}+)@", Look.HASH),
         (r"(?:hook|/v\d|\bapi\.|rest)[\w./-]{0,100}/(?:bot(?=\d))?((?:\d++:)?[\w-]{16,200}+)(?![.:]\w)", Look.RANDOM),
-        (r"(?:hook[\w./-]{0,100}|/v\d)/([0-9a-f]{32,200}+)(?![./]\w)", Look.HEX),
+        (r"(?i:token|secret|hook)\b[^\n/]{0,80}+//[\w./-]{1,200}/([\w-]{16,200}+)(?![.:]\w)", Look.RANDOM),
+        (r"(?:(?:hook|token)[^\n]{0,100}|/v\d)/([0-9a-f]{32})(?![./]?\w)", Look.HEX),
     ],
     (" -", "a password in a command"): [
         (rf"\b(?:curl|http){_OPTIONS}(?:-u|--user|-a)[ =]?[^\s:]{{0,80}}+:{_WORD}", Look.WORDS),
@@ -39,7 +41,8 @@ _PLACES = {
         (rf"\b(?:sshpass|login|mongo\w*|sqlcmd|(?:un)?zip|7z|mosquitto\w*|U \w+){_OPTIONS}-[pP] ?{_WORD}", Look.NAME),
         (rf"\b(?:(?:redis-cli|ldap\w+){_OPTIONS}-[aw] |htpasswd -\w++ \S{{1,200}}+ \S{{1,80}}+ ){_WORD}", Look.NAME),
     ],
-    (":", "a password after a user's name"): [
+    ("", "a password after a user's name"): [
+        (r"(?<![^\s\"'])[a-z_]{2,30}+[:/]([^\s/:@]{8,40}+)@\w*[(/:A-Z]", Look.CHOSEN),
         (r"(?<!\S)[\w.*-]++:(?:\d++|\*):[\w*-]++:[\w.-]++:(\S++)", Look.WORDS),
         (r"(?<![^\s\"'`])[a-z][\w.@-]{2,40}+:([^\s\"'`:/=]{8,40}+)(?![^\s\"'`])", Look.STRONG),
     ],
@@ -60,9 +63,7 @@ def shaped_secrets(text: str) -> Iterator[Span]:
 def _vendor_of(token: str) -> str | None:
     # Importing detect-secrets is slow, so words and plain hashes do not get that far.
     body = max(re.split(r"[-_.:]", token), key=len)
-    is_made = {look_of(token), look_of(body)} & _MADE or re.fullmatch(
-        r"[A-Z\d]{20}|[a-z]{2,5}[-_](?=.*[A-Z]\w?[A-Z])[\w-]{20,}", token
-    )
+    is_made = {look_of(token), look_of(body)} & _MADE or _PREFIXED.fullmatch(token)
     if not is_made or "xxxx" in token.lower() or "EXAMPLE" in token or re.fullmatch("[0-9a-f-]+", token):
         return None
     known = next((kind for pattern, kind in _vendor_patterns() if pattern.match(token[:400])), None)
@@ -73,7 +74,6 @@ def _vendor_of(token: str) -> str | None:
 def _vendor_patterns() -> list[tuple[re.Pattern[str], str]]:
     """Only the patterns are used: the plugins' own scanning could send a secret to its vendor to verify it."""
     import logging
-    from importlib import import_module
 
     shown_by = warnings.showwarning
     # These are safe on long lines. The others are slow, find what is no secret, or need the library's global settings.

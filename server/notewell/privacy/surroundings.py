@@ -1,7 +1,5 @@
 """Which values are suspect where they stand: the more one looks like a secret, the further off its cue may be."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect
 from collections.abc import Collection, Iterator
@@ -26,6 +24,7 @@ _NEEDED = {
 _REACH = 160
 
 _LETTER = r"0-9A-Za-z\xc0-\u024f\u0400-\u04ff"
+# A run of letters, digits and signs, but no short word, and only up to the next parameter of a URL.
 _VALUE = re.compile(
     rf"(?<![{_LETTER}])(?![A-Za-z]{{0,9}}+[.,:]?(?:\s|$))"
     rf"(?:(?![&?][\w-]{{1,30}}=)[{_LETTER}!#-&(-+\--/?@\[\\^_~]){{4,}}+(?:=++(?![\w\"'$]))?"
@@ -39,8 +38,13 @@ _WIDER = [
 
 _IS = r"(?:is|was|are|be|'s|to|as|ist|lautet|es|est|é|è|är|je|это|是|为|為|改成|は|는|은)(?: now| still| just| jetzt)?"
 _SIGN, _MARKUP = r"(?:::|:=|=>|->|[=:：>|–—]|--body)", r"[\s\"'`*“”‘’«»「」(\]]*+"
-_OF = r"(?:(?:for|of|on|du|del?|für|от)(?: [^\s:]++){1,5}? ?|, it)"
-_LINK = re.compile(rf"(?i)(?:\w{{0,3}}?|(?='s)){_MARKUP}(?:{_OF}?(?:{_IS}:?|{_SIGN}|(?<=')s(?: just)?){_MARKUP})?")
+_FOR = "(?:for|of|on|du|del?|für|от|pentru|do|da)"
+_OF = rf"(?:{_FOR}(?: [^\s:]++){{1,5}}? ?|, it)"
+# All that stands between a cue and its value in `password: X` or "the password for the VPN is X".
+_LINK = re.compile(rf"(?i)\w{{0,3}}?{_MARKUP}(?:{_OF}?(?:{_IS}:?|{_SIGN}|(?<=')s(?: just)?){_MARKUP})?")
+# In "the key for that branch is X", X is the key and not the branch.
+_OWNED = re.compile(rf"(?i)(?: \w+)? {_FOR} [^,;:\n]*?(?: {_IS}|:){_MARKUP}")
+# A value is set forth by what stands before it, or by "is" or "as" after it.
 _INTRODUCED = re.compile(
     rf"(?i)(?:(?<![a-z])(?:{_IS}|with|use|try|type|mit|con|avec)|'s|{_SIGN}| [/-] |[\"'], ){_MARKUP}$"
 )
@@ -48,9 +52,10 @@ _DECLARED = re.compile(rf"(?i){_MARKUP}(?:is|as|als|como|comme|come|ist|es|som) 
 # A host, a user or a product follows these.
 _PLACED = re.compile(rf"(?i)(?<![a-z])(?:on|for|in(?: as)?|at|from|of|an?|the|dem|für|para|van|en|для|в){_MARKUP}$")
 _FUNCTION_WORD = re.compile(
-    r"\b(?:the|and|for|from|with\w*|not|never|only|always|via|per|that|this|when|after|your?|\w{3,}(?:ed|ly)|der|die"
-    r"|und|nicht|por|para|dans|les|in|on|at|to|of|by|as|is|it|a|no)\b"
+    r"\b(?:the|and|for|from|with\w*|not|never|only|always|via|per|that|this|when|your?|\w{3,}(?:ed|ly)|der|die"
+    r"|und|nicht|por|para|dans|les|het|van|in|on|at|to|of|by|as|is|it|a|no)\b"
 )
+_GOES_ON = re.compile(r"_(?!prod|stag|dev|test)[a-z]{4}|[A-Z][a-z]{3}")
 _SENTENCE_END, _CLAUSE_END = re.compile(r"[.!?] |[\n。]"), re.compile(r"(?m)\.? *$|[,.;] | [—–-] ")
 
 
@@ -58,14 +63,15 @@ def suspects(text: str, asked: Collection[str]) -> Iterator[Span]:
     """`asked` has the sorts of credential that the question before this text spoke of."""
     cues = cues_in(text)
     starts = [cue.start for cue in cues]
-    for pattern in (_VALUE, *_WIDER) if cues or asked else (_VALUE,):
+    has_password = "password" in asked or any(cue.sort == "password" for cue in cues)
+    for pattern in (_VALUE, *_WIDER) if has_password else (_VALUE,):
         for match in pattern.finditer(text):
             start, end = _trimmed(text, *match.span())
             place = bisect(starts, start - 1)
             near = [cue for cue in reversed(cues[max(place - 6, 0) : place]) if 0 <= start - cue.end <= _REACH]
             near += [cue for cue in cues[place : place + 4] if 0 <= cue.start - end <= _REACH]
             may_be = near or asked or (pattern is _VALUE and re.search(r"\d", match[0]))
-            if may_be and (kind := _Value(text, start, end).kind(near, asked, is_wide=pattern is not _VALUE)):
+            if may_be and (kind := _Value(text, start, end).kind(near, asked, is_wide=pattern in _WIDER)):
                 yield start, end, kind
 
 
@@ -106,37 +112,30 @@ class _Value:
             return not is_quoted and _FUNCTION_WORD.search(value.lower()) is not None
         if self._look < Look.STRONG and _PLACED.search(self._lead):
             return True
-        if not before:
-            return False
-        cue, between = before[0], self._text[before[0].end : self._start]
-        # In "the password of that account is", the account is not what is named.
-        owned = (each for each in before if each.sort in ("password", "key") and between.strip(" \"'`"))
-        if cue.sort == "user" and all(re.search(r"[,;:\n]", self._text[each.end : cue.start]) for each in owned):
-            return not re.search("[!#$%^&*]", value) and _LINK.fullmatch(between) is not None
-        is_id = len(value) >= 16 and len(between) < 32 and "\n" not in between and not re.search("[!#$%^&*@?]", value)
-        return cue.sort == "other" and bool(is_id or _LINK.fullmatch(between))
+        between = {cue: self._text[cue.end : self._start] for cue in before if cue.sort != "login"}
+        owners = {cue.sort for cue in between if _OWNED.fullmatch(between[cue])} - {"user"}
+        if owners or not between:
+            return owners == {"other"}
+        (cue, gap), has_sign = next(iter(between.items())), re.search("[!#$%^&*]", value)
+        is_id = cue.sort == "other" and len(value) >= 16 and len(gap) < 32 and "\n" not in gap
+        return cue.sort in ("user", "other") and not has_sign and bool(is_id or _LINK.fullmatch(gap))
 
     def _closeness(self, cue: Cue) -> int:
-        text, start, end = self._text, self._start, self._end
-        is_before, ends_clause = cue.start < start, _CLAUSE_END.match(text, end) is not None
-        between = text[cue.end : start] if is_before else text[end : cue.start]
+        text, is_before = self._text, cue.start < self._start
+        between = text[cue.end : self._start] if is_before else text[self._end : cue.start]
         if is_before and _LINK.fullmatch(between):
-            return _LINKED if between.strip() or ends_clause or not text[start].isalpha() else _SET_FORTH
-        is_declared, is_alone = _DECLARED.match(text, end), ends_clause and not re.search(r"\w", self._lead)
-        is_next = is_before and re.fullmatch(r"\W{1,3}\w+ ", between) and self._look <= Look.HEX
-        is_set_forth = bool(_INTRODUCED.search(self._lead) or is_declared or is_alone or is_next)
+            return _LINKED
+        is_alone = _CLAUSE_END.match(text, self._end) and not re.search(r"\w", self._lead)
+        is_set_forth = bool(_INTRODUCED.search(self._lead) or _DECLARED.match(text, self._end) or is_alone)
         is_apart = _SENTENCE_END.search(between.strip()) is not None
-        if self._look in (Look.NAME, Look.CHOSEN):
-            # Such a value is more often a name, so its cue must lead up to it, and be no part of `password_policy`.
-            follows = not is_before and ("," in between or is_apart or not (is_set_forth or " " not in between.strip()))
-            is_far = not is_set_forth and (is_apart or between.count(" ") > 5)
-            if follows or is_far or re.match(r"_(?!prod|stag|dev|test)[a-z]{4}|[A-Z][a-z]{3}", between):
-                return 0
-        if not is_apart:
+        # Such a value is more often a name, so its cue must lead up to it, and be no part of `password_policy`.
+        if self._look in (Look.NAME, Look.CHOSEN) and (_GOES_ON.match(between) or not (is_before or is_set_forth)):
+            return 0
+        if not is_apart or ("|" in self._lead and between.count("\n|") == between.count("\n")):
             return _SENTENCE + is_set_forth
         lines = len(re.findall(r"\n[^\n]*\w", f"{between}x"))
-        is_in_table = "|" in self._lead and between.count("\n|") == between.count("\n")
-        return _SET_FORTH if is_in_table else (_NEAR + is_set_forth) * (lines <= 1 + is_set_forth)
+        is_far = lines > 1 + is_set_forth or (self._look == Look.CHOSEN and not is_before)
+        return 0 if is_far else _NEAR + is_set_forth
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

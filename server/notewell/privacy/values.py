@@ -1,7 +1,5 @@
 """What a value looks like by itself, whatever stands around it."""
 
-from __future__ import annotations
-
 import re
 from enum import IntEnum
 
@@ -12,11 +10,11 @@ class Look(IntEnum):
     PLAIN = 0  # A word, an identifier, a placeholder, a path, a piece of code or a technical term.
     WORDS = 1  # copper-otter-lantern, pebblewalnut
     NUMBER = 2  # 482913
-    HASH = 3  # As long as a commit's hash, or a UUID. Some services' keys look the same.
+    HASH = 3  # As long as a SHA-1 or SHA-256 hash, or a UUID. Some services' keys look the same.
     HEX = 4
     NAME = 5  # hunter2, but just as well node18.
     CHOSEN = 6  # Lighthouse_63, soleil2024
-    STRONG = 7  # winter!2026, k1ttyH4wk
+    STRONG = 7  # winter!2026, Xk29fjq0L
     RANDOM = 8
     UNMISTAKABLE = 9  # Tr0ub4dor&3, or a long run of digits and letters in both cases.
 
@@ -25,48 +23,56 @@ _STAND_IN = re.compile(
     r"(?i)\.\.\.|x{4}|\*{3}|redacted|placeholder|example|change_?me|[_-]here$|12345678|abcdefg|abc123"
     r"|^(?:your|my|the|some|insert|replace|dummy|fake|sample)[_-]"
 )
-# These may have a random part: a file, a path, a variable, a hash that names its method, an id that names its kind.
+# These may have a random part.
 _NAMED = re.compile(
-    r"[\w*]\.(?:[a-z]{2,3}|json|ya?ml|html|toml|parquet|local)$|^[\w.~@/-]*/[a-z.]{3,}/|\$\{|\$\([a-z]|://|^\$\w+\$|^sha\d+-"
-    r"|^(?:pk|price|prod|cus|acct|req|msg|toolu|call|run|ses|session|evt|user|org|sub|pi|ch|cs)_|^age1|^\d{4}-\d\d-\d\d"
-    r"|^(?:[A-Za-z0-9]+[-/@]){2,}[0-9a-f]{32,}$|^arn:|(?i:sha\d+:)|^i-0|%3A%2F|\.[a-z]{3,}\(|[a-z]\$\d$"
+    r"""(?x)
+    [\w*]\.(?:[a-z]{2,3}|json|ya?ml|html|toml|parquet|local)$|^[\w.~@/-]*/[a-z.]{3,}/|://|%3A%2F  # a file or a URL
+    |\$\{|\$\([a-z]|\.[a-z]{3,}\(|[a-z]\$\d$|^\d{4}-\d\d-\d\d  # a variable, a call or a time
+    |^\$\w+\$|(?i:sha\d+[-:])|^(?:[A-Za-z0-9]+[-/@]){2,}[0-9a-f]{32,}$  # a hash, or a name that ends in one
+    |^(?:pk|price|prod|cus|acct|req|msg|toolu|call|run|ses|session|evt|user|org|sub|pi|ch|cs)_|^age1|^arn:|^i-0  # an id
+    """
 )
 _CODE = re.compile(
     r"""(?x)
-    (?:\$env:|%[({s]|[<{\[]|\#\{|~[/\d]|\.{1,2}[/\\]|\\\w|--?[A-Za-z]|\$[A-Z_]+/).*|.*-\$
-    |\$[A-Z_]+\d*|\$[a-z_]+(?:[A-Z][a-z]+)*\d?|%\w+%|\#[\da-fA-F]+|[A-Z][A-Z0-9]*(?:[_#][A-Z0-9-]+)+=?|[A-Z]+-[A-Z]*\d+[A-Z]?
-    |(?:[a-z_][\w.]*|[A-Z][A-Za-z.]*)[(\[](?:&?[\w.$-]*|.*[)\]].*)|\*[\w.-]+\*|(?:Ctrl|Cmd|Alt)\+.*|[0-9a-f]{7,12}|(?:[0-9a-f]{2,4}[-:]){3}.*
-    |[a-z][a-z0-9.+_-]*@[a-z][a-z0-9]*(?:[.-][a-z0-9]+)+|[A-Za-z/@-]+@v?\d{1,2}|[\w-]+/[\w-]+@\w+
-    |[A-Za-z_]\w+(?:(?:\??\.|::|->)[A-Za-z_]{2,}(?:\d{1,3}[A-Za-z_]+)?)+!?|[A-Za-z]*[a-z](?:V\d|2FA|OAuth2|256)[A-Za-z]*
-    |[\w@./^~-]*\d\.\d[\w.+-]*|[\d\W]+
+    (?:\$env:|%[({s]|[<{\[]|\#\{|~[/\d]|\.{1,2}[/\\]|\\\w|--?[A-Za-z]|\$[A-Z_]+/).*|.*-\$  # a template, path or flag
+    |\$[A-Z_]+\d*|\$[a-z_]+(?:[A-Z][a-z]+)*\d?|%\w+%|[A-Z][A-Z0-9]*(?:[_#][A-Z0-9-]+)+=?  # a variable
+    |[a-z]+_(?:pass\w*|pwd|key)\d|[A-Za-z]*[a-z](?:V\d|2FA|OAuth2|256)[A-Za-z]*  # an identifier with a digit
+    |(?:[a-z_][\w.]*|[A-Z][A-Za-z.]*)[(\[](?:&?[\w.$-]*|.*[)\]].*)|\*[\w.-]+\*  # a call or a pattern
+    |[A-Za-z_]\w+(?:(?:\??\.|::|->)[A-Za-z_]{2,}(?:\d{1,3}[A-Za-z_]+|(?<=v)\d)?)+!?  # an attribute
+    |\#[\da-fA-F]+|[A-Z]+-[A-Z]*\d+[A-Z]?|[0-9a-f]{7,12}|(?:[0-9a-f]{2,4}[-:]){3}.*  # a ticket or a short hash
+    |[a-z][a-z0-9.+_-]*@[a-z][a-z0-9]*(?:[.-][a-z0-9]+)+|(?:Ctrl|Cmd|Alt)\+.*  # an address or a shortcut
+    |[A-Za-z/@-]+@v?\d{1,2}|[\w-]+/[\w-]+@\w+|[\w@./^~-]*\d\.\d[\w.+-]*|[\d\W]+  # a version or a number
     """
 )
 _TERM = re.compile(
-    r"(?i)(?:argon2|[bs]crypt|pbkdf2|(?:hmac)?sha-?\d|md5|base(?:32|58|64)|utf-?\d|(?:aes|rsa|gpt)-?\d|scram|[hrep]s\d{3}|ed25519"
-    r"|x509|pkcs|oauth|[12]fa|1password|auth0|fido|wpa\d|ipv\d|tls|ntlm|u?int\d|n?varchar|win32|(?:arm|amd)64)[\w!/-]{0,16}"
-    r"|(?:windows|android|ios|office|microsoft|outlook|ubuntu|debian|python|node|java|postgres|php|erc|stm|esp)\d\w*"
+    r"(?i)(?:argon2|[bs]crypt|pbkdf2|(?:hmac)?sha-?\d|md5|base(?:32|58|64)|(?:utf|aes|rsa|gpt)-?\d|scram|[hrep]s\d{3}"
+    r"|ed25519|x509|pkcs|oauth|[12]fa|1password|auth0|fido|(?:wpa|ipv|u?int)\d|tls|ntlm|n?varchar)[\w!/-]{0,16}"
+    r"|(?:win(?:dows)?|a[rm][md]|android|ios|office|microsoft|outlook|ubuntu|python|node|java|postgres|erc|stm)\d\w*"
     r"|\d+[+-]?(?:bits?|bytes?|chars?|characters?|digits?|days?|hours?|min|[a-z]{1,2})"
 )
 _HEX = re.compile(r"(?:0x|[A-Za-z]{1,10}[-_])?(?=.{0,20}\d)([0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){2}[0-9a-fA-F-]*+)")
 # A name has few runs of one case and few letters that are hard to say, and a random string has many of both.
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d{1,4}")
 _HARD = re.compile(r"[^aeiouy\d]{2}(?=[^aeiouy\d]{2})|[qxzj][^aeiouy\d]|[^aeiouy\d][qxzjv]")
+# How hosts, users and products are named: web01, j.doe2, api-v2, RE2-fast.
 _NAME = re.compile(
     r"\D{1,7}\d{1,3}|.{,7}|.*-v\d+|[a-z_-]+0\d|[a-z]\.\w+|[A-Z\d]+\W.*|(?:[A-Z][a-z]+){2,}\d"
     r"|(?![a-z]{5,}-[a-z-]{8,}\d+$)[a-z\d]+(?:-[a-z\d]+|(?:[-_.][a-z\d]+){2,})"
 )
 _CAMEL_CASE = re.compile(r"[a-z]*(?:[A-Z](?=[a-z]{0,2}[aeiouy])[a-z]{2,}+){3,}(?:V?\d)?")
 _SIGN = re.compile(r"[!#$%^&*@?~]")
-_DIGITS_FOR_LETTERS = re.compile(r"[A-Za-z][013457@$]{1,2}(?=[a-z])")
-_ENDING = re.compile(r"(?:ed|ing|ive|[ai]ble|al|ly|ry|ss|ful|ous|nt|ions?|ty|[iu]re|ich?|[ae]n|[el]rt|[aio]|[adt]e)$")
+# How an ordinary word ends. A long one that ends otherwise is several in one.
+_ENDING = re.compile(
+    r"(?:ed|ing|ive|[ai]ble|al|ly|ry|ss|ful|ous|nt|ions?|ty|[iu]re|ich?|[ae]n|[el]rt|[aio]|[acdstz]e|or|ist|ies|ers)$"
+)
 
 
 def look_of(value: str) -> Look:
     value = value[:400]
-    if len(value) < 4 or value.isdigit():
-        return Look.NUMBER if 4 <= len(value) <= 12 else Look.PLAIN
+    if len(value) < 4 or re.fullmatch(r"\d+|(?:\d{6}-){7}\d+", value):
+        return Look.NUMBER if 4 <= len(value) <= 12 else Look.HEX if len(value) >= 20 else Look.PLAIN
     if digits := _HEX.fullmatch(value):
-        is_hash = "-" in digits[1] or len(digits[1]) == 40 or len(digits[1]) < 32
+        is_hash = "-" in digits[1] or len(digits[1]) in (40, 64) or len(digits[1]) < 32
         return Look.PLAIN if len({*value}) < 7 else Look.HASH if is_hash else Look.HEX
     words = re.split(r"[-_./\\+=: ]+", value.strip("_"))
     longest = max(words, key=len)
@@ -78,6 +84,8 @@ def look_of(value: str) -> Look:
     if is_random and " " not in value and len(longest) >= (16 if is_code else 12 if value.islower() else 6):
         is_plain_to_see = _has_all(longest) and ((is_long and len(value) >= 30) or _SIGN.search(value))
         return Look.UNMISTAKABLE if is_plain_to_see else Look.RANDOM
+    if len(value) >= 12 and len({*_SIGN.findall(value)}) > 1 and _is_jumble(value) and " " not in value:
+        return Look.STRONG
     if is_code or (re.search(r"[/\\\[|]|\*\*|\.\*", value) and not (_is_jumble(longest) and _has_all(longest))):
         return Look.PLAIN
     return _with_digits(value, longest) if re.search(r"\d", value) and " " not in value else _in_letters(value, words)
@@ -85,7 +93,7 @@ def look_of(value: str) -> Look:
 
 def _in_letters(value: str, words: list[str]) -> Look:
     if len(words) == 1 and _is_jumble(value) and not (value.islower() or value.isupper()):
-        return Look.CHOSEN
+        return Look.CHOSEN if len(value) >= 12 else Look.NAME
     if len(value) >= 9 and re.fullmatch(r"\w+(?:[!#$%^&@]+\w\w+)+!?|\w*[a-z][A-Z]\w+!", value):
         return Look.NAME
     is_glued = len(value) >= 11 and re.fullmatch("[a-z]+(?:-[a-z]{4,})?", value) and not _ENDING.search(value)
@@ -95,11 +103,10 @@ def _in_letters(value: str, words: list[str]) -> Look:
 def _with_digits(value: str, longest: str) -> Look:
     is_mixed = _has_all(longest) or len(re.findall(r"\d+", longest)) > 2
     is_jumble = is_mixed and _is_jumble(longest) and not re.fullmatch(r"[A-Za-z]{,10}\d{1,2}[A-Z]?", value)
-    if len(value) >= 8 and (is_jumble or _SIGN.search(value) or len(_DIGITS_FOR_LETTERS.findall(value)) > 1):
+    if len(value) >= 8 and (is_jumble or _SIGN.search(value)):
         return Look.UNMISTAKABLE if _has_all(longest) and _SIGN.search(value) and len(value) >= 9 else Look.STRONG
-    if len(value) < 6:
-        return Look.PLAIN
-    return Look.NAME if value.isupper() or len(longest) < 5 or _NAME.fullmatch(value) else Look.CHOSEN
+    is_name = value.isupper() or len(longest) < 5 or _NAME.fullmatch(value)
+    return Look.PLAIN if len(value) < 6 else Look.NAME if is_name else Look.CHOSEN
 
 
 def _has_all(word: str) -> bool:
@@ -109,7 +116,7 @@ def _has_all(word: str) -> bool:
 def _is_jumble(value: str) -> bool:
     runs = _RUN.findall(value)
     pieces = len(runs) + sum(len(_HARD.findall(run.lower())) for run in runs)
-    shortest, most = (6, 3) if re.search(r"\d", value) else (12, 2.8)
+    shortest, most = (6, 3) if re.search(r"\d", value) else (8, 2.9)
     if len(value) < shortest or len(re.findall("[A-Za-z]", value)) < 4 or _CAMEL_CASE.fullmatch(value):
         return False
     return len("".join(runs)) < most * pieces
