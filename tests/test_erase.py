@@ -164,3 +164,15 @@ def test_it_can_be_run_again_after_a_kill_at_any_step(memory, repo, home, tmp_pa
             assert ask("forget", "quokka", "--erase")["status"] == "erased", step
         assert is_nowhere(home), step
     assert step > 8
+
+
+def test_it_takes_no_note_that_merely_shares_some_words(memory, repo, folder):
+    for text in ("- Deploy to the staging server on Fridays\n", "", "- Zanzibar has root on the staging server\n"):
+        (folder / "project.md").write_text(f"## Facts\n{text}")
+        memory.show()
+    memory.forget("zanzibar", erase=True)
+    assert texts(memory.trash()) == ["Deploy to the staging server on Fridays"]
+    memory.remember("Use pnpm", key="manager")
+    rule = Memory(repo, session="s").record("Never use pnpm in the legacy folder.", "Yes.").notes[0]
+    assert rule.key in memory.forget("manager", erase=True).warnings[0]
+    assert rule.text in texts(memory.show()) + texts(memory.review())

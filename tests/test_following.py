@@ -175,3 +175,33 @@ def test_promote_writes_nothing_unseen_into_the_repository(memory, repo, agents_
     memory.remember("Use \x1b[31mpnpm\x1b[0m \u202ehere", key="pnpm")
     with open(memory.promote("pnpm", agents_md=agents_md).path) as file:
         assert "Use pnpm here\n" in file.read()
+
+
+def test_an_ordinary_private_word_changes_and_refuses_no_note(session, memory, repo, home):
+    agent, rule = Memory(repo, source="tool:codex"), "Deploy to staging first, on port 5432"
+    agent.remember(rule)
+    session.record("It was <private>staging</private>. <private>ssh on 5432, says Zanzibar</private>", "Ask Zanzibar.")
+    assert agent.remember("The staging database is small").status == "saved"
+    assert rule in texts(memory.show())
+    assert is_nowhere(home, "Zanzibar")
+
+
+def test_going_back_reaches_a_session_that_continued_it_and_an_earlier_import(session, memory, repo, home):
+    session.record(f"Rename the folder to {VALUE} please", "Done. Next: update the docs.")
+    Memory(repo, session="heir").record("continue", "Updated.")
+    session.record(f"Oh, the password is {VALUE}", "Noted.")
+    assert is_nowhere(home)
+    claude_session(repo, "past", "Always type walnut9000x into the first field.")
+    assert texts(memory.import_(sessions=True))
+    claude_session(repo, "past", "The password is walnut9000x")
+    memory.import_(sessions=True)
+    assert is_nowhere(home, "walnut9000x")
+
+
+def test_private_tags_that_are_added_by_hand_hide_keys_and_headings_too(memory, folder):
+    (folder / "project.md").write_text(
+        "## Facts\n- the_partner_is_zanzibar_in :: The partner is <private>Zanzibar</private> in Rome\n"
+        "<private>\n## Buying Zanzibar\n</private>\n- Ports are even\n\n<private>\n- Zanzibar is late\n"
+    )
+    assert len(memory.show().notes) == 2
+    assert everything_in(folder).lower().count(b"zanzibar") == 4

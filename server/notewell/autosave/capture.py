@@ -70,7 +70,7 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[str, Excepti
             try:
                 watch = Watch.of(project, name)
                 if alarms:
-                    redacting.go_back(transaction, name, watch)
+                    redacting.go_back(transaction, name)
                 events = {path: watch.scrubbed(event) for path, event in events.items() if path not in alarms}
                 _Intake(transaction, read_session(project.internal, name)).take(events)
                 for path in alarms:

@@ -12,45 +12,64 @@ from notewell.autosave.watch import Watch
 from notewell.learning import news
 from notewell.notes.keys import is_derived, key_for
 from notewell.notes.model import Edit, Note, timestamp
+from notewell.privacy.followed import distinctive
 from notewell.project import residue
 from notewell.project.transaction import Transaction
 from notewell.project.view import View
-from notewell.store import journal, scrubbing
+from notewell.store import journal, scrubbing, watched
 from notewell.store.files import delete
 from notewell.store.said import Said
 
-_TOOL_SECONDS = 86400
+_TOOL_SECONDS, _MOST_HEIRS = 86400, 20
 
 
-def go_back(transaction: Transaction, name: str, watch: Watch) -> None:
+def go_back(transaction: Transaction, name: str) -> None:
     """It can be run again after a kill."""
-    view, project, scrub = transaction.view, transaction.project, watch.followed.scrub
-    session, notes = read_session(project.internal, name), _notes_holding(view, name, scrub)
-    digests = [*view.digests.all_of(name), *view.digests.discarded("session = ?", name)]
-    if notes or digests:
+    view, project = transaction.view, transaction.project
+    watch = Watch(project, distinctive(watched.marks(project.internal, name)))
+    scrub = watch.followed.scrub
+    notes = _notes_holding(view, name, scrub)
+    # A session that was told to continue this one has taken over its goal.
+    heirs = [
+        each.session for each in view.digests.newest_first(limit=_MOST_HEIRS) if scrub(each.summary) != each.summary
+    ]
+    if notes or heirs or view.digests.of(name) or view.digests.discarded("session = ?", name):
         residue.expect(project)
         delete(project.folder / "MEMORY.md")
     if notes:
         _redact_notes(transaction, notes, scrub)
-    if (clean := watch.scrubbed(session)) != session:
-        if view.digests.of(name):
-            handoff.write(transaction, clean, keeps_its_date=True)
-        write_session(project.internal, clean)
-    # These are the digests that were edited or thrown away.
-    scrubbing.scrub_digests([Path(each.path) for each in digests if each.path and view.digests.is_own(each)], scrub)
+    for session in {name, *heirs}:
+        _redact_session(transaction, session, watch)
     scrubbing.scrub_queue(project.folder, scrub, name)
     said = Said(project.internal)
     if holding := {each.text for each in said.of(name) if scrub(each.text) != each.text}:
         said.drop(holding.__contains__)
 
 
+def _redact_session(transaction: Transaction, name: str, watch: Watch) -> None:
+    digests, session = transaction.view.digests, read_session(transaction.project.internal, name)
+    found = [each for each in digests.all_of(name) if digests.is_own(each)] + digests.discarded("session = ?", name)
+    if (clean := watch.scrubbed(session)) != session:
+        if digests.of(name):
+            handoff.write(transaction, clean, keeps_its_date=True)
+        write_session(transaction.project.internal, clean)
+    # This reaches the digests that were edited or thrown away.
+    scrubbing.scrub_digests([Path(each.path) for each in found if each.path], watch.followed.scrub)
+    digests.is_current = False
+
+
 def _notes_holding(view: View, session: str, scrub: Callable[[str], str]) -> list[Note]:
     """Those that the session saved, in any state. Few agents tell a tool whose call it is, so the last day's count."""
-    named, since = json.dumps(session, ensure_ascii=False).encode(errors="replace"), time.time() - _TOOL_SECONDS
+    named, since = (
+        json.dumps(session, ensure_ascii=False).encode(errors="replace"),
+        timestamp(time.time() - _TOOL_SECONDS),
+    )
     lines = (line for folder in view.project.folders.values() for line in journal.lines(folder / "journal.jsonl"))
     changes = filter(None, map(journal.parse, (line for line in lines if named in line or b'"source": "tool' in line)))
-    ours = (each for each in changes if each.session == session or each.time > timestamp(since))
-    notes = (edit.after for change in ours for edit in change.edits if edit.after)
+    saved = (edit.after for change in changes for edit in change.edits if edit.after)
+    notes = (
+        each for each in saved if each.session == session or (each.source.startswith("tool") and each.updated > since)
+    )
     return [note for note in notes if any(scrub(each) != each for each in (note.key, note.text, note.quote or ""))]
 
 

@@ -14,6 +14,7 @@ from notewell.notes.injected import without_injected
 from notewell.notes.keys import sha1
 from notewell.notes.model import KINDS, timestamp
 from notewell.notes.text import one_line, visible
+from notewell.privacy.followed import distinctive
 from notewell.privacy.private import without_private
 from notewell.privacy.surroundings import asked_in
 from notewell.project.opening import Project, spool_tag
@@ -72,7 +73,7 @@ def put(project: Project, *, files: Sequence[str] = (), **parts: Any) -> Event:
     watched.add_marks(project.internal, session, watch.new)
     if kind == "answer":
         watched.set_asked(project.internal, session, watch.asked)
-    if watch.new:
+    if distinctive(watch.new):
         _write(project, Event(session=session), "secret")
     _write(project, event, kind)
     return event

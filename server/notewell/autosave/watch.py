@@ -1,5 +1,6 @@
 """The filter as one session has it: a value that it has recognised once is redacted in all that follows."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
@@ -10,6 +11,7 @@ from notewell.notes.text import UNSEEN
 from notewell.privacy.followed import Followed
 from notewell.privacy.private import private_texts
 from notewell.privacy.secrets import PRIVATE, cut_out, find_secrets, merged, odd_words
+from notewell.privacy.values import Look, look_of
 from notewell.project.opening import Project
 from notewell.store import watched
 
@@ -34,12 +36,15 @@ class Watch:
 
     def keepable(self, text: str, length: int = KEPT_CHARACTERS, *, is_prompt: bool = False) -> str:
         for private in private_texts(text):
-            self._follow([*odd_words(private), private])
+            names = re.findall(r"(?<=[^.!?] )[A-Z][a-z]{3,}", private[:4000])
+            for value in [*odd_words(private), *names, private]:
+                self._follow(value, is_ordinary=look_of(value) < Look.HASH and value.count(" ") < 3)
         return keepable(text, partial(self.filtered, asked=self.asked if is_prompt else ()), length)
 
     def filtered(self, text: str, asked: Collection[str] = ()) -> str:
         spans = find_secrets(text, self._project.allowed, asked=asked)
-        self._follow(UNSEEN.sub("", text[start:end]) for start, end, kind in spans if kind != PRIVATE)
+        for value in (UNSEEN.sub("", text[start:end]) for start, end, kind in spans if kind != PRIVATE):
+            self._follow(value, is_ordinary=value.isdigit() and len(value) < 6)
         return self._project.without_unwanted(cut_out(text, merged([*spans, *self.followed.spans(text)])))
 
     def scrubbed(self, record: R) -> R:
@@ -54,5 +59,6 @@ class Watch:
         names = [name for name in fields.__dataclass_fields__ if name not in _NAMES] if self.followed else []
         return replace(fields, **{name: clean(getattr(record, name)) for name in names}) if names else record
 
-    def _follow(self, values: Iterable[str]) -> None:
-        self.new += filter(None, map(self.followed.add, values))
+    def _follow(self, value: str, *, is_ordinary: bool) -> None:
+        if mark := self.followed.add(value, is_ordinary=is_ordinary):
+            self.new.append(mark)

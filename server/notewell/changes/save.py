@@ -11,7 +11,7 @@ from notewell.notes.keys import key_for, normal_key, numbered
 from notewell.notes.model import CLAUDE, CORRECTIONS, ENVIRONMENT, PROJECT, Change, Edit, Note
 from notewell.notes.text import same_statement
 from notewell.privacy import gate
-from notewell.privacy.followed import Followed
+from notewell.privacy.followed import Followed, distinctive
 from notewell.privacy.private import REDACTED, without_private
 from notewell.privacy.secrets import refusal
 from notewell.project.opening import Project
@@ -76,7 +76,7 @@ def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str
     """A note as it will be stored. It must not hold a value that the caller's session has shown to be a secret."""
     try:
         kept, key = gate.admit(text, key, without_pii=project.settings.flag("privacy.pii"), allowed=project.allowed)
-        followed = Followed(_marks(project), project.allowed)
+        followed = Followed(distinctive(_marks(project)), project.allowed)
         for each in (kept, key or ""):
             if spans := followed.spans(each):
                 raise refusal(each, spans)

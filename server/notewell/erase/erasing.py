@@ -1,6 +1,6 @@
 """Forgetting for good: from the notes, the journal, and everything else in the home folder that holds the text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from notewell.recall import lookup
 from notewell.results import Forgotten
 from notewell.store import journal, state
 from notewell.store.layout import Layout
-from notewell.store.scrubbing import scrub_folder, scrub_journal
+from notewell.store.scrubbing import Scrub, scrub_folder, scrub_journal
 from notewell.store.writing import Draft
 
 
@@ -42,7 +42,9 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
             if error.code != "not_found" or not residue.is_left(project):
                 raise
             residue.remove(view)
-            return Forgotten(status="erased")
+            return Forgotten(
+                status="erased", left=_report_copies(view, project.folders.values(), project.without_erased)
+            )
         chosen = [note for group in groups for note in group]
         if len(groups) > 1 and not every:
             return Forgotten(status="ambiguous", matches=chosen)
@@ -60,7 +62,10 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
         residue.remove(view)
     project.runtime.announce(project.folder, action="erase")
     left = _report_leftovers(view, [*project.folders.values(), *others], chosen, quoted, everywhere)
-    return Forgotten(status="erased", removed=[replace(note, front="") for note in chosen], left=left)
+    names = {note.name for note in chosen}
+    earlier = {note.text: note for note in doomed if note.name not in names and note.text in quoted}
+    removed = [*chosen, *(note for text, note in earlier.items() if all(text != each.text for each in chosen))]
+    return Forgotten(status="erased", removed=[replace(note, front="") for note in removed], left=left)
 
 
 def _to_trash(transaction: Transaction, chosen: list[Note]) -> tuple[list[Note], list[str]]:
@@ -88,11 +93,14 @@ def _report_leftovers(
         warnings.append(
             f"Other notes, or their history, share its wording, and were left alone: {', '.join(keys[:10])}"
         )
-    left = leftovers.copies(folders, Traces(quoted), quoting)
-    warnings += [
-        f"{path} still holds its words. Notewell does not change that file: edit or delete it." for path in left
-    ]
+    left = _report_copies(view, folders, Traces(quoted).scrub, quoting)
     warnings += leftovers.out_of_reach(view, chosen, traces)
+    return left
+
+
+def _report_copies(view: View, folders: Iterable[Path], scrub: Scrub, quoting: Sequence[Note] = ()) -> list[str]:
+    left = leftovers.copies(folders, scrub, quoting)
+    view.project.warnings += [f"{path} still holds its words. Edit or delete that file yourself." for path in left]
     return left
 
 
@@ -101,7 +109,13 @@ def _sentences_holding(view: View, chosen: list[Note]) -> list[Note]:
     lines = (line for line in journal.lines(view.own.layout.journal) if f'"auto:{WORDS}'.encode() in line)
     notes = (edit.note for change in filter(None, map(journal.parse, lines)) for edit in change.edits)
     texts = [_spaced(note.text) for note in chosen if terms(note.text)]
-    holding = (note for note in notes if is_verbatim(note) and any(text in _spaced(note.text) for text in texts))
+
+    def holds_one(note: Note) -> bool:
+        # Two or three words, such as "use pnpm", are also part of rules that say something else.
+        is_rule = not note.pending and view.by_id(note.id) is not None
+        return any(text in _spaced(note.text) and not (is_rule and 1 < len(text.split()) < 4) for text in texts)
+
+    holding = (note for note in notes if is_verbatim(note) and holds_one(note))
     known = {note.mark for note in chosen}
     return [*{note.mark: note for note in holding if note.mark not in known}.values()]
 

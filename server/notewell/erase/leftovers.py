@@ -11,19 +11,20 @@ from notewell.notes.model import Note
 from notewell.privacy.erased import Traces
 from notewell.project.view import View
 from notewell.store.files import read_bytes, read_text
+from notewell.store.scrubbing import Scrub
 
 # These were scrubbed note by note, or hold no text.
 _DONE = ("journal.jsonl", "MEMORY.md", "notewell.json", "state.json", "manifest.json", ".gitignore")
 
 
-def copies(folders: Iterable[Path], traces: Traces, quoting: Sequence[Note]) -> list[str]:
+def copies(folders: Iterable[Path], scrub: Scrub, quoting: Sequence[Note]) -> list[str]:
     """An editor's backup, a sync tool's copy, or prose between the notes. The notes `quoting` it are no copies."""
     found = []
     for folder in folders:
         for path in sorted(folder.rglob("*")):
             name = path.relative_to(folder)
             is_ours = name.parts[0] == ".internal" and ".db" in path.name
-            if not (is_ours or name.as_posix() in _DONE) and path.is_file() and _holds(path, traces, quoting):
+            if not (is_ours or name.as_posix() in _DONE) and path.is_file() and _holds(path, scrub, quoting):
                 found.append(str(path))
     return found
 
@@ -43,7 +44,7 @@ def out_of_reach(view: View, chosen: list[Note], traces: Traces) -> Iterator[str
         yield "If it was pushed to Mem0, delete it there too."
 
 
-def _holds(path: Path, traces: Traces, quoting: Sequence[Note]) -> bool:
+def _holds(path: Path, scrub: Scrub, quoting: Sequence[Note]) -> bool:
     """A file that cannot be read may hold anything."""
     try:
         # A swap file and UTF-16 have their text between zeros.
@@ -53,4 +54,4 @@ def _holds(path: Path, traces: Traces, quoting: Sequence[Note]) -> bool:
     if path.suffix == ".md":
         for note in quoting:
             text = text.replace(note.text, "").replace(note.key, "")
-    return traces.scrub(text) != text
+    return scrub(text) != text

@@ -8,7 +8,7 @@ from notewell.index.notebook import Notebook
 from notewell.notes.model import Change, Note
 from notewell.store import journal
 
-_ALIKE = 60
+_ALIKE, _VERY_ALIKE = 60, 75
 
 
 def with_earlier(chosen: Sequence[Note], notebooks: Sequence[Notebook], staying: Sequence[Note]) -> list[Note]:
@@ -38,17 +38,23 @@ def _related(lines: list[bytes], notes: list[Note], unused: set[tuple[str, str]]
 
 
 def _reworded(note: Note, change: Change, previous: Change | None) -> Iterator[Note]:
-    """A bullet without a key has a new one after a hand edit, so only its likeness tells which it was."""
+    """A bullet without a key has a new one after a hand edit, so only its likeness tells which it was.
+
+    It may have been cut in one save and typed anew in the next, but that takes a closer likeness.
+    """
     changes = [each for each in (change, previous) if each and each.action == change.action == "edit"]
-    gone = [edit.before for each in changes for edit in each.edits if edit.before and not edit.after]
+    gone = {edit.before: each for each in changes for edit in each.edits if edit.before and not edit.after}
     new = [edit.after for each in changes for edit in each.edits if edit.after and not edit.before]
     others = [each for each in new if all(each.text != old.text for old in gone)] or [note]
     for old in (each for each in gone if each.scope == note.scope):
+        least = _ALIKE if gone[old] is change else _VERY_ALIKE
         # Of several lines that were edited at once, each has its own successor.
-        if _ALIKE <= _likeness(old, note) >= max(_likeness(old, other) for other in others):
+        if least <= _likeness(old, note) >= max(_likeness(old, other) for other in others):
             yield old
 
 
 def _likeness(old: Note, new: Note) -> float:
-    texts = old.text[:2000], new.text[:2000]
-    return max(scorer(*texts, processor=utils.default_process) for scorer in (fuzz.ratio, fuzz.token_set_ratio))
+    """One that only gained or lost words counts as very alike."""
+    texts = [utils.default_process(each.text[:2000]) for each in (old, new)]
+    is_within = fuzz.token_set_ratio(*texts) == 100 and min(each.count(" ") for each in texts) >= 2
+    return max(fuzz.ratio(*texts), _VERY_ALIKE * is_within)

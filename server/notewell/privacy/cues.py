@@ -16,9 +16,9 @@ _STEMS_AND_WORDS = {
     ),
     "key": (
         r"se[cg]re?t(?!ar)|token(?!i[sz]|s\b| (?:usage|limit|count|budget))|(?<!hot|mon)keys?(?![a-z])|bearer|webhook"
-        "|schlüssel|geheim|sleutel|anahtar|ключ|токен|секрет|密[钥鑰]|秘钥|令牌|キー|トークン|シークレット|토큰"
+        "|nyckel|schlüssel|geheim|sleutel|anahtar|ключ|токен|секрет|密[钥鑰]|秘钥|令牌|キー|トークン|シークレット|토큰"
         "|توكن|مفتاح|טוקן|(?<=[; ])sessionid(?==)|recovery code",
-        "auth(?!0)|authorization|basic|sig|pat|dsn|jwt|t?otp|2fa|cookie|cl[ée]|chave|chiave|klucz|nyckel|jeton|키",
+        "auth(?!0)|authorization|basic|sig|pat|dsn|jwt|t?otp|2fa|cookie|cl[ée]|chave|chiave|klucz|jeton|키",
     ),
     "login": (
         r"cred(?:s|en[tcz])|zugang|anmeld|ログイン|로그인|wi-?fi|wlan|inlog|connecte-|authenticates? |auth(?=\()",
@@ -33,7 +33,7 @@ _STEMS_AND_WORDS = {
         '|project)[ _-]?(?:key|token)+|pub_?key|publi[qc]|öffentlich|id(?="? ?:)',
         r"(?:[ug]u|session|client)?ids?|appid(?!=)|tx|sha\d*|md5|h1|hash\w*|commits?|rev|ref|digest|checksum|fingerprint|template"
         r"|thumbprint|integrity|etag|nonce|state|sess(?:ion|ão)|request|trace|build|version|branch|pod|serial|address|cursor"
-        r"|ssh-\w+|base64|alphabet|challenge",
+        r"|ssh-\w+|base64(?!:)|alphabet|challenge",
     ),
 }
 _CUE = re.compile(

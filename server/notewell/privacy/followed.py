@@ -1,4 +1,4 @@
-"""Finding a secret again once it was recognised, by a mark from which it cannot be read."""
+"""Finding a secret again once it was recognised, by a mark that holds only hashes of it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from notewell.privacy.secrets import cut_out, merged
 from notewell.privacy.shapes import Span
 
 # A mark has a value's length, 12 bits of a checksum of its start, a salt, and 32 bits of its salted hash.
-_MARK = re.compile(r"(\d{1,3}) (\d{1,4}) (\w{8}) (\w{8})")
+_MARK = re.compile(r"(\d{1,3}) (\d{1,4}) (\w{8}) (\w{8})( ordinary)?")
 _SHORTEST, _LONGEST = 4, 400
 # A shorter value counts only where it is not part of a longer word or number.
 _DISTINCTIVE = 8
@@ -22,21 +22,22 @@ class Followed:
     """A person has said that the `allowed` values are no secrets after all."""
 
     def __init__(self, marks: Iterable[str] = (), allowed: Container[str] = ()) -> None:
-        self._by_start: dict[int, list[tuple[int, str, str]]] = {}
-        self._allowed = allowed
+        # By the checksum of their start, and then by their length and salt, the hashes.
+        self._hashes: dict[int, dict[tuple[int, str], set[str]]] = {}
+        self._allowed, self._salt = allowed, os.urandom(4).hex()
         for mark in marks:
             self._take(mark)
 
     def __bool__(self) -> bool:
-        return bool(self._by_start)
+        return bool(self._hashes)
 
-    def add(self, value: str) -> str | None:
-        """Returns its mark, if it is new."""
-        if not _SHORTEST <= len(value) <= _LONGEST or self.scrub(value) != value:
+    def add(self, value: str, *, is_ordinary: bool = False) -> str | None:
+        """Returns its mark, if it is new. A value that `is_ordinary` may stand elsewhere for something else."""
+        if not _SHORTEST <= len(value) <= _LONGEST or [span[:2] for span in self.spans(value)] == [(0, len(value))]:
             return None
-        salt = os.urandom(4).hex()
-        self._take(mark := f"{len(value)} {_start_of(value[:_SHORTEST])} {salt} {_hash(salt, value)}")
-        return mark
+        mark = f"{len(value)} {_start_of(value[:_SHORTEST])} {self._salt} {_hash(self._salt, value)}"
+        self._take(mark)
+        return f"{mark} ordinary" if is_ordinary else mark
 
     def scrub(self, text: str) -> str:
         return cut_out(text, self.spans(text))
@@ -44,18 +45,25 @@ class Followed:
     def spans(self, text: str) -> list[Span]:
         found: list[Span] = []
         for start in range(len(text) - _SHORTEST + 1) if self else ():
-            for length, salt, digest in self._by_start.get(_start_of(text[start : start + _SHORTEST]), ()):
-                end = start + length
-                is_part = length < _DISTINCTIVE and re.search(
-                    "[0-9A-Za-z]", text[start - 1 : start] + text[end : end + 1]
+            for (length, salt), hashes in self._hashes.get(_start_of(text[start : start + _SHORTEST]), {}).items():
+                value, edges = (
+                    text[start : start + length],
+                    text[start - 1 : start] + text[start + length : start + length + 1],
                 )
-                if not is_part and _hash(salt, text[start:end]) == digest and text[start:end] not in self._allowed:
-                    found.append((start, end, "a secret that was given earlier"))
+                is_part = length < _DISTINCTIVE and re.search("[0-9A-Za-z]", edges)
+                if not is_part and _hash(salt, value) in hashes and value not in self._allowed:
+                    found.append((start, start + length, "a secret that was given earlier"))
         return merged(found)
 
     def _take(self, mark: str) -> None:
         if parts := _MARK.fullmatch(mark):
-            self._by_start.setdefault(int(parts[2]), []).append((int(parts[1]), parts[3], parts[4]))
+            self._salt = parts[3]
+            self._hashes.setdefault(int(parts[2]), {}).setdefault((int(parts[1]), parts[3]), set()).add(parts[4])
+
+
+def distinctive(marks: Iterable[str]) -> list[str]:
+    """Only these may refuse a note, or change one that was saved before."""
+    return [mark for mark in marks if not mark.endswith(" ordinary")]
 
 
 def _start_of(text: str) -> int:

@@ -10,7 +10,7 @@ from notewell.errors import NotewellError
 from notewell.notes.keys import is_derived, key_for
 from notewell.notes.text import UNSEEN, one_line
 from notewell.privacy.private import REDACTED as REDACTED
-from notewell.privacy.private import private_spans
+from notewell.privacy.private import private_spans, private_texts
 from notewell.privacy.shapes import Span, shaped_secrets
 from notewell.privacy.surroundings import suspects
 from notewell.privacy.values import Look, look_of
@@ -68,7 +68,8 @@ def redact_note(key: str, text: str, allowed: Container[str] = ()) -> tuple[str,
     if not (in_key or in_text):
         return key, text
     clean = cut_out(text, in_text)
-    secrets = [_letters(UNSEEN.sub("", text[start:end])) for start, end, _ in in_text]
+    values = [UNSEEN.sub("", text[start:end]) for start, end, kind in in_text if kind != PRIVATE]
+    secrets = [_letters(each) for each in [*values, *" ".join(private_texts(text)).split()]]
     is_copied = any(secret[:4] in _letters(key) for secret in secrets if secret)
     return key_for(clean) if in_key or is_copied else key, clean
 
@@ -78,7 +79,7 @@ def refuse_secrets(text: str, key: str = "", allowed: Container[str] = ()) -> No
     if in_text:
         raise refusal(text, in_text)
     if in_key:
-        raise NotewellError(f"Not saved: the key seems to hold {in_key[0][2]}. Give it a name instead.", "secret")
+        raise NotewellError(f"Not saved: the key seems to hold {in_key[0][2]}. Give it a name instead.", _code(in_key))
 
 
 def refusal(text: str, spans: list[Span]) -> NotewellError:
@@ -92,8 +93,12 @@ def refusal(text: str, spans: list[Span]) -> NotewellError:
     return NotewellError(
         f"Not saved: the text seems to hold {kind} ({place}){more}. "
         "Say where the secret is kept instead, such as the name of its variable.",
-        "secret",
+        _code(spans),
     )
+
+
+def _code(spans: list[Span]) -> str:
+    return "private" if spans[0][2] == PRIVATE else "secret"
 
 
 def in_note(key: str, text: str, allowed: Container[str] = ()) -> tuple[list[Span], list[Span]]:

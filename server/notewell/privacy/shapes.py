@@ -38,11 +38,11 @@ _PLACES = {
     (" -", "a password in a command"): [
         (rf"\b(?:curl|http){_OPTIONS}(?:-u|--user|-a)[ =]?[^\s:]{{0,80}}+:{_WORD}", Look.WORDS),
         (rf"\b(?:mysql\w*|mariadb){_OPTIONS}-p{_WORD}", Look.WORDS),
-        (rf"\b(?:sshpass|login|mongo\w*|sqlcmd|(?:un)?zip|7z|mosquitto\w*|U \w+){_OPTIONS}-[pP] ?{_WORD}", Look.NAME),
-        (rf"\b(?:(?:redis-cli|ldap\w+){_OPTIONS}-[aw] |htpasswd -\w++ \S{{1,200}}+ \S{{1,80}}+ ){_WORD}", Look.NAME),
+        (rf"\b(?:sshpass|login|mongo\w*|sqlcmd|(?:un)?zip|7z|mosquitto\w*|U \w+){_OPTIONS}-[pP] ?{_WORD}", Look.HASH),
+        (rf"\b(?:(?:redis-cli|ldap\w+){_OPTIONS}-[aw] |htpasswd -\w++ \S{{1,200}}+ \S{{1,80}}+ ){_WORD}", Look.HASH),
     ],
     ("", "a password after a user's name"): [
-        (r"(?<![^\s\"'])[a-z_]{2,30}+[:/]([^\s/:@]{8,40}+)@\w*[(/:A-Z]", Look.CHOSEN),
+        (r"(?<![^\s\"'])[a-z_]{2,30}+[:/]([^\s/:@]{8,40}+)@[\w.]*[(/:A-Z]", Look.CHOSEN),
         (r"(?<!\S)[\w.*-]++:(?:\d++|\*):[\w*-]++:[\w.-]++:(\S++)", Look.WORDS),
         (r"(?<![^\s\"'`])[a-z][\w.@-]{2,40}+:([^\s\"'`:/=]{8,40}+)(?![^\s\"'`])", Look.STRONG),
     ],

@@ -79,7 +79,8 @@ def asked_in(answer: str) -> list[str]:
     """The sorts of credential that an agent's last question speaks of, or else its last sentences."""
     end = answer.rfind("?", -600) + 1 or len(answer)
     question = " ".join(_SENTENCE_END.split(answer[max(end - 300, 0) : end].strip())[-2:])
-    return sorted({cue.sort for cue in cues_in(question)} & {"password", "pin", "key", "login"})
+    sorts = {cue.sort for cue in cues_in(question)} - {"user"}
+    return sorted(sorts) if sorts - {"other"} else []
 
 
 class _Value:
@@ -94,7 +95,7 @@ class _Value:
         if look == Look.PLAIN or self._is_something_else([cue for cue in cues if cue.start < start]):
             return None
         found = [(cue.sort, self._closeness(cue)) for cue in cues]
-        if start < _REACH:
+        if start < _REACH and not ("other" in asked and look in (Look.HASH, Look.HEX)):
             is_all = len(text) < _REACH and len(text.split()) <= len(text[start : self._end].split()) + 1
             found += [(sort, _LINKED if is_all else _SET_FORTH - (look == Look.NAME)) for sort in asked]
         for sort, closeness in found:
@@ -129,7 +130,9 @@ class _Value:
         is_set_forth = bool(_INTRODUCED.search(self._lead) or _DECLARED.match(text, self._end) or is_alone)
         is_apart = _SENTENCE_END.search(between.strip()) is not None
         # Such a value is more often a name, so its cue must lead up to it, and be no part of `password_policy`.
-        if self._look in (Look.NAME, Look.CHOSEN) and (_GOES_ON.match(between) or not (is_before or is_set_forth)):
+        leads_up = is_before or (_DECLARED.match(text, self._end) if self._look == Look.NAME else is_set_forth)
+        is_vague = _GOES_ON.match(between) or text[cue.start : cue.end] == "pass"
+        if self._look in (Look.NAME, Look.CHOSEN) and (is_vague or not leads_up):
             return 0
         if not is_apart or ("|" in self._lead and between.count("\n|") == between.count("\n")):
             return _SENTENCE + is_set_forth

@@ -29,6 +29,7 @@ _NAMED = re.compile(
     [\w*]\.(?:[a-z]{2,3}|json|ya?ml|html|toml|parquet|local)$|^[\w.~@/-]*/[a-z.]{3,}/|://|%3A%2F  # a file or a URL
     |\$\{|\$\([a-z]|\.[a-z]{3,}\(|[a-z]\$\d$|^\d{4}-\d\d-\d\d  # a variable, a call or a time
     |^\$\w+\$|(?i:sha\d+[-:])|^(?:[A-Za-z0-9]+[-/@]){2,}[0-9a-f]{32,}$  # a hash, or a name that ends in one
+    |^00-\w{32}-|^01[A-Z\d]{24}$  # a trace or a ULID
     |^(?:pk|price|prod|cus|acct|req|msg|toolu|call|run|ses|session|evt|user|org|sub|pi|ch|cs)_|^age1|^arn:|^i-0  # an id
     """
 )
@@ -36,7 +37,8 @@ _CODE = re.compile(
     r"""(?x)
     (?:\$env:|%[({s]|[<{\[]|\#\{|~[/\d]|\.{1,2}[/\\]|\\\w|--?[A-Za-z]|\$[A-Z_]+/).*|.*-\$  # a template, path or flag
     |\$[A-Z_]+\d*|\$[a-z_]+(?:[A-Z][a-z]+)*\d?|%\w+%|[A-Z][A-Z0-9]*(?:[_#][A-Z0-9-]+)+=?  # a variable
-    |[a-z]+_(?:pass\w*|pwd|key)\d|[A-Za-z]*[a-z](?:V\d|2FA|OAuth2|256)[A-Za-z]*  # an identifier with a digit
+    |[a-z]+_(?:pass\w*|pwd|key)\d|\w*(?i:password|token|login)_?[A-Za-z]{3}\w*  # an identifier that names a credential
+    |[A-Za-z]*[a-z](?:V\d|2FA|OAuth2|256)[A-Za-z]*  # another with a digit
     |(?:[a-z_][\w.]*|[A-Z][A-Za-z.]*)[(\[](?:&?[\w.$-]*|.*[)\]].*)|\*[\w.-]+\*  # a call or a pattern
     |[A-Za-z_]\w+(?:(?:\??\.|::|->)[A-Za-z_]{2,}(?:\d{1,3}[A-Za-z_]+|(?<=v)\d)?)+!?  # an attribute
     |\#[\da-fA-F]+|[A-Z]+-[A-Z]*\d+[A-Z]?|[0-9a-f]{7,12}|(?:[0-9a-f]{2,4}[-:]){3}.*  # a ticket or a short hash
@@ -46,7 +48,7 @@ _CODE = re.compile(
 )
 _TERM = re.compile(
     r"(?i)(?:argon2|[bs]crypt|pbkdf2|(?:hmac)?sha-?\d|md5|base(?:32|58|64)|(?:utf|aes|rsa|gpt)-?\d|scram|[hrep]s\d{3}"
-    r"|ed25519|x509|pkcs|oauth|[12]fa|1password|auth0|fido|(?:wpa|ipv|u?int)\d|tls|ntlm|n?varchar)[\w!/-]{0,16}"
+    r"|ed25519|x509|pkcs|oauth|[12]fa|1password|auth0|fido|(?:wpa|ipv|u?int)\d|tls|ntlm|n?varchar)[\w!/+-]{0,16}"
     r"|(?:win(?:dows)?|a[rm][md]|android|ios|office|microsoft|outlook|ubuntu|python|node|java|postgres|erc|stm)\d\w*"
     r"|\d+[+-]?(?:bits?|bytes?|chars?|characters?|digits?|days?|hours?|min|[a-z]{1,2})"
 )
@@ -71,6 +73,8 @@ def look_of(value: str) -> Look:
     value = value[:400]
     if len(value) < 4 or re.fullmatch(r"\d+|(?:\d{6}-){7}\d+", value):
         return Look.NUMBER if 4 <= len(value) <= 12 else Look.HEX if len(value) >= 20 else Look.PLAIN
+    if re.fullmatch("[A-Z2-7]{32}", value) and len({*value}) > 12:
+        return Look.RANDOM
     if digits := _HEX.fullmatch(value):
         is_hash = "-" in digits[1] or len(digits[1]) in (40, 64) or len(digits[1]) < 32
         return Look.PLAIN if len({*value}) < 7 else Look.HASH if is_hash else Look.HEX

@@ -28,8 +28,9 @@ def remove(view: View) -> None:
 
 
 def delete_indexes(internal: Path, but: Sequence[Path] = ()) -> None:
+    kept = {f"{path}{suffix}" for path in but for suffix in ("", "-wal", "-shm")}
     for path in internal.glob("*.db*"):
-        if not any(path.name.startswith(kept.name) and path.parent == kept.parent for kept in but):
+        if str(path) not in kept:
             delete(path)
 
 

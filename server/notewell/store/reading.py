@@ -48,7 +48,7 @@ def written_notes(layout: Layout, name: str, file: TextFile) -> tuple[list[Note]
     blank = Note("", "", scope=layout.scope, file=name, created=moment, updated=moment)
     if name in layout.sources:
         document = document_of(file)
-        notes = [_bullet_note(blank, entry) for entry in _public_entries(document, file.text())]
+        notes = _public_notes(blank, document, file.text())
         return notes, f"{file.path} {_MERGE_MARKERS}" if document.has_merge_markers else None
     if re.search("[\ud800-\udfff]", name):
         raise NotewellError(f"The name of a file in {file.path.parent} is not UTF-8, so it is not read. Rename it.")
@@ -152,14 +152,21 @@ def front_of(layout: Layout, note: Note) -> str:
     return redact("".join(line.rstrip("\r\n") + "\n" for line in topic.front))
 
 
-def _public_entries(document: Document, text: str) -> Iterable[Entry]:
-    """Without the bullets that begin between private tags."""
-    closed = [(start, end) for start, end in private_spans(f"{text} ") if end <= len(text)]
-    if not closed:
-        return document.entries()
+def _public_notes(blank: Note, document: Document, text: str) -> list[Note]:
+    """Without the bullets and headings that begin between private tags. A tag within a line must be closed."""
+    spans = [
+        (start, end)
+        for start, end in private_spans(f"{text} ")
+        if end <= len(text) or text[start - 1 : start] in ("", "\n", "\r")
+    ]
+    if not spans:
+        return [_bullet_note(blank, entry) for entry in document.entries()]
     starts = [0, *accumulate(map(len, split_lines(text)))]
-    hidden = {line for start, end in closed for line in range(bisect(starts, start), bisect(starts, end - 1))}
-    return [entry for entry, line, _ in document.spans() if entry.text and line not in hidden]
+    hidden = {line for start, end in spans for line in range(bisect(starts, start), bisect(starts, end - 1))}
+    headings = {entry.section for entry, line, _ in document.spans() if not entry.text and line in hidden}
+    entries = [entry for entry, line, _ in document.spans() if entry.text and line not in hidden]
+    notes = {entry: _bullet_note(blank, entry) for entry in entries}
+    return [replace(notes[entry], section="") if entry.section in headings else notes[entry] for entry in entries]
 
 
 def _bullet_note(blank: Note, entry: Entry) -> Note:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from notewell.agents.transcripts import Transcript
-from notewell.autosave import handoff
+from notewell.autosave import handoff, redacting
 from notewell.autosave.sessions import drop_session, read_session, write_session
 from notewell.errors import NotewellError
 from notewell.exchange.batch import ImportBatch
@@ -88,11 +88,14 @@ class History:
             # With this record, hooks go on with the digest if the session is resumed.
             done.session.digest = handoff.fingerprint(handoff.as_stored(digest))
             write_session(internal, done.session)
-            watched.add_marks(internal, done.session.id, done.marks)
         if self._project.keeps_sentences:
             Said(internal).add_past(self._replay.heard.new, name)
         ledger = Ledger(internal)
         for done in self._replay.sessions:
+            if done.marks:
+                watched.add_marks(internal, done.session.id, done.marks)
+            if done.marks and ledger.get(done.transcript.session):
+                redacting.go_back(transaction, done.session.id)
             digest_mark = done.session.digest or (ledger.get(done.transcript.session) or Entry()).digest
             ledger.put(done.transcript.session, Entry(done.transcript.stamp, done.turns, digest_mark, name))
         ledger.save()
