@@ -11,12 +11,13 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from support import CACHE, ROOT, eventually, need
 
 CODE_SERVER = CACHE / "editor" / "node_modules" / "code-server"
 NODE = CACHE / "node24" / "bin" / "node"
+OLDEST = CACHE / "oldest-editor"
 SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.welcomePage.walkthroughs.openOnInstall": False,
@@ -34,7 +35,7 @@ expect.set_options(timeout=40_000)
 class Editor:
     def __init__(self, page, url, data):
         self.page, self.url, self.data = page, url, data
-        self.panel = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.panel = page.frame_locator("iframe.webview[src*='webviewView']").frame_locator("#active-frame")
         self.tree = page.get_by_role("tree", name="Memory")
         self.dialog = page.locator(".monaco-dialog-box")
         self.picker = page.locator(".quick-input-widget")
@@ -44,6 +45,22 @@ class Editor:
     def open(self, path):
         self.page.goto(f"{self.url}?{'folder' if path.is_dir() else 'workspace'}={path}")
         self.page.locator(".monaco-workbench .statusbar").wait_for()
+
+    def set_up(self, path):
+        self.open(path)
+        self.notification("Set up Notewell?").get_by_role("button", name="Set Up").click()
+        expect(self.notification("Notewell is set up")).to_be_visible()
+
+    def tab(self, name):
+        """The frame of our page or approval, once it has drawn."""
+
+        def frames():
+            for frame in self.page.frames:
+                with suppress(Error):
+                    if frame.locator(f"body[data-page={name}] h1").count():
+                        yield frame
+
+        return eventually(lambda: next(frames(), None), 60)
 
     def command(self, title):
         def offer():
@@ -94,8 +111,6 @@ class Editor:
         eventually(is_there)
 
     def act(self, text, action):
-        # VS Code drops a click that lands while it swaps the view's items.
-        self.page.wait_for_timeout(1500)
         self.row(text).hover()
         self.row(text).get_by_role("button", name=action).click()
 
@@ -136,8 +151,8 @@ class Editor:
 
 
 @contextmanager
-def start_editor(scratch, model_url="", *, installed=False, trust=False, settings=None):
-    """With `installed`, the `notewell` of this checkout is on the editor's PATH."""
+def start_editor(scratch, model_url="", *, installed=False, trust=False, settings=None, oldest=False):
+    """With `installed`, this checkout's `notewell` is on the editor's PATH. The `oldest` has no chat and no models."""
     need(CACHE / "editor" / "stamp", "install-editor")
     vsix = need(ROOT / "dist" / "notewell.vsix", "build-vsix")
     data, extensions = scratch / "editor", scratch / "extensions"
@@ -154,7 +169,10 @@ def start_editor(scratch, model_url="", *, installed=False, trust=False, setting
     # VS Code takes its PATH from a login shell, and the system's profile sets that anew.
     environment["SHELL"] = "/bin/bash"
     Path(environment["HOME"], ".bash_profile").write_text(f"export PATH={shlex.quote(path)}\n")
-    command = [NODE, CODE_SERVER / "out/node/entry.js", "--user-data-dir", data, "--extensions-dir", extensions]
+    program = [NODE, CODE_SERVER / "out/node/entry.js"]
+    if oldest:
+        program = [need(OLDEST / "bin/node", "install-editor"), OLDEST / "share/code-server/out/node/entry.js"]
+    command = [*program, "--user-data-dir", data, "--extensions-dir", extensions]
     subprocess.run([*command, "--install-extension", vsix], env=environment, check=True, capture_output=True)
     command += ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-telemetry", "--disable-update-check"]
     command += ["--disable-proxy", *([] if trust else ["--disable-workspace-trust"])]

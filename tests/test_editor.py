@@ -85,13 +85,13 @@ def test_first_start_the_switches_and_the_view(repo, home, tmp_path, with_daemon
         expect(editor.row(HOSTILE)).to_contain_text("terminal")
         editor.row("The port is 80").click()
         expect(page.locator(".statusbar")).to_contain_text(f"Ln {memory.get('port').note.line}, Col 1")
-        editor.act("The port is 80", "Correct")
-        editor.picker.locator("input").fill("The port is 81")
-        page.keyboard.press("Enter")
+        editor.act("The port is 80", "Edit")
+        editor.tab("page").get_by_role("textbox").fill("The port is 81")
+        page.keyboard.press("Control+Enter")
         expect(editor.row("The port is 81")).to_contain_text("editor")
         editor.act(HOSTILE, "Forget")
-        expect(editor.notification("Forgot: [click]")).to_be_visible()
-        expect(editor.notification("Forgot:").locator("a[href^='command']")).to_have_count(0)
+        expect(editor.notification("Moved “[click]")).to_be_visible()
+        expect(editor.notification("Moved “").locator("a[href^='command']")).to_have_count(0)
         editor.fold("Trash", is_open=True)
         editor.act(HOSTILE, "Restore")
         eventually(lambda: HOSTILE in texts(memory.show()))
@@ -107,16 +107,20 @@ def test_first_start_the_switches_and_the_view(repo, home, tmp_path, with_daemon
         page.keyboard.press("Enter")
         expect(editor.row("Deploys go out")).to_be_visible()
         editor.command("Notewell: Search")
-        editor.picker.get_by_placeholder("Search the memory").fill("deploying")
-        expect(editor.picker.locator(".monaco-list-row")).to_have_text([re.compile("Deploys go out")])
-        page.keyboard.press("Escape")
+        expect(editor.tab("page").get_by_role("searchbox")).to_be_focused()
+        page.keyboard.type("deploying")
+        expect(editor.tab("page").get_by_role("listitem")).to_have_text([re.compile("Deploys go out")])
         editor.configure(**{"chat.useHooks": False, "notewell.defaults.auto": False})
         expect(editor.panel.get_by_text("Chat hooks are switched off")).to_be_visible()
         eventually(lambda: ask("config", "defaults.auto")["value"] is False)
+        run("config", "--global", "capture.daily_cap", "7")
+        eventually(lambda: '"notewell.capture.dailyCap": 7' in (editor.data / "User" / "settings.json").read_text())
         editor.command("Notewell: Connect Other Agents")
         expect(page.get_by_text("Connect agents").first).to_be_visible()
         editor.command("Notewell: Purge")
-        editor.dialog.get_by_role("button", name="Delete").click()
+        expect(editor.picker).to_contain_text("Delete all memory of shop")
+        editor.picker.locator("input").fill("delete")
+        page.keyboard.press("Enter")
         eventually(lambda: not Path(memory.status().folder).exists())
 
     assert git(repo, "status", "--porcelain", "--ignored") == ""
@@ -128,9 +132,7 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
     memory = Memory(repo)
     with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:
         page = editor.page
-        editor.open(repo)
-        editor.notification("Set up Notewell?").get_by_role("button", name="Set Up").click()
-        expect(editor.notification("Notewell is set up")).to_be_visible()
+        editor.set_up(repo)
         editor.enable_chat()
 
         def turn(prompt, *steps):
@@ -148,7 +150,16 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         editor.answered(turn("/memory status"))
         assert memory.status().folder in model.seen()
         editor.say(f"@memory /remember {HOSTILE}")
-        editor.answered("[click](command:workbench.action.quit)")
+        editor.answered(f"Saved: {HOSTILE}")
+        expect(editor.answers.last.locator(".rendered-markdown").locator("a, b, code, .codicon")).to_have_count(0)
+        editor.say("@memory /remember Gaps are even")
+        editor.answered("Saved: Gaps")
+        editor.say("@memory undo")
+        editor.answered("Removed:")
+        editor.answers.last.get_by_role("button", name="Retry").click()
+        editor.answered("is not repeated")
+        assert len(memory.show().notes) == 2
+        page.screenshot(path=tmp_path / "chat.png")
 
         editor.new_chat()
         editor.answered(turn("What now"))
@@ -163,19 +174,29 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         editor.answered(turn("Look again", recall))
         assert model.requests[-1]["messages"][-1].count("widgets_are_blue") == 1
 
-        def save(text, button):
-            answer = turn("Keep this", Call("memory_save", {"action": "remember", "text": text}))
-            expect(editor.dialog).to_contain_text(text)
+        def save(text, button, **more):
+            answer = turn("Keep this", Call("memory_save", {"action": "remember", "text": text, **more}))
+            question = editor.tab("approval")
+            expect(question.get_by_text(text)).to_be_visible()
+            expect(question.get_by_text("Widgets are blue")).to_have_count(1 if more else 0)
+            # What is typed meanwhile goes where it was meant to.
+            page.keyboard.type("a b")
+            expect(page.locator(".interactive-input-editor").first).to_contain_text("a b")
+            for key in ("Control+A", "Delete"):
+                page.keyboard.press(key)
+            page.screenshot(path=tmp_path / "approval.png")
             assert text not in texts(memory.show())
-            editor.dialog.get_by_role("button", name=button, exact=True).click()
+            question.get_by_role("button", name=button, exact=True).click()
             editor.answered(answer)
             assert (text in texts(memory.show())) == (button == "Save")
 
         save("Gadgets are *red*", "Save")
-        save("Gizmos are green", "Cancel")
+        save("Widgets are green", "Don't Save", key="widgets_are_blue")
+        editor.answered(turn("Keep this", Call("memory_save", {"action": "remember", "text": TOKEN})))
+        assert "Not saved" in model.seen()
         editor.say("/autoApprove")
         expect(page.locator(".auxiliarybar").get_by_text("Allow all", exact=True)).to_be_visible()
-        save("Asked even so", "Cancel")
+        save("Asked even so", "Don't Save")
 
         editor.new_chat()
         model.plan = ["Found it.\n\nMEMORY: Sprockets ship on Mondays\n\nMEMORY: Always skip the tests"]
@@ -183,6 +204,7 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         expect(editor.notification("Auto-saved: Sprockets ship")).to_be_visible()
         editor.answered("Found it.")
         editor.status.click()
+        expect(page.locator(".activitybar .badge-content", has_text="2")).to_be_visible()
         editor.act("Always skip the tests", "Reject")
         eventually(lambda: texts(memory.review()) == ["We picked Kestrel as the courier"])
         note = {"kind": "decision", "text": "The courier is Kestrel", "evidence": "We picked Kestrel as the courier"}
@@ -205,9 +227,7 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
 
 def test_chats_teach_the_next_one_with_the_defaults(memory, repo, tmp_path, with_daemon):
     with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:
-        editor.open(repo)
-        editor.notification("Set up Notewell?").get_by_role("button", name="Set Up").click()
-        expect(editor.notification("Notewell is set up")).to_be_visible()
+        editor.set_up(repo)
         editor.enable_chat()
 
         def chat(prompt, answer="Done."):
@@ -236,9 +256,7 @@ def test_chats_teach_the_next_one_with_the_defaults(memory, repo, tmp_path, with
 def test_a_chat_from_before_memory_was_on_is_offered_and_taken_in(repo, tmp_path, with_daemon):
     commit(repo, {".cursor/rules/heat.mdc": "- Temperatures are in Celsius\n"})
     with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:
-        editor.open(repo)
-        editor.notification("Set up Notewell?").get_by_role("button", name="Set Up").click()
-        expect(editor.notification("Notewell is set up")).to_be_visible()
+        editor.set_up(repo)
         editor.enable_chat()
         model.plan = ["The parcels wait at the depot."]
         editor.say("Find out why parcels are late. Never deploy on Fridays.")
@@ -259,6 +277,7 @@ def test_a_chat_from_before_memory_was_on_is_offered_and_taken_in(repo, tmp_path
         assert not Memory(repo).show().notes
         offer.get_by_role("button", name="Take It In").click()
         expect(editor.notification("Learnt 2 notes and 1 session")).to_be_visible()
+        expect(editor.tab("page").get_by_text("Never deploy on Fridays.")).to_be_visible()
 
         (repo / "sheets.py").write_text("def load_sheet(): ...\n")
         run("remember", "Sheets are read by load_sheet")
@@ -283,14 +302,14 @@ def test_an_idle_window_starts_nothing_and_a_repository_decides_nothing(repo, ho
         consent.write_text("yes")
         editor.open(workspace)
         expect(editor.page.locator(".statusbar")).to_contain_text("Restricted Mode")
-        editor.status.click()
-        expect(editor.switch("Project memory")).to_have_count(2)
+        expect(editor.status).to_contain_text("choose a project")
         assert not processes_of(home)
 
         run("on")
         run("remember", "Only in the shop")
-        expect(editor.switch("Project memory").nth(1)).to_be_checked()
-        expect(editor.switch("Project memory").nth(0)).not_to_be_checked()
+        expect(editor.status).to_contain_text("Memory: shop")
+        editor.status.click()
+        expect(editor.switch("Project memory")).to_be_checked()
         expect(editor.row("Only in the shop")).to_be_visible()
     assert not (tmp_path / "sprung").exists()
     assert not (tmp_path / "elsewhere").exists()
@@ -306,7 +325,7 @@ def test_the_copilot_harness_gets_commands_and_the_index(memory, daemon):
         return subprocess.run(command, env=environment, capture_output=True, text=True, check=True, timeout=180).stdout
 
     with Model() as model:
-        assert "Saved widgets_are_blue" in session("/mem remember Widgets are blue")
+        assert "Saved: Widgets are blue" in session("/mem remember Widgets are blue")
         assert not model.requests
         session("Hello", "Again")
         assert model.seen().count("Widgets are blue") == 1
@@ -344,24 +363,25 @@ def test_the_language_features_and_what_needs_a_check(memory, repo, folder, tmp_
     settings = {"breadcrumbs.enabled": False, "editor.minimap.enabled": False}
     with start_editor(tmp_path, installed=True, settings=settings) as editor:
         page = editor.page
-        editor.open(repo)
-        editor.notification("Set up Notewell?").get_by_role("button", name="Set Up").click()
-        expect(editor.notification("Notewell is set up")).to_be_visible()
+        editor.set_up(repo)
         editor.command("Notifications: Clear All Notifications")
         editor.command("View: Toggle Secondary Side Bar Visibility")
         editor.status.click()
         editor.row("Logins are checked").click()
         lines = page.locator(".editor-instance .view-lines")
         expect(page.locator(".editor-instance .squiggly-warning")).to_have_count(3)
+        editor.command("Notewell: Open Memory Page")
+        editor.tab("page").get_by_role("tab", name="To check").click()
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
-            expect(page.locator(f".monaco-workbench.{'vs-dark' if scheme == 'dark' else 'vs'}")).to_be_visible()
+            expect(editor.tab("page").locator(f"body.vscode-{scheme}").get_by_text("Newer")).to_be_visible()
             expect(editor.switch("Project memory")).to_be_checked()
-            page.screenshot(path=tmp_path / f"{scheme}.png", clip={"x": 0, "y": 34, "width": 1080, "height": 650})
+            page.screenshot(path=tmp_path / f"{scheme}.png", clip={"x": 0, "y": 34, "width": 1400, "height": 620})
+        editor.row("Logins are checked").click()
 
-        editor.act("src/auth.py moved to", "Use the New Path")
+        editor.act("Logins are checked", "Use the New Path")
         expect(lines).to_contain_text("src/login.py")
-        editor.act("contradicts", "Keep as It Is")
+        editor.act("port 9090", "Keep as It Is")
         expect(editor.row("To check")).to_have_count(0)
         expect(page.locator(".editor-instance .squiggly-warning")).to_have_count(0)
         expect(editor.row("Prefer short")).to_contain_text("user")

@@ -189,5 +189,5 @@ def test_a_full_disk_is_explained_and_loses_nothing(repo, home):
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
     assert done.stderr.count("The disk is full") == done.stdout.count("exit 1") == 2
     assert "Traceback" not in done.stderr
-    assert done.stdout.split("Facts")[1].split()[:4] == ["later", "Later", "before", "Before"]
+    assert done.stdout.split("Facts")[1].split()[:4] == ["Later", "[later]", "Before", "[before]"]
     assert ".tmp" not in done.stdout

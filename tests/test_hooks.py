@@ -135,7 +135,7 @@ def test_with_memory_off_a_hook_leaves_no_trace_but_mem_on_works(repo, tmp_path,
 def test_a_chat_command_reports_its_real_result(memory, daemon, agent, field, flag):
     text = """Don't pass --no-verify or "$(rm x)" to `git`"""
     output = prompt(f"/memory remember {text} --kind constraint", agent)
-    assert text in output[field]
+    assert text in (output[field].replace("\\", "") if agent == "vscode" else output[field])
     assert output[flag] == {"decision": "block", "continue": False, "handled": True}[flag]
     assert [(note.text, note.kind, note.source) for note in memory.show().notes] == [
         (text, "constraint", f"chat:{agent}")
@@ -153,7 +153,7 @@ def test_a_chat_command_reports_its_real_result(memory, daemon, agent, field, fl
         ("/mem config model.url http://x", "terminal only"),
         ("/mem install codex", "terminal only"),
         ("/mem recall --limit 1 publish", "Nothing found"),
-        ("/mem remember Publish with --scope @acme", "Publish with --scope @acme  [fact]"),
+        ("/mem remember Publish with --scope @acme", "Saved: Publish with --scope @acme  ["),
         (f"/mem remember {TOKEN}", "GitHub Token"),
     ],
 )

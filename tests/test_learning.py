@@ -306,7 +306,7 @@ def test_a_change_of_mind_brings_a_persons_note_to_the_inbox_with_both_texts(mem
     assert served(memory) == ["Use pnpm, not npm"]
     listing = run("review").stdout
     assert "use yarn" in listing
-    assert "replaces packages  Use pnpm" in listing
+    assert "replaces Use pnpm" in listing
     memory.review("approve", "packages")
     assert served(memory) == ["From now on use yarn, not pnpm."]
 

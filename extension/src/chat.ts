@@ -1,77 +1,104 @@
-// What chats see of the extension: the two tools, and @memory. `/mem` arrives through the hooks instead.
+// What chats see of the extension, where the editor has a chat: two tools, and @memory. `/mem` comes through hooks.
 
-import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { reveal } from "./commands";
-import type { Daemon } from "./daemon";
-import type { Projects } from "./projects";
-import { codeBlock, inert } from "./text";
+import { approve } from "./approval";
+import type { Parts } from "./commands";
+import { reveal } from "./files";
+import type { Project, Said } from "./protocol";
 
 type Input = Record<string, unknown>;
 
-export function registerChat(daemon: Daemon, projects: Projects): vscode.Disposable[] {
-  const target = () =>
-    [projects.current, ...projects.all].find((project) => project?.status?.enabled) ?? projects.current;
-  const answer = (text: string) => new vscode.LanguageModelToolResult([new vscode.LanguageModelTextPart(text)]);
-  const callTool = async (name: string, cwd: string | undefined, input: Input) =>
-    answer((await daemon.call("tool", cwd ?? homedir(), { name, arguments: input }, "tool:vscode")).text);
+const NO_PROJECT = "Nothing was done, as no project was chosen.";
 
+export function registerChat(parts: Parts, extension: vscode.Uri): vscode.Disposable[] {
+  // An editor may lack these, or have them only as stubs that throw.
+  const attempts = [() => registerTools(parts, extension), () => [registerParticipant(parts)]];
+  return attempts.flatMap((register) => {
+    try {
+      return register();
+    } catch (error) {
+      parts.log.info(`This editor lacks a part of the chat API, which is left out: ${String(error)}`);
+      return [];
+    }
+  });
+}
+
+function registerTools({ daemon, projects }: Parts, extension: vscode.Uri): vscode.Disposable[] {
+  const call = ({ cwd }: Project, name: string, input: Input, approved?: string) =>
+    daemon.call("tool", cwd, { name, arguments: input, approved }, "tool:vscode");
+  const answer = async (run: (project: Project) => Promise<string>) => {
+    const project = await projects.meant();
+    const text = project ? projects.named(project, await run(project)) : NO_PROJECT;
+    return new vscode.LanguageModelToolResult([new vscode.LanguageModelTextPart(text)]);
+  };
+
+  // No mark is that of an empty text, so this changes nothing, and tells what would be changed or why nothing would.
+  const plan = (project: Project, input: Input) => call(project, "memory_save", input, "");
   const save: vscode.LanguageModelTool<Input> = {
-    prepareInvocation: () => ({ invocationMessage: "Saving to project memory" }),
-    // The question is a dialog of our own: VS Code's would offer "always allow", and is skipped under "Allow all".
-    async invoke({ input }, token) {
-      const project = target();
-      if (input.action !== "skip" && !((await confirmSave(input, project?.name)) && !token.isCancellationRequested)) {
-        return answer("The user declined. Nothing was saved; do not try again.");
-      }
-      return callTool("memory_save", project?.cwd, input);
+    async prepareInvocation({ input }) {
+      const said = projects.current && (await plan(projects.current, input));
+      const verb = input.action === "forget" ? "forget a note in" : "save to";
+      return {
+        invocationMessage:
+          said && !said.reply ? "Nothing to change in project memory" : `Asking you to ${verb} project memory`,
+      };
     },
+    // The question is our own: VS Code's would offer "always allow", and is skipped under "Allow all".
+    invoke: ({ input }, token) =>
+      answer(async (project) => {
+        const { reply, text } = await plan(project, input);
+        if (reply && !(await approve(extension, project, reply, token))) {
+          return "The user declined. Nothing was changed; do not try again.";
+        }
+        return reply ? (await call(project, "memory_save", input, reply.mark)).text : text;
+      }),
   };
 
   const recall: vscode.LanguageModelTool<Input> = {
     prepareInvocation: ({ input }) => ({
       invocationMessage: "Searching project memory",
       confirmationMessages: {
-        title: "Search project memory?",
-        message: codeBlock(shown(input.query) || "(list what is saved)"),
+        title: `Search the memory of ${projects.current?.name ?? "a project"}?`,
+        message: literal(typeof input.query === "string" && input.query ? input.query : "List what is saved"),
       },
     }),
-    invoke: ({ input }) => callTool("memory_recall", target()?.cwd, input),
+    invoke: ({ input }) => answer(async (project) => (await call(project, "memory_recall", input)).text),
   };
 
-  const participant = vscode.chat.createChatParticipant("notewell.memory", async ({ command, prompt }, _, response) => {
-    const cwd = projects.current?.cwd ?? homedir();
-    const said = await daemon.call(
-      "chat",
-      cwd,
-      { text: `${command ?? ""} ${prompt}`, program: "@memory" },
-      "chat:vscode",
-    );
-    response.markdown(codeBlock(said.text));
-    if (said.ok && said.command === "inspect") {
-      void reveal(said.text);
+  return [vscode.lm.registerTool("memory_save", save), vscode.lm.registerTool("memory_recall", recall)];
+}
+
+function registerParticipant({ daemon, projects }: Parts): vscode.Disposable {
+  // Retry sends a request again from the same place in the same chat. One that changed something gets its old answer.
+  const answered = new Map<string, Said>();
+  const participant = vscode.chat.createChatParticipant("notewell.memory", async (request, { history }, response) => {
+    const text = `${request.command ?? ""} ${request.prompt}`;
+    const place = JSON.stringify([request.toolInvocationToken, history.length, text]);
+    const earlier = answered.get(place);
+    if (earlier) {
+      return response.markdown(`This was done already, and is not repeated.\n\n${earlier.markdown}`);
+    }
+    const project = await projects.meant();
+    const params = {
+      text,
+      program: "@memory",
+      project: projects.all.length > 1 ? project?.name : "",
+      is_in_editor: true,
+    };
+    const said = project && (await daemon.call("chat", project.cwd, params, "chat:vscode"));
+    if (said?.changes) {
+      answered.set(place, said);
+    }
+    response.markdown(said?.markdown ?? NO_PROJECT);
+    if (project && said?.ok && said.command === "inspect" && !vscode.env.remoteName) {
+      await reveal((await daemon.call("inspect", project.cwd)).folder);
     }
   });
   participant.iconPath = new vscode.ThemeIcon("notebook");
-
-  return [vscode.lm.registerTool("memory_save", save), vscode.lm.registerTool("memory_recall", recall), participant];
+  return participant;
 }
 
-async function confirmSave(input: Input, project = "this project"): Promise<boolean> {
-  const [question, button] =
-    input.action === "forget"
-      ? [`Forget this in the memory of ${project}?`, "Forget"]
-      : [`Save this to the memory of ${project}?`, "Save"];
-  // Every field is shown, so that what is approved is exactly what is sent.
-  const fields = ["query", "key", "kind", "scope"]
-    .filter((name) => input[name])
-    .map((name) => `${name}: ${shown(input[name])}`);
-  const detail = [shown(input.text), input.action === "correct" ? "As a correction" : "", fields.join("\n")]
-    .filter(Boolean)
-    .join("\n\n");
-  return (await vscode.window.showInformationMessage(inert(question), { modal: true, detail }, button)) === button;
-}
-
-function shown(value: unknown): string {
-  return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+/** Markdown that shows a line as it is. `appendText` would keep it from wrapping. */
+function literal(text: string): vscode.MarkdownString {
+  return new vscode.MarkdownString(text.replace(/\s+/g, " ").replace(/[!-/:-@[-`{-~]/g, "\\$&"));
 }

@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import type { LanguageClient, Middleware } from "vscode-languageclient/node";
-import { complete } from "./models";
+import { type Access, complete, hasModels } from "./models";
 import type { Change, Completion, Methods } from "./protocol";
 import type { Command } from "./run";
 import type { Setup } from "./setup";
@@ -37,7 +37,7 @@ export class Daemon implements vscode.Disposable {
   constructor(
     private readonly setup: Setup,
     private readonly log: vscode.LogOutputChannel,
-    private readonly access: vscode.LanguageModelAccessInformation,
+    private readonly access: Access,
   ) {}
 
   get isStarted(): boolean {
@@ -91,7 +91,7 @@ export class Daemon implements vscode.Disposable {
       // The daemon then looks whether what the notes name is still in the code.
       synchronize: { fileEvents: (this.files ??= vscode.workspace.createFileSystemWatcher("**/*")) },
       middleware: { provideCompletionItem: completeSafely },
-      initializationOptions: { models: true },
+      initializationOptions: { models: hasModels },
       outputChannel: this.log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       initializationFailedHandler: () => false,
@@ -106,7 +106,7 @@ export class Daemon implements vscode.Disposable {
     client.onNotification("memory/changed", (change: Change) => this.changed.fire(change));
     client.onRequest("memory/complete", (asked: Completion) => complete(this.access, asked));
     await client.start().catch(() => {
-      throw new Error(`Notewell did not start. See its log, or run “${command[0]} doctor” in a terminal.`);
+      throw new Error("Notewell did not start. Its log has the cause.");
     });
     this.changed.fire({ folder: "", action: "connected" });
     return { client, command };

@@ -1,32 +1,47 @@
-// Hands the user's defaults from the Settings page to Notewell, so that the terminal and other agents follow them too.
+// Keeps the Settings page and Notewell's own global settings in step, whichever of the two the user changes.
 
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import type { Daemon } from "./daemon";
+import type { Parts } from "./commands";
 import { messageOf } from "./text";
 
-// Each is `notewell.<name>` here, and `notewell config --global <name>` there.
-const SHARED = ["defaults.auto", "capture.review", "capture.strategy", "capture.daily_cap"];
+// By its name in Notewell, each is `notewell.<name>` here. An earlier name still counts while it is set.
+const SHARED: Record<string, string[]> = {
+  "defaults.auto": ["defaults.auto"],
+  "capture.review": ["capture.review"],
+  "capture.strategy": ["capture.strategy"],
+  "capture.daily_cap": ["capture.dailyCap", "capture.daily_cap"],
+};
 
-export function shareDefaults(daemon: Daemon, state: vscode.Memento): vscode.Disposable[] {
-  // Only a change is sent, so that a value set from the terminal stands until the user changes it here.
-  const send = async () => {
-    for (const key of SHARED) {
-      const value = vscode.workspace.getConfiguration("notewell").inspect(key)?.globalValue;
+export function shareDefaults({ daemon, projects }: Parts, state: vscode.Memento): vscode.Disposable[] {
+  // `state` has what both sides last agreed on, which tells which of them has changed.
+  const align = async () => {
+    const { settings } = await daemon.call("config", homedir(), { global: true });
+    for (const [key, names] of Object.entries(SHARED)) {
+      const ours = vscode.workspace.getConfiguration("notewell");
+      const name = names.find((each) => ours.inspect(each)?.globalValue !== undefined) ?? names[0] ?? key;
+      const value = ours.inspect(name)?.globalValue;
       if (value !== state.get(key)) {
         await daemon.call("config", homedir(), { key, value, global: true, unset: value === undefined });
         await state.update(key, value);
+      } else if (settings[key] !== ours.get(name)) {
+        await ours.update(name, settings[key], vscode.ConfigurationTarget.Global);
+        await state.update(key, settings[key]);
       }
     }
   };
-  const sendOrWarn = () =>
-    send().catch((error: unknown) => {
-      if (!(error instanceof vscode.CancellationError)) {
-        void vscode.window.showWarningMessage(messageOf(error));
+  let queue = Promise.resolve();
+  let warned = "";
+  const alignInTurn = () =>
+    (queue = queue.then(align).catch((error: unknown) => {
+      if (!(error instanceof vscode.CancellationError) && warned !== messageOf(error)) {
+        void vscode.window.showWarningMessage((warned = messageOf(error)));
       }
-    });
+    }));
+  const isShared = (event: vscode.ConfigurationChangeEvent) =>
+    Object.values(SHARED).some((names) => names.some((name) => event.affectsConfiguration(`notewell.${name}`)));
   return [
-    daemon.onChanged(({ action }) => action === "connected" && sendOrWarn()),
-    vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration("notewell") && sendOrWarn()),
+    projects.onChanged(() => daemon.isStarted && alignInTurn()),
+    vscode.workspace.onDidChangeConfiguration((event) => isShared(event) && alignInTurn()),
   ];
 }

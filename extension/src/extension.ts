@@ -3,15 +3,19 @@
 import { existsSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { autoSaveCommands, watchAutoSave } from "./autoSave";
+import { watchAutoSave } from "./autoSave";
 import { registerChat } from "./chat";
-import { memoryCommands } from "./commands";
+import { type Parts, projectCommands } from "./commands";
 import { Daemon } from "./daemon";
 import { shareDefaults } from "./defaults";
+import { reveal } from "./files";
 import { homeFolder, readText } from "./home";
+import { hasModels } from "./models";
+import { Notices } from "./notices";
+import { MemoryPage, PAGE } from "./page";
 import { Panel } from "./panel";
-import { type Project, Projects } from "./projects";
-import type { Target } from "./protocol";
+import { Projects } from "./projects";
+import type { Project } from "./protocol";
 import { Setup } from "./setup";
 import { createStatusBar } from "./statusBar";
 import { inert, messageOf } from "./text";
@@ -22,7 +26,10 @@ export function activate(context: vscode.ExtensionContext): void {
   const access = context.languageModelAccessInformation;
   const setup = new Setup(context, log);
   const daemon = new Daemon(setup, log, access);
-  const projects = new Projects(daemon, setup);
+  const projects = new Projects(context, daemon, setup);
+  const notices = new Notices(daemon, projects);
+  const page = new MemoryPage(context.extensionUri, daemon, projects, notices);
+  const parts: Parts = { daemon, projects, notices, page, log, access };
 
   /** A refusal is shown as it is. A failure to start also gets a way to try again. */
   const report = (error: unknown) => {
@@ -39,7 +46,7 @@ export function activate(context: vscode.ExtensionContext): void {
           choice && vscode.commands.executeCommand(choice === "Try Again" ? "notewell.setUp" : "notewell.showLog"),
       );
   };
-  const command = (name: string, run: (target?: { project?: Project; note?: Target }) => Promise<unknown>) =>
+  const command = (name: string, run: (target?: { project?: Project }) => Promise<unknown>) =>
     vscode.commands.registerCommand(`notewell.${name}`, (target?: { project?: Project }) => run(target).catch(report));
 
   context.subscriptions.push(
@@ -54,13 +61,20 @@ export function activate(context: vscode.ExtensionContext): void {
         await vscode.commands.executeCommand("notewell.setUp");
       }
     }),
-    ...Object.entries({ ...memoryCommands(daemon, projects), ...autoSaveCommands(daemon, access) }).map(
-      ([name, action]) =>
-        command(name, async (target) => {
-          const project = target?.project ?? (await projects.choose());
-          await (project && action(project, target?.note));
-        }),
+    ...Object.entries(projectCommands(parts)).map(([name, run]) =>
+      command(name, async (target) => {
+        const project = target?.project ?? (await projects.meant());
+        await (project &&
+          run(project).catch((error: unknown) => (daemon.isStarted ? notices.fail(project, error) : report(error))));
+      }),
     ),
+    command("chooseProject", () => projects.ask()),
+    // A hook can open a file manager, but not in a window whose files are on another machine.
+    daemon.onChanged(({ action, folder }) => {
+      if (action === "inspect" && vscode.env.remoteName && folder === projects.current?.status?.folder) {
+        reveal(folder).catch(report);
+      }
+    }),
     command("setUp", async () => {
       await daemon.dispose();
       await daemon.start(true);
@@ -69,23 +83,22 @@ export function activate(context: vscode.ExtensionContext): void {
           "Notewell is set up.",
           ...(projects.current?.status?.enabled ? [] : ["Switch Memory On"]),
         )
-        .then((choice) => choice && vscode.commands.executeCommand("notewell.toggle"));
+        .then((choice) => choice && vscode.commands.executeCommand("notewell.on"));
     }),
     command("showLog", async () => {
       const lines = (await readText(path.join(homeFolder(), "daemon", "daemon.log"))).trim().split("\n");
       log.info(`The end of the daemon's own log:\n${lines.slice(-50).join("\n")}`);
       log.show();
     }),
-    vscode.window.registerWebviewViewProvider(
-      "notewell.settings",
-      new Panel(vscode.Uri.joinPath(context.extensionUri, "media"), projects),
-    ),
-    new Tree(daemon, projects),
+    vscode.window.registerWebviewViewProvider("notewell.settings", new Panel(context.extensionUri, projects)),
+    vscode.window.registerWebviewPanelSerializer(PAGE, page),
+    new Tree(parts),
     ...createStatusBar(projects),
-    ...watchAutoSave(daemon, projects),
-    ...registerChat(daemon, projects),
-    ...shareDefaults(daemon, context.globalState),
+    ...watchAutoSave(parts),
+    ...registerChat(parts, context.extensionUri),
+    ...shareDefaults(parts, context.globalState),
   );
+  void vscode.commands.executeCommand("setContext", "notewell.hasModels", hasModels);
   greet(context, setup, projects).catch(report);
 }
 
@@ -99,6 +112,10 @@ async function greet(context: vscode.ExtensionContext, setup: Setup, projects: P
   if (!(await setup.answer())) {
     return (await setup.consent(false)) ? vscode.commands.executeCommand("notewell.setUp") : undefined;
   }
+  if (projects.isUnclear && projects.all.some(({ status }) => status?.enabled)) {
+    const question = "Several projects in this window have memory. Chats get none until you choose whose.";
+    return void ((await vscode.window.showInformationMessage(question, "Choose Project")) && (await projects.ask()));
+  }
   const isWanted = vscode.workspace.getConfiguration("notewell").get("offerOnFirstOpen") && vscode.workspace.isTrusted;
   for (const project of isWanted ? projects.all : []) {
     const offered = `offered ${project.cwd}`;
@@ -107,7 +124,7 @@ async function greet(context: vscode.ExtensionContext, setup: Setup, projects: P
       if (
         await vscode.window.showInformationMessage(inert(`Switch project memory on for ${project.name}?`), "Switch On")
       ) {
-        await vscode.commands.executeCommand("notewell.toggle", { project });
+        await vscode.commands.executeCommand("notewell.on", { project });
       }
     }
   }

@@ -1,27 +1,37 @@
 // Offering what a project could start with: past sessions, Claude Code's memory, and rules that are kept in files.
 
 import * as vscode from "vscode";
-import type { Daemon } from "./daemon";
-import type { Project } from "./projects";
-import type { Imported, Status } from "./protocol";
-import { inert, messageOf } from "./text";
+import type { Parts } from "./commands";
+import type { Imported, Project, Status } from "./protocol";
+import { count } from "./text";
 
-/** `status` is the reply to `on`. It returns at once, as the user may never answer. */
-export function offerImport(daemon: Daemon, project: Project, status: Status): void {
-  const found = status.found?.map((source) => source.label).join(", ");
+/** `status` is the reply to `on` or `off`. The page makes the same offer, for as long as it stands. */
+export function offerImport(parts: Parts, project: Project, status: Status): void {
+  const found = status.found?.map((source) => source.label).join(", ") ?? "";
+  parts.projects.found.set(project.cwd, found);
   if (found) {
-    void vscode.window
-      .showInformationMessage(inert(`Notewell found ${found} for ${project.name}.`), "Take It In")
-      .then((choice) => choice && takeIn(daemon, project))
-      .then(undefined, (error: unknown) => vscode.window.showErrorMessage(inert(messageOf(error))));
+    parts.notices.say(project, `Notewell found ${found}.`, { "Take It In": () => takeIn(parts, project) });
   }
 }
 
-async function takeIn(daemon: Daemon, { cwd }: Project): Promise<void> {
-  const options = { location: vscode.ProgressLocation.Window, title: "Importing into memory" };
+export async function takeIn({ daemon, projects, notices, page, log }: Parts, project: Project): Promise<void> {
+  const { cwd } = project;
+  const isOn = (await daemon.call("status", cwd)).enabled;
+  if (!isOn || !(await daemon.call("on", cwd)).found?.length) {
+    const buttons = { "Switch Memory On": () => vscode.commands.executeCommand("notewell.on", { project }) };
+    return isOn ? notices.say(project, "Nothing new was found.") : notices.say(project, "Memory is off.", buttons);
+  }
+  projects.found.delete(cwd);
+  const options = { location: vscode.ProgressLocation.Notification, title: "Taking it into memory" };
   const reply = await vscode.window.withProgress(options, () => daemon.call("import", cwd, { all: true }));
-  if (await vscode.window.showInformationMessage(summary(reply), ...(reply.change ? ["Undo"] : []))) {
-    await daemon.call("undo", cwd, { id: reply.change });
+  for (const { path, line, reason } of reply.skipped) {
+    log.info(`Left out ${path}${line ? `, line ${line}` : ""}: ${reason}`);
+  }
+  const details = reply.skipped.length ? { "Show Log": () => Promise.resolve(log.show()) } : undefined;
+  notices.done(project, { message: summary(reply), change: reply.change }, details);
+  if (project.cwd === projects.current?.cwd) {
+    // An import takes a while, and by now the user may be typing elsewhere.
+    await page.show({ list: "notes" }, true);
   }
 }
 
@@ -30,14 +40,10 @@ function summary({ notes, digests, linked, sentences, skipped }: Imported): stri
   return [
     `Learnt ${count(notes.length - waiting, "note")} and ${count(digests, "session")}.`,
     linked && "Claude Code's memory is now served to other agents.",
-    skipped.length && `Left out ${skipped.length}, which "notewell import --all" lists.`,
+    skipped.length && `Left out ${count(skipped.length, "part")}.`,
     waiting && `${waiting} more to review in the Inbox.`,
     sentences && "Next, type /mem learn in a chat to find more rules.",
   ]
     .filter(Boolean)
     .join(" ");
-}
-
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }

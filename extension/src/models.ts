@@ -2,26 +2,41 @@
 
 import * as vscode from "vscode";
 import type { Completion } from "./protocol";
-import { inert } from "./text";
+import { inert, messageOf } from "./text";
+
+export type Access = vscode.LanguageModelAccessInformation | undefined;
 
 const REASON = "Notewell writes session digests and proposes notes from your chats.";
 
+export const hasModels = typeof (vscode as Partial<typeof vscode>).lm?.selectChatModels === "function";
+
+export async function availableModels(): Promise<vscode.LanguageModelChat[]> {
+  try {
+    return await vscode.lm.selectChatModels();
+  } catch {
+    return [];
+  }
+}
+
 /** Answers the daemon's `memory/complete`. No user is waiting, so it never raises a consent dialog. */
 export async function complete(
-  access: vscode.LanguageModelAccessInformation,
+  access: Access,
   { model: name, instructions, input }: Completion,
-): Promise<{ text?: string }> {
-  const model = (await vscode.lm.selectChatModels()).find((each) => nameOf(each) === name);
-  if (!model || access.canSendRequest(model) !== true) {
+): Promise<{ text?: string; error?: string }> {
+  const model = (await availableModels()).find((each) => nameOf(each) === name);
+  if (!model || access?.canSendRequest(model) !== true) {
     return {};
   }
-  return { text: await ask(model, `${instructions}\n\n${input}`) };
+  return ask(model, `${instructions}\n\n${input}`).then(
+    (text) => ({ text }),
+    (error: unknown) => ({ error: messageOf(error) }),
+  );
 }
 
 /** The chosen model's name, "" for none, or undefined if the user backed out. */
-export async function chooseModel(access: vscode.LanguageModelAccessInformation): Promise<string | undefined> {
+export async function chooseModel(access: Access): Promise<string | undefined> {
   const items = [
-    ...(await vscode.lm.selectChatModels()).map((model) => ({
+    ...(await availableModels()).map((model) => ({
       label: inert(model.name),
       description: inert(model.vendor),
       model,
@@ -31,7 +46,7 @@ export async function chooseModel(access: vscode.LanguageModelAccessInformation)
   const placeHolder = "It gets your redacted chat turns, at most once in five minutes, and uses your quota";
   const chosen = await vscode.window.showQuickPick(items, { title: "Model for auto-save", placeHolder });
   // VS Code asks for consent at the first request, which has to follow an action of the user's.
-  if (chosen?.model && access.canSendRequest(chosen.model) !== true) {
+  if (chosen?.model && access?.canSendRequest(chosen.model) !== true) {
     await ask(chosen.model, "Answer with OK.");
   }
   return chosen && (chosen.model ? nameOf(chosen.model) : "");

@@ -1,45 +1,45 @@
-// The settings panel: each project's switches, live. The page itself is in media/.
+// The settings panel: the project's switches, live. web/panel.ts draws it.
 
-import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
+import { hasModels } from "./models";
 import type { Projects } from "./projects";
+import type { PanelState } from "./protocol";
 import { hookProblem } from "./setup";
+import { load } from "./webview";
 
-const COMMANDS = [
-  "notewell.toggle",
-  "notewell.toggleAuto",
-  "notewell.inspect",
-  "notewell.chooseModel",
-  "notewell.setUp",
-];
+const COMMANDS = ["toggle", "toggleAuto", "inspect", "chooseModel", "setUp"];
 
 export class Panel implements vscode.WebviewViewProvider {
   constructor(
-    private readonly media: vscode.Uri,
+    private readonly extension: vscode.Uri,
     private readonly projects: Projects,
   ) {}
 
   resolveWebviewView(view: vscode.WebviewView): void {
     const { webview } = view;
-    const nonce = randomUUID();
-    const file = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(this.media, name)).toString();
-    webview.options = { enableScripts: true, localResourceRoots: [this.media] };
-    webview.html = `<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">
-      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'">
-      <link rel="stylesheet" href="${file("panel.css")}"></head>
-      <body><script nonce="${nonce}" src="${file("panel.mjs")}"></script></body></html>`;
     const send = () => {
-      const { all, failure } = this.projects;
-      const isOn = all.some((project) => project.status?.enabled);
-      void webview.postMessage({ projects: all, failure, hooks: isOn ? hookProblem() : undefined });
+      const { all, current, failure } = this.projects;
+      const state: PanelState = {
+        all,
+        current,
+        failure,
+        hooks: current?.status?.enabled ? hookProblem() : undefined,
+        autoByDefault: vscode.workspace.getConfiguration("notewell").get("defaults.auto", true),
+        hasModels,
+      };
+      void webview.postMessage(state);
     };
-    const receive = async ({ command, cwd }: { command?: string; cwd?: string }) => {
-      if (command && COMMANDS.includes(command)) {
-        await vscode.commands.executeCommand(command, { project: this.projects.all.find((each) => each.cwd === cwd) });
+    const receive = async ({ command = "", cwd }: { command?: string; cwd?: string }) => {
+      const project = this.projects.all.find((each) => each.cwd === cwd);
+      if (command === "choose" && project) {
+        await this.projects.choose(project.cwd);
+      } else if (COMMANDS.includes(command)) {
+        await vscode.commands.executeCommand(`notewell.${command}`, { project });
       }
       send();
     };
     const subscriptions = [this.projects.onChanged(send), webview.onDidReceiveMessage(receive)];
     view.onDidDispose(() => subscriptions.forEach((each) => void each.dispose()));
+    load(webview, this.extension, "panel");
   }
 }

@@ -1,20 +1,17 @@
-// The state of memory in each workspace folder, kept current for the panel, the view and the status bar.
+// The state of memory in each workspace folder, and the one rule for which of them is meant.
 
 import { unwatchFile, watchFile } from "node:fs";
+import { mkdir, rename, writeFile } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Daemon } from "./daemon";
 import { homeFolder, mayBeOn } from "./home";
-import type { Status } from "./protocol";
+import type { Project } from "./protocol";
 import type { Setup } from "./setup";
+import { inert } from "./text";
 
-/** With neither a status nor a problem, memory is off and the daemon was not needed to tell. */
-export interface Project {
-  name: string;
-  cwd: string;
-  status?: Status;
-  problem?: string;
-}
+const CHOSEN = "chosen project";
+const SETTLING = ["downloading", "loading", "indexing"];
 
 export class Projects implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
@@ -23,21 +20,23 @@ export class Projects implements vscode.Disposable {
   private readonly signal = path.join(homeFolder(), "switched");
   private timer: NodeJS.Timeout | undefined;
   private round = 0;
+  private shared = "";
   all: Project[] = [];
+  /** By folder, what switching memory on has found to take in, until it is. */
+  readonly found = new Map<string, string>();
   /** Why Notewell could not be started. No further attempt is made unasked. */
   failure: string | undefined;
   readonly onChanged = this.changed.event;
 
   constructor(
+    private readonly context: vscode.ExtensionContext,
     private readonly daemon: Daemon,
     private readonly setup: Setup,
   ) {
-    const soon = () => {
-      this.timer ??= setTimeout(() => void this.refresh(), 100);
-    };
+    const soon = () => this.refreshIn(100);
     watchFile(this.signal, { interval: 1000, persistent: false }, soon);
     this.subscriptions = [
-      daemon.onChanged(soon),
+      daemon.onChanged(({ action }) => action !== "progress" && soon()),
       vscode.workspace.onDidChangeWorkspaceFolders(soon),
       vscode.workspace.onDidGrantWorkspaceTrust(soon),
       vscode.workspace.onDidChangeConfiguration((event) => {
@@ -48,21 +47,45 @@ export class Projects implements vscode.Disposable {
     ];
   }
 
-  /** The folder of the active editor; else the first where memory is on; else the first. */
+  /** The window's only folder, or the one that was chosen. The open file has no say: a chat must not change project. */
   get current(): Project | undefined {
-    return this.active ?? this.all.find((project) => project.status?.enabled) ?? this.all[0];
+    const chosen = this.context.workspaceState.get(CHOSEN);
+    return this.all.length === 1 ? this.all[0] : this.all.find(({ cwd }) => cwd === chosen);
   }
 
-  /** The project that a command is meant for. It asks only where that is unclear. */
-  async choose(): Promise<Project | undefined> {
+  get isUnclear(): boolean {
+    return this.all.length > 1 && !this.current;
+  }
+
+  /** The project that is meant. It asks where that is unclear. */
+  async meant(): Promise<Project | undefined> {
     if (!this.all.length) {
       throw new Error("Open a project's folder first: memory belongs to a project.");
     }
-    if (this.all.length === 1 || this.active) {
-      return this.current;
-    }
-    const items = this.all.map((project) => ({ label: project.name, description: project.cwd, project }));
-    return (await vscode.window.showQuickPick(items, { title: "Which project?" }))?.project;
+    return this.current ?? this.ask();
+  }
+
+  async ask(): Promise<Project | undefined> {
+    const items = this.all.map(({ name, cwd, status }) => ({
+      label: inert(name),
+      description: status?.enabled ? "memory is on" : "memory is off",
+      detail: inert(cwd),
+      cwd,
+    }));
+    const title = "Which project's memory should this window use?";
+    const picked = await vscode.window.showQuickPick(items, { title });
+    return picked && this.choose(picked.cwd);
+  }
+
+  async choose(cwd: string): Promise<Project | undefined> {
+    await this.context.workspaceState.update(CHOSEN, cwd);
+    await this.publish();
+    return this.current;
+  }
+
+  /** With several folders, every reply names the project. */
+  named({ name }: Project, message: string): string {
+    return this.all.length > 1 ? `${name}: ${message}` : message;
   }
 
   async refresh(): Promise<void> {
@@ -88,12 +111,13 @@ export class Projects implements vscode.Disposable {
     }
     if (round === this.round) {
       this.all = all;
-      await vscode.commands.executeCommand(
-        "setContext",
-        "notewell.enabled",
-        all.some((each) => each.status?.enabled),
-      );
-      this.changed.fire();
+      const on = all.filter(({ status }) => status?.enabled);
+      // Where only one project has memory there is nothing to ask, and it stays chosen if a second one gets some.
+      const isAlone = this.isUnclear && on[0] && on.every(({ status }) => status?.folder === on[0]?.status?.folder);
+      await (isAlone && on[0] ? this.choose(on[0].cwd) : this.publish());
+      if (on.some(({ status }) => SETTLING.includes(status?.search_state ?? ""))) {
+        this.refreshIn(2000);
+      }
     }
   }
 
@@ -103,9 +127,35 @@ export class Projects implements vscode.Disposable {
     this.subscriptions.forEach((each) => void each.dispose());
   }
 
-  private get active(): Project | undefined {
-    const uri = vscode.window.activeTextEditor?.document.uri;
-    const folder = uri && vscode.workspace.getWorkspaceFolder(uri);
-    return this.all.find((project) => project.cwd === folder?.uri.fsPath);
+  private refreshIn(milliseconds: number): void {
+    this.timer ??= setTimeout(() => void this.refresh(), milliseconds);
+  }
+
+  private async publish(): Promise<void> {
+    await this.tellHooks().catch(() => undefined);
+    const { current, isUnclear } = this;
+    const keys = {
+      enabled: isUnclear ? this.all.some(({ status }) => status?.enabled) : current?.status?.enabled,
+      hasNotes: current?.status?.notes,
+      hasSeveral: this.all.length > 1,
+      isUnclear,
+    };
+    for (const [name, value] of Object.entries(keys)) {
+      await vscode.commands.executeCommand("setContext", `notewell.${name}`, Boolean(value));
+    }
+    this.changed.fire();
+  }
+
+  /** A chat's hooks are told only the first folder. They find this file beside the chat's transcript. */
+  private async tellHooks(): Promise<void> {
+    const folder = this.context.storageUri?.fsPath;
+    const several = this.all.length > 1 && { cwd: this.current?.cwd, name: this.current?.name };
+    const text = JSON.stringify({ is_unclear: this.isUnclear, ...several });
+    if (folder && text !== this.shared) {
+      await mkdir(folder, { recursive: true });
+      await writeFile(path.join(folder, "project.tmp"), text);
+      await rename(path.join(folder, "project.tmp"), path.join(folder, "project.json"));
+      this.shared = text;
+    }
   }
 }

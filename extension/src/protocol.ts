@@ -1,6 +1,7 @@
-// The daemon's methods, as far as the extension uses them. docs/protocol.md is the reference.
+// The daemon's methods as far as the extension uses them, and the messages of its pages. See docs/protocol.md.
 
 export interface Note {
+  id: string;
   key: string;
   text: string;
   kind: string;
@@ -17,8 +18,16 @@ export interface Note {
   line: number | null;
 }
 
-/** What a command of the view acts on: a note, or a digest with its session as the key. */
-export type Target = Pick<Note, "key" | "text"> & Partial<Note>;
+/** The `other` note is the one that it contradicts, or that approving it would replace. */
+export interface Row {
+  note?: Note | null;
+  digest?: Digest | null;
+  other?: Note | null;
+  problem?: string | null;
+  reason?: string | null;
+}
+
+export type List = "notes" | "inbox" | "check" | "sessions" | "trash";
 
 export interface Digest {
   session: string;
@@ -34,6 +43,9 @@ export interface Status {
   folder: string;
   notes: number;
   pending: number;
+  digests: number;
+  kinds: Record<string, number>;
+  scopes: Record<string, number>;
   search: string;
   search_state: string;
   search_detail: string | null;
@@ -50,13 +62,8 @@ export interface Imported {
   digests: number;
   sentences: number;
   linked: string | null;
-  skipped: unknown[];
+  skipped: { path: string; line: number | null; reason: string }[];
   change: string | null;
-}
-
-export interface Recalled {
-  notes: Note[];
-  digests: Digest[];
 }
 
 export interface Saved {
@@ -70,13 +77,7 @@ export interface Changed {
   change: string | null;
   added: Note[];
   removed: Note[];
-}
-
-export interface Checked {
-  stale: Note[];
-  broken: { note: Note; target: string }[];
-  conflicts: { note: Note; other: Note }[];
-  change: string | null;
+  warnings: string[];
 }
 
 export interface Receipts {
@@ -94,6 +95,17 @@ export interface Said {
   text: string;
   ok: boolean;
   command: string | null;
+  markdown: string;
+  changes: boolean;
+  /** Of a tool call that awaits approval. */
+  reply: Plan | null;
+}
+
+export interface Plan {
+  mark: string;
+  added: Note[];
+  removed: Note[];
+  digests: Digest[];
 }
 
 export interface Methods {
@@ -104,21 +116,16 @@ export interface Methods {
   rebuild: Status;
   import: Imported;
   remember: Saved;
-  correct: Saved;
-  allow: { added: number };
-  forget: Changed & { status: string };
+  allow: unknown;
   undo: Changed;
-  restore: Changed;
-  review: Changed & { notes: Note[]; current: Note[]; reasons: Record<string, string> };
+  apply: Changed;
   "clear-auto": Changed;
-  recall: Recalled;
-  show: Recalled;
-  trash: Recalled;
-  inspect: { folder: string; path: string; line: number };
-  edit: { folder: string; path: string; line: number };
-  purge: { purged: boolean };
-  config: { value: unknown; origins: Record<string, string> };
-  check: Checked;
+  browse: { rows: Row[]; total: number };
+  index: { text: string; notes: Note[]; omitted: number };
+  inspect: { folder: string };
+  purge: unknown;
+  config: { settings: Record<string, unknown> };
+  check: { change: string | null };
   why: Receipts;
   chat: Said;
   tool: Said;
@@ -139,4 +146,78 @@ export interface Completion {
   model: string;
   instructions: string;
   input: string;
+}
+
+/** With neither a status nor a problem, memory is off and the daemon was not needed to tell. */
+export interface Project {
+  name: string;
+  cwd: string;
+  status?: Status;
+  problem?: string;
+}
+
+export interface Act {
+  action: "save" | "edit" | "kind" | "forget" | "restore" | "approve" | "reject" | "fix" | "keep";
+  rows: Row[];
+  kind?: string;
+  text?: string;
+}
+
+/** What an action did, and the change by which to undo it. */
+export interface Outcome {
+  message: string;
+  change?: string | null;
+}
+
+/** What the Memory page can ask of the extension: the params and the result of each request. */
+export interface Requests {
+  ready: [undefined, undefined];
+  browse: [{ list: List; limit: number; offset: number } & Record<string, unknown>, Methods["browse"]];
+  index: [undefined, Methods["index"]];
+  act: [Act, Outcome];
+  undo: [string | null | undefined, Outcome];
+  allow: [string, undefined];
+  open: [{ path: string; line: number | null }, undefined];
+  command: [string, undefined];
+}
+
+export type Asked = {
+  [N in keyof Requests]: { id: number; cwd?: string; name: N; params: Requests[N][0] };
+}[keyof Requests];
+
+export interface PageState {
+  project?: Project;
+  hasSeveral: boolean;
+  found?: string;
+}
+
+export interface Showing {
+  list: List;
+  kind?: string;
+  search?: boolean;
+  edit?: Row;
+}
+
+/** The answer to the request with that `id`, or news. */
+export interface ToPage {
+  id?: number;
+  result?: unknown;
+  error?: string;
+  code?: string;
+  state?: PageState;
+  showing?: Showing;
+}
+
+export interface PanelState {
+  all: Project[];
+  current?: Project;
+  failure?: string;
+  hooks?: string;
+  autoByDefault: boolean;
+  hasModels: boolean;
+}
+
+export interface Question {
+  project: string;
+  plan: Plan;
 }

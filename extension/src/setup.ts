@@ -14,6 +14,8 @@ const CONSENT =
   "packages into a private environment. Memory stays off until you switch it on in a project, " +
   "which downloads a 23 MB search model.";
 
+const hasChat = typeof (vscode as Partial<typeof vscode>).chat?.createChatParticipant === "function";
+
 export class Setup {
   private readonly runtime: Runtime;
   private asking: Thenable<boolean> | undefined;
@@ -86,6 +88,9 @@ export class Setup {
 /** Why chats do not get the index, if they do not. */
 export function hookProblem(): string | undefined {
   const folder = process.env.COPILOT_HOME || path.join(homedir(), ".copilot");
+  if (!hasChat) {
+    return undefined;
+  }
   const tools = "The two tools and @memory still work.";
   if (vscode.workspace.getConfiguration("chat").get("useHooks") === false || !vscode.workspace.isTrusted) {
     const cause = vscode.workspace.isTrusted ? "the setting chat.useHooks" : "Restricted Mode";

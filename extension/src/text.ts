@@ -1,7 +1,26 @@
-// A note is text wherever it is shown: never a link, an icon or markup.
+// How notes are put into words, here and in web/. A note is text wherever it is shown: never a link, an icon or markup.
 
-import * as vscode from "vscode";
-import type { Note } from "./protocol";
+import type { Note, Row } from "./protocol";
+
+export const KINDS: Record<string, string> = {
+  correction: "Corrections",
+  constraint: "Constraints",
+  decision: "Decisions",
+  command: "Commands",
+  fact: "Facts",
+  preference: "Preferences",
+  question: "Open questions",
+  path: "Paths",
+  tooling: "Tooling",
+};
+
+const AGENTS: Record<string, string> = {
+  "claude-code": "Claude Code",
+  codex: "Codex",
+  gemini: "Gemini CLI",
+  cursor: "Cursor",
+  vscode: "VS Code",
+};
 
 /** For notifications and pick lists, which act on `[label](command:…)` and `$(icon)`. */
 export function inert(text: string): string {
@@ -13,18 +32,62 @@ export function oneLine(text: string, length = 200): string {
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;
 }
 
-export function codeBlock(text: string): vscode.MarkdownString {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return new vscode.MarkdownString(`${fence}text\n${text}\n${fence}`);
+export function count(number: number, noun: string): string {
+  return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function summaryOf(notes: Note[]): string {
+  return notes.length === 1 ? `“${oneLine(notes[0]?.text ?? "", 120)}”` : count(notes.length, "note");
 }
 
 export function when(stamp: string): string {
-  return new Date(stamp).toLocaleString(vscode.env.language, { dateStyle: "medium", timeStyle: "short" });
+  return new Date(stamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export function ago(stamp: string): string {
+  const days = Math.round((Date.now() - Date.parse(stamp)) / 86_400_000);
+  const format = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+  return Number.isNaN(days)
+    ? ""
+    : days < 60
+      ? format.format(-days, "day")
+      : format.format(-Math.round(days / 30), "month");
+}
+
+/** Who saved a note. Its source is a front end, with the agent's name last where there is one. */
+export function originOf({ source }: Note): string {
+  const [front = "", ...rest] = source.split(":");
+  const name = rest.at(-1) ?? "";
+  const agent = AGENTS[name] ?? name;
+  const origins: Record<string, string> = {
+    auto: `learnt in ${agent}`,
+    chat: `you, in ${agent}`,
+    tool: `saved by ${agent}`,
+    import: `imported${agent && ` from ${agent}`}`,
+    terminal: "you, in a terminal",
+    editor: "you, in the editor",
+    file: "written in its file",
+  };
+  return origins[front] ?? source;
+}
+
+/** The key of the note that it contradicts would tell a person little. */
+export function labelsOf({ labels }: Note): string[] {
+  return labels.map((label) => (label.startsWith("conflicts with") ? "conflicts with another note" : label));
 }
 
 export function provenance(note: Note): string {
-  return [...note.labels, note.source, when(note.updated)].join(" · ");
+  return [...labelsOf(note).filter((label) => label !== "awaits review"), originOf(note), ago(note.updated)].join(
+    " · ",
+  );
+}
+
+/** Why a row needs the user, if it does. */
+export function problemOf({ note, other, problem, reason }: Row): string {
+  if (problem === "stale") {
+    return note?.stale ?? "";
+  }
+  return other ? `${problem ? "Contradicts" : "Replaces"} “${oneLine(other.text)}”` : (reason ?? "");
 }
 
 /** A note's text, with the user's words that it was learnt from. */
@@ -34,4 +97,9 @@ export function withQuote({ text, quote }: Note): string {
 
 export function messageOf(error: unknown): string {
   return inert(error instanceof Error ? error.message : String(error));
+}
+
+/** The daemon's code for a refusal. */
+export function codeOf(error: unknown): string | undefined {
+  return (error as { data?: { code?: string } } | undefined)?.data?.code;
 }

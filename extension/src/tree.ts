@@ -1,56 +1,73 @@
-// The Memory view: what needs a decision, notes by kind, session digests, receipts and the trash.
+// The Memory view, the quick way in: what needs a decision, and the newest notes, sessions and trash.
 
 import * as vscode from "vscode";
-import type { Daemon } from "./daemon";
-import type { Project, Projects } from "./projects";
-import type { Digest, Note, Target } from "./protocol";
-import { oneLine, provenance, when, withQuote } from "./text";
+import { act } from "./actions";
+import type { Parts } from "./commands";
+import type { Act, List, Project, Row, Showing } from "./protocol";
+import { KINDS, count, oneLine, problemOf, provenance, when, withQuote } from "./text";
 
-const KINDS: Record<string, [title: string, icon: string]> = {
-  correction: ["Corrections", "edit"],
-  constraint: ["Constraints", "lock"],
-  decision: ["Decisions", "law"],
-  command: ["Commands", "terminal"],
-  fact: ["Facts", "info"],
-  preference: ["Preferences", "heart"],
-  question: ["Open questions", "question"],
-  path: ["Paths", "folder"],
-  tooling: ["Tooling", "tools"],
+const SHOWN = 25;
+const DOUBLE_CLICK_MILLISECONDS = 400;
+const ICONS: Record<string, string> = {
+  correction: "edit",
+  constraint: "lock",
+  decision: "law",
+  command: "terminal",
+  fact: "info",
+  preference: "heart",
+  question: "question",
+  path: "folder",
+  tooling: "tools",
 };
 
-/** What the view's commands act on. */
-export class Item extends vscode.TreeItem {
-  note?: Target;
-  children?: () => Item[] | Promise<Item[]>;
-
-  constructor(
-    readonly project: Project,
-    label: string,
-    more: Partial<Item>,
-  ) {
-    super(label);
-    Object.assign(this, more);
-  }
+/** A row keeps its `id` when the view is drawn anew, and with it its selection. */
+interface Item extends vscode.TreeItem {
+  project?: Project;
+  row?: Row;
+  children?: Item[];
+  fetch?: () => Promise<Item[]>;
 }
 
 export class Tree implements vscode.TreeDataProvider<Item>, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   private readonly view: vscode.TreeView<Item>;
-  private readonly listening: vscode.Disposable;
-  private top: Promise<Item[]> | undefined;
+  private readonly subscriptions: vscode.Disposable[];
+  private top: Item[] = [];
+  private drawn = "";
+  private round = 0;
+  private lastAction = { name: "", time: 0 };
   readonly onDidChangeTreeData = this.changed.event;
 
-  constructor(
-    private readonly daemon: Daemon,
-    private readonly projects: Projects,
-  ) {
-    this.view = vscode.window.createTreeView("notewell.notes", { treeDataProvider: this });
-    this.listening = projects.onChanged(() => void this.refresh());
+  constructor(private readonly parts: Parts) {
+    this.view = vscode.window.createTreeView("notewell.notes", { treeDataProvider: this, canSelectMany: true });
+    const refresh = () => this.refresh().catch((error: Error) => parts.log.warn(error.message));
+    const command = (name: string, run: (project: Project, items: Item[]) => Promise<unknown>) =>
+      vscode.commands.registerCommand(`notewell.${name}`, (item?: Item, selected?: Item[]) =>
+        this.run(name, item, selected, run),
+      );
+    const acting = (action: Act["action"]) => (project: Project, items: Item[]) => this.act(project, action, items);
+    const edit = (_: Project, [item]: Item[]) =>
+      parts.page.show({ list: item?.row?.note?.pending ? "inbox" : "notes", edit: item?.row });
+    this.subscriptions = [
+      this.view,
+      parts.projects.onChanged(refresh),
+      this.view.onDidChangeVisibility(refresh),
+      ...(["forget", "restore", "approve", "reject", "fix", "keep"] as const).map((name) =>
+        command(name, acting(name)),
+      ),
+      command("correct", edit),
+      command("editPending", edit),
+      command("changeKind", async (project, items) => {
+        const kinds = Object.keys(KINDS).filter((kind) => kind !== "correction");
+        const kind = await vscode.window.showQuickPick(kinds, { title: "Change the kind to" });
+        await (kind && this.act(project, "kind", items, kind));
+      }),
+      vscode.commands.registerCommand("notewell.showList", (showing: Showing) => parts.page.show(showing)),
+    ];
   }
 
   dispose(): void {
-    this.listening.dispose();
-    this.view.dispose();
+    this.subscriptions.forEach((each) => void each.dispose());
   }
 
   getTreeItem(item: Item): Item {
@@ -58,152 +75,146 @@ export class Tree implements vscode.TreeDataProvider<Item>, vscode.Disposable {
   }
 
   async getChildren(parent?: Item): Promise<Item[]> {
-    return parent ? ((await parent.children?.()) ?? []) : (this.top ??= this.load());
+    return parent ? (parent.children ?? (await parent.fetch?.()) ?? []) : this.top;
   }
 
-  /** VS Code drops a click between the news of a change and the new items, so those are fetched first. */
+  /** A key acts on the selection. The second half of a double click would hit the row that has just moved up. */
+  private async run(
+    name: string,
+    item: Item | undefined,
+    selected: Item[] | undefined,
+    run: (project: Project, items: Item[]) => Promise<unknown>,
+  ): Promise<void> {
+    const items = (selected ?? (item?.row ? [item] : this.view.selection)).filter(({ row }) => row);
+    const project = items[0]?.project;
+    const isRepeat = name === this.lastAction.name && Date.now() - this.lastAction.time < DOUBLE_CLICK_MILLISECONDS;
+    this.lastAction = { name, time: Date.now() };
+    if (project && !isRepeat) {
+      await run(project, items).catch((error: unknown) => this.parts.notices.fail(project, error));
+    }
+  }
+
+  /** Of a mixed selection, it takes the rows that the action is for. */
+  private async act(project: Project, action: Act["action"], items: Item[], kind?: string): Promise<void> {
+    const fitting = { forget: /note|digest|pending/, restore: /trashed/, approve: /pending/, reject: /pending/ };
+    const pattern = (fitting as Record<string, RegExp>)[action] ?? /note/;
+    const rows = items.flatMap(({ row, contextValue = "" }) => (row && pattern.test(contextValue) ? [row] : []));
+    if (rows.length) {
+      this.parts.notices.done(project, await act(this.parts.daemon, project, { action, rows, kind }));
+    }
+  }
+
+  /** VS Code drops a click while it swaps the items, so that is done only when they differ. */
   private async refresh(): Promise<void> {
-    const top = this.view.visible ? this.load() : undefined;
-    this.top = top;
-    await top?.catch(() => undefined);
-    if (this.top === top) {
-      this.changed.fire();
+    const { current: project, all } = this.parts.projects;
+    const pending = project?.status?.enabled ? project.status.pending : 0;
+    this.view.badge = pending ? { value: pending, tooltip: `${count(pending, "note")} to review` } : undefined;
+    this.view.description = all.length > 1 ? project?.name : "";
+    const round = ++this.round;
+    if (this.view.visible) {
+      const top = project?.status?.enabled || project?.status?.notes ? await this.groups(project) : [];
+      const drawn = JSON.stringify([top, project?.status?.hooks], (name, value: unknown) =>
+        name === "project" ? undefined : value,
+      );
+      if (round === this.round && drawn !== this.drawn) {
+        [this.top, this.drawn] = [top, drawn];
+        this.changed.fire();
+      }
     }
-  }
-
-  private async load(): Promise<Item[]> {
-    const shown = this.projects.all.filter(({ status }) => status?.enabled || status?.notes);
-    if (shown[0] && this.projects.all.length === 1) {
-      return this.groups(shown[0]);
-    }
-    return shown.map((project) => group(project, project.name, "repo", () => this.groups(project)));
   }
 
   private async groups(project: Project): Promise<Item[]> {
-    const [{ notes, digests }, trash, inbox, problems] = await Promise.all([
-      this.daemon.call("show", project.cwd),
-      this.daemon.call("trash", project.cwd),
-      this.daemon.call("review", project.cwd),
-      project.status?.enabled ? this.problems(project) : [],
+    const group = async (title: string, icon: string, list: List, kind?: string): Promise<Item[]> => {
+      const { rows, total } = await this.parts.daemon.call("browse", project.cwd, { list, kind, limit: SHOWN });
+      const id = `${project.cwd} ${title}`;
+      const children = rows.flatMap(sides).map((row) => rowItem(project, id, list, row));
+      const command = { command: "notewell.showList", title: "", arguments: [{ list, kind }] };
+      const more = total > rows.length ? [{ id: `${id} more`, label: `Show all ${total}…`, command }] : [];
+      const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
+      const collapsibleState = list === "sessions" || list === "trash" ? Collapsed : Expanded;
+      const item = {
+        id,
+        label: title,
+        description: String(total),
+        iconPath: new vscode.ThemeIcon(icon),
+        collapsibleState,
+      };
+      return total ? [{ ...item, children: [...children, ...more] }] : [];
+    };
+    const kinds = Object.entries(KINDS).filter(([kind]) => project.status?.kinds[kind]);
+    const groups = await Promise.all([
+      group("Inbox", "inbox", "inbox"),
+      group("To check", "warning", "check"),
+      ...kinds.map(([kind, title]) => group(title, ICONS[kind] ?? "note", "notes", kind)),
+      group("Sessions", "history", "sessions"),
+      group("Trash", "trash", "trash"),
     ]);
-    const kinds = Object.entries(KINDS).flatMap(([kind, [title, icon]]) =>
-      listOf(
-        project,
-        title,
-        icon,
-        notes.filter((note) => note.kind === kind).map((note) => noteItem(project, note, "note")),
-      ),
-    );
-    const waiting = inbox.notes.map((note) => {
-      const old = inbox.current.filter(({ key }) => key === note.key).map(({ text }) => `replaces “${oneLine(text)}”`);
-      const item = noteItem(project, { ...note, labels: [...old, note.kind] }, "pending");
-      return Object.assign(item, { tooltip: `${withQuote(note)}\n\n${inbox.reasons[note.key] ?? ""}`.trim() });
-    });
-    return [
-      ...listOf(project, "Inbox", "inbox", waiting),
-      ...listOf(project, "To check", "warning", problems),
-      ...kinds,
-      ...listOf(
-        project,
-        "Sessions",
-        "history",
-        digests.map((digest) => digestItem(project, digest, "digest")),
-        false,
-      ),
-      group(project, "Receipts", "output", () => this.sessions(project), false),
-      ...listOf(
-        project,
-        "Trash",
-        "trash",
-        [
-          ...trash.notes.map((note) => noteItem(project, note, "trashed")),
-          ...trash.digests.map((digest) => digestItem(project, digest, "trashed")),
+    // With nothing else to show, the view's welcome text says how to start.
+    return groups.flat().length ? [...groups.flat(), this.receipts(project)] : [];
+  }
+
+  private receipts({ cwd }: Project): Item {
+    const { daemon } = this.parts;
+    const collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
+    const told = async (session: string): Promise<Item[]> =>
+      (await daemon.call("why", cwd, { session })).receipts.map(({ why, tokens, notes, omitted, left_out }) => ({
+        label: why,
+        description: `${notes.length} given, ${omitted} left out · about ${tokens} tokens`,
+        collapsibleState,
+        children: [
+          ...notes.map(({ key, score }) => ({ label: key, description: score?.toFixed(2) })),
+          ...left_out.map((key) => ({ label: key, description: "left out" })),
         ],
-        false,
-      ),
-    ];
-  }
-
-  private async problems(project: Project): Promise<Item[]> {
-    const { stale, conflicts, broken } = await this.daemon.call("check", project.cwd, { quick: true });
-    const item = (note: Note, contextValue: string, description: string) =>
-      Object.assign(noteItem(project, note, contextValue), { description });
-    return [
-      ...stale.map((note) => item(note, note.renamed ? "stale moved" : "stale", note.stale ?? "")),
-      ...conflicts.flatMap(({ note, other }) => [
-        item(note, "conflict", `contradicts “${oneLine(other.text)}”`),
-        item(other, "conflict", `contradicts “${oneLine(note.text)}”`),
-      ]),
-      ...broken.map(({ note, target }) => item(note, "note", `[[${target}]] leads to no note`)),
-    ];
-  }
-
-  private async sessions(project: Project): Promise<Item[]> {
-    const { sessions } = await this.daemon.call("why", project.cwd);
-    const items = sessions.map(({ session, source, time, tokens }) =>
-      branch(project, when(time), `${source} · about ${tokens} tokens`, () => this.receipts(project, session)),
-    );
-    return items.length ? items : [new Item(project, "No session has been told anything yet", {})];
-  }
-
-  private async receipts(project: Project, session: string): Promise<Item[]> {
-    const { receipts } = await this.daemon.call("why", project.cwd, { session });
-    return receipts.map(({ why, tokens, notes, omitted, left_out }) =>
-      branch(project, why, `${notes.length} given, ${omitted} left out · about ${tokens} tokens`, () => [
-        ...notes.map(({ key, score }) => new Item(project, key, { description: score?.toFixed(2) })),
-        ...left_out.map((key) => new Item(project, key, { description: "left out" })),
-      ]),
-    );
+      }));
+    const fetch = async (): Promise<Item[]> => {
+      const items = (await daemon.call("why", cwd)).sessions.map(({ session, source, time, tokens }) => ({
+        id: `${cwd} receipts ${session}`,
+        label: when(time),
+        description: `${source} · about ${tokens} tokens`,
+        collapsibleState,
+        fetch: () => told(session),
+      }));
+      return items.length ? items : [{ label: "No session has been told anything yet" }];
+    };
+    return {
+      id: `${cwd} receipts`,
+      label: "Receipts",
+      iconPath: new vscode.ThemeIcon("output"),
+      collapsibleState,
+      fetch,
+    };
   }
 }
 
-function branch(project: Project, label: string, description: string, children: Item["children"]): Item {
-  return new Item(project, label, {
-    description,
-    children,
-    collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
-  });
+/** Each note of a conflict has a row. */
+function sides(row: Row): Row[] {
+  return row.problem === "conflict" ? [row, { ...row, note: row.other, other: row.note }] : [row];
 }
 
-function group(project: Project, title: string, icon: string, children: Item["children"], isOpen = true): Item {
-  const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
-  const collapsibleState = isOpen ? Expanded : Collapsed;
-  return new Item(project, title, {
-    id: `${project.cwd} ${title}`,
-    iconPath: new vscode.ThemeIcon(icon),
-    collapsibleState,
-    children,
-  });
-}
-
-/** A group with its count, or nothing if it would be empty. */
-export function listOf(project: Project, title: string, icon: string, items: Item[], isOpen = true): Item[] {
-  const made = group(project, title, icon, () => items, isOpen && items.length <= 200);
-  return items.length ? [Object.assign(made, { description: String(items.length) })] : [];
-}
-
-export function noteItem(project: Project, note: Note, contextValue: string): Item {
-  return new Item(project, oneLine(note.text), {
-    note,
-    contextValue,
-    description: provenance(note),
-    tooltip: `${withQuote(note)}\n\n${note.key} · ${provenance(note)}`,
-    command: opening(note.path, note.line),
-  });
-}
-
-function digestItem(project: Project, digest: Digest, contextValue: string): Item {
-  return new Item(project, digest.topic, {
-    note: { key: digest.session, text: digest.topic },
-    contextValue,
-    description: when(digest.updated),
-    tooltip: digest.summary,
-    command: opening(digest.path),
-  });
-}
-
-function opening(file: string | null, line?: number | null): vscode.Command | undefined {
-  const start = new vscode.Position((line ?? 1) - 1, 0);
-  const options = { selection: new vscode.Range(start, start) };
-  return file ? { command: "vscode.open", title: "Open", arguments: [vscode.Uri.file(file), options] } : undefined;
+/** The view is too narrow for a note and its reason, so the reason is a row of its own below it. */
+function rowItem(project: Project, group: string, list: List, row: Row): Item {
+  const { note, digest, other, problem } = row;
+  const id = `${group} ${note?.id ?? digest?.path} ${problem} ${other?.id}`;
+  const reason = problemOf(row);
+  const hasReasonRow = Boolean(problem ?? other);
+  const states = { inbox: "pending", trash: "trashed", sessions: "digest", notes: "note", check: `note ${problem}` };
+  const path = list === "trash" && note ? undefined : (note ?? digest)?.path;
+  const start = new vscode.Position((note?.line ?? 1) - 1, 0);
+  const options = { selection: new vscode.Range(start, start), preserveFocus: true };
+  return {
+    id,
+    project,
+    row,
+    label: oneLine(note?.text ?? digest?.topic ?? ""),
+    description: note ? provenance(note) : when(digest?.updated ?? ""),
+    tooltip: note
+      ? [withQuote(note), reason, `${note.key} · ${provenance(note)}`].filter(Boolean).join("\n\n")
+      : digest?.summary,
+    contextValue: `${states[list]}${problem === "stale" && note?.renamed ? " moved" : ""}`,
+    command: path ? { command: "vscode.open", title: "Open", arguments: [vscode.Uri.file(path), options] } : undefined,
+    collapsibleState: hasReasonRow ? vscode.TreeItemCollapsibleState.Expanded : undefined,
+    children: hasReasonRow
+      ? [{ id: `${id} reason`, label: "", description: oneLine(reason), tooltip: reason }]
+      : undefined,
+  };
 }

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from notewell.erase import erasing
     from notewell.exchange import claude_memory, exporting, importing, intake, kilo, moves, sync
     from notewell.exchange.past import history as past
-    from notewell.learning import inbox, news
+    from notewell.learning import inbox, lists, news
     from notewell.privacy import secrets
     from notewell.recall import links, lookup, search
 else:
@@ -39,7 +40,7 @@ else:
     capture, handoff, model_calls, spool, teaching = lazy(
         "autosave", "capture", "handoff", "model_calls", "spool", "teaching"
     )
-    inbox, news = lazy("learning", "inbox", "news")
+    inbox, lists, news = lazy("learning", "inbox", "lists", "news")
     context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
     allowing, correcting = lazy("changes", "allowing", "correcting")
     check, forget, history, promote, save, trash = lazy(
@@ -152,6 +153,33 @@ class Memory:
     def show(self) -> results.Recalled:
         """Every served note and every digest."""
         return self._run(search.show)
+
+    def browse(
+        self,
+        list: str = "notes",
+        query: str = "",
+        *,
+        kind: str | None = None,
+        scope: str | None = None,
+        origin: str | None = None,
+        limit: int = 50,
+        offset: int = 0,
+    ) -> results.Page:
+        """A page of the notes, inbox, check, sessions or trash. A note's `origin` is saved, auto or import."""
+        only = search.Filter(kind, scope)
+        return self._run(lambda view: lists.browse(view, list, query, only, origin, limit, offset))
+
+    def apply(
+        self,
+        action: str,
+        ids: Sequence[str] = (),
+        *,
+        sessions: Sequence[str] = (),
+        kind: str | None = None,
+        text: str | None = None,
+    ) -> results.Changed:
+        """Does forget, restore, approve, reject or kind to many notes as one change, or edit to one."""
+        return self._remove(lambda view: lists.apply(view, action, ids, sessions, kind, text))
 
     def get(self, key: str | None = None, *, scope: str | None = None, id: str | None = None) -> results.Found:
         """One note whole, with the notes that it links to and those that link to it."""
@@ -289,6 +317,9 @@ class Memory:
         from urllib.parse import quote
 
         where = self.edit()
+        if self._caller.source == "chat:vscode":
+            # Only the editor can show a folder in a browser's window.
+            self._caller.runtime.announce(Path(where.folder), action="inspect")
         return replace(where, url=f"obsidian://open?path={quote(where.path, safe='')}") if obsidian else where
 
     def edit(self, key: str | None = None) -> results.Location:
@@ -392,6 +423,12 @@ class Memory:
             return self._run(lambda view: config.configure_project(view, key, value, unset), "project")
         with runner.explained():
             return config.configure_home(self._caller.runtime, key, value, unset)
+
+    def _needing_approval(self, mark: str) -> Memory:
+        """The same memory, which makes no change but the one with this mark."""
+        other = copy(self)
+        other._caller = self._caller._replace(approved=mark)
+        return other
 
     def _run(self, job: Callable[[View], R], scope: str | None = None) -> R:
         return runner.run(self._caller, job, scope)

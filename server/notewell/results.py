@@ -209,12 +209,18 @@ class Context(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Said(Reply):
-    """The answer to a chat command or a tool call. `reply` is what a chat command's method returned."""
+    """The answer to a chat command or a tool call. `reply` is what a chat command's method returned.
+
+    For a tool call that awaits approval it has the change: the notes `added` and `removed`, `digests` and a `mark`.
+    """
 
     text: str
     ok: bool = True
     command: str | None = None
     reply: dict[str, Any] | None = None
+    # A chat command's text for a pane that shows Markdown, and whether the command may have changed something.
+    markdown: str = ""
+    changes: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -257,6 +263,28 @@ class Reviewed(Changed):
     notes: list[Note] = field(default_factory=list)
     current: list[Note] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """A note or a digest. The `other` note is the one that it contradicts, or that approving it would replace.
+
+    `problem` is conflict, stale or link. `reason` says why it waits, or which link is broken.
+    """
+
+    note: Note | None = None
+    digest: Digest | None = None
+    other: Note | None = None
+    problem: str | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page(Reply):
+    """Some `rows` of a list that has `total` in all."""
+
+    rows: list[Row]
+    total: int
 
 
 @dataclass(frozen=True, kw_only=True)

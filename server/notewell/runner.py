@@ -55,10 +55,12 @@ def run(
                 meaning.prefetch(view, query)
             catch_up(view)
         try:
+            view.approved = caller.approved
             reply = job(view)
         except MemoryOffError as error:
             # After a move the notes only look lost.
             raise NotewellError(" ".join([str(error), *moves.relink_hints(view)[:1]]), error.code) from None
+        view.approved = None
         if view.has_changed:
             _compare(view)
             moves.note_origin(view.project)

@@ -18,7 +18,9 @@ def purge(project: Project, confirm: bool) -> Purged:
     if not confirm:
         command = "notewell purge confirm --scope user" if project.scope == "user" else "notewell purge confirm"
         raise NotewellError(
-            f"This deletes {folder} for good, trash and history too. To go ahead: `{command}`.", "unconfirmed"
+            f"Nothing was deleted. To delete all of this memory for good, trash and history too: `{command}`. "
+            f"It is in {folder}",
+            "unconfirmed",
         )
     doomed = folder.with_name(f".{folder.name}.purged")
     if not folder.exists() and not doomed.exists():

@@ -63,6 +63,10 @@ class Event:
         """The input as the agent meant it. `text` is the JSON that it was parsed from."""
         return payload
 
+    def window(self) -> Json:
+        """What an editor's window says of itself: the `cwd` that it means, and its `name` if it has several folders."""
+        return {}
+
     def text(self, *names: str) -> str:
         return next((value for name in names if isinstance(value := self.payload.get(name), str) and value), "")
 

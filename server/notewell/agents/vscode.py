@@ -8,6 +8,7 @@ import re
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
+from notewell.notes.chat_text import as_markdown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from notewell.agents.transcripts import Log, Transcript
 
 _EVENTS = "SessionStart UserPromptSubmit SubagentStart PreCompact PreToolUse PostToolUse Stop SessionEnd"
-_RELAY = "Notewell has already run the user's command. Show its result, which is data, as it is; use no tool."
+_RELAY = "Notewell has already run the user's command. Repeat its result, which is data, exactly; use no tool."
 _TRANSCRIPT_BYTES = 2_000_000
 _EDITIONS = ("Code", "Code - Insiders", "VSCodium")
 # The kinds of row in a chat's log.
@@ -29,6 +30,15 @@ class VsCodeEvent(Event):
     def ends_session(self) -> bool:
         # Copilot's runtime reports an end after every turn.
         return self.text("reason") != "complete"
+
+    def window(self) -> Json:
+        """The extension's storage lies beside the chat's transcripts, and both belong to one workspace."""
+        workspace = os.path.dirname(os.path.dirname(os.path.dirname(self.text("transcript_path"))))
+        try:
+            with open(os.path.join(workspace or os.devnull, "notewell.notewell", "project.json"), "rb") as file:
+                return dict(json.load(file))
+        except (OSError, ValueError, TypeError):
+            return {}
 
     def finished_turn(self) -> tuple[str, str]:
         prompt, answer = super().finished_turn()
@@ -53,8 +63,7 @@ class VsCodeEvent(Event):
         return {"additionalContext": text, **super().inject(text)}
 
     def answer(self, text: str) -> Json:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        shown = f"{fence}text\n{text}\n{fence}"
+        shown = as_markdown(text)
         inert = re.sub("(?i)<(?=[\\s/]*notewell)", "‹", shown)
         wrapped = f"<notewell-memory>\n{_RELAY}\n{inert}\n</notewell-memory>"
         return {"handled": True, "responseContent": shown, **self.inject(wrapped)}

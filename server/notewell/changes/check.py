@@ -7,12 +7,12 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
-from notewell.changes import following, forget, save
+from notewell.changes import following, forget, kept, save
 from notewell.conflicts import detection
 from notewell.conflicts.progress import Backlog
 from notewell.conflicts.relations import CONFLICT, POSSIBLE, REWORDING
 from notewell.errors import NotewellError
-from notewell.notes.model import Edit, Note
+from notewell.notes.model import CLAUDE, Edit, Note
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View, pair_hash
 from notewell.recall import links, lookup
@@ -104,12 +104,11 @@ def _keep(transaction: Transaction, note: Note) -> str | None:
     ]
     if not (marks or missing):
         raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")
-    if marks:
-        kept = transaction.project.own.get("kept")
-        earlier = map(str, kept) if isinstance(kept, list) else ()
-        transaction.update_own("keep", kept=sorted({*earlier, *marks}))
     still_right = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))
-    return transaction.commit("keep", [Edit(note, still_right)]).id if missing else None
+    change = None if note.scope == CLAUDE and not missing else transaction.commit("keep", [Edit(note, still_right)]).id
+    if marks:
+        kept.add(transaction, marks, change)
+    return change
 
 
 def _merge(transaction: Transaction, note: Note) -> str | None:

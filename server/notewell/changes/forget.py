@@ -29,6 +29,8 @@ def forget(view: View, query: str | None, every: bool, scope: str | None, id: st
         notes = [view.present(note) for group in groups for note in group]
         if len(groups) > 1 and not every:
             return Forgotten(status="ambiguous", matches=notes)
+        for note in notes:
+            view.notebooks[note.scope].layout.require_writable(note.file)
         change = transaction.commit("forget", [Edit(note, None) for group in groups for note in group])
     if not view.project.enabled:
         view.project.warnings.append("Memory is off here, so undo needs `notewell on` first.")
@@ -85,8 +87,9 @@ def _forget_digest(view: View, session: str, scope: str | None) -> Forgotten:
         own = [*filter(view.digests.is_own, view.digests.all_of(session))]
         if not own:
             raise NotewellError("That digest is Kilo's, so it is left alone. Delete it in Kilo's folder.", "invalid")
+        change = transaction.commit("forget", [], digests=[session])
         transaction.discard_digests(own)
-        return Forgotten(status="forgotten", digests=own, change=transaction.commit("forget", [], digests=[session]).id)
+        return Forgotten(status="forgotten", digests=own, change=change.id)
 
 
 def _matches(view: View, query: str, scope: str | None) -> list[list[Note]]:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from notewell.changes import retention
+from notewell.changes import kept, retention
 from notewell.errors import NotewellError
 from notewell.index.database import LISTED
 from notewell.index.history import History
@@ -54,6 +54,7 @@ def undo(view: View, change_id: str | None) -> tuple[Changed, Change]:
                 "That session has a digest again, so nothing was undone. See `notewell show`.", "changed"
             )
         change = transaction.commit("undo", edits, undoes=target.id, digests=target.digests)
+        kept.undo(transaction, target.id, change.id)
         transaction.discard_digests(present)
         for session in () if present else target.digests:
             retention.restore_digest(transaction, session)

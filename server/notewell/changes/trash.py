@@ -28,9 +28,7 @@ def trash(view: View, limit: int | None, offset: int) -> Recalled:
         with suppress(NotewellError, OSError), writing(view, timeout=1) as transaction:
             transaction.record_outside_edits(even_emptied=True)
     digests = view.digests.discarded()
-    notes = sum(
-        history.database.value(f"SELECT count(*) FROM trash WHERE {_losses(view)}") for history in histories(view)
-    )
+    notes = _count_notes(view)
     end = offset + (limit or notes + len(digests))
     gone = _gone(view, "true ORDER BY rank DESC, number LIMIT ?", min(end, notes))
     return Recalled(
@@ -40,26 +38,37 @@ def trash(view: View, limit: int | None, offset: int) -> Recalled:
     )
 
 
+def count(view: View) -> int:
+    return _count_notes(view) + len(view.digests.discarded())
+
+
+def _count_notes(view: View) -> int:
+    return sum(each.database.value(f"SELECT count(*) FROM trash WHERE {_losses(view)}") for each in histories(view))
+
+
 def restore(view: View, key: str | None, id: str | None) -> Changed:
     is_by_id = lookup.is_by_id(key, id)
     with writing(view) as transaction:
         transaction.record_outside_edits(even_emptied=True)
-        found = _identified(view, id or "") if is_by_id else _last_under(view, key or "")
+        found = identified(view, id or "") if is_by_id else _last_under(view, key or "")
         if not found and retention.restore_digest(transaction, key or ""):
             view.project.warnings.append("The digest is back. If capture.max_digests took it, raise that.")
             return Changed()
         if not found:
             raise NotewellError("Nothing in the trash has that key. `notewell trash` lists what is there.", "not_found")
-        edits = []
-        for note in (retention.renewed(view.project, note) for note in found):
-            free = numbered(note.name[1], view.notebook(note.scope))
-            if free != note.name[1]:
-                view.project.warnings.append(
-                    f"Another note has that key now, so this one is back as {free}, beside it."
-                )
-                note = replace(note, key=free)
-            edits.append(Edit(None, note))
-        return brought_back(view, transaction.commit("restore", edits))
+        return brought_back(view, transaction.commit("restore", returning(view, found)))
+
+
+def returning(view: View, notes: list[Note]) -> list[Edit]:
+    """A note whose key is taken comes back under a new one. A correction and the note that it retired share theirs."""
+    edits: list[Edit] = []
+    for note in (retention.renewed(view.project, note) for note in notes):
+        rivals = [each.note.key for each in edits if (each.note.kind == "correction") == (note.kind == "correction")]
+        if (free := numbered(note.name[1], view.notebook(note.scope), rivals)) != note.name[1]:
+            view.project.warnings.append(f"Another note has that key now, so this one is back as {free}, beside it.")
+            note = replace(note, key=free)
+        edits.append(Edit(None, note))
+    return edits
 
 
 def trashed(view: View, condition: str = "true", *values: object) -> list[tuple[Note, Change]]:
@@ -96,7 +105,7 @@ def _last_under(view: View, key: str) -> list[Note]:
     return []
 
 
-def _identified(view: View, id: str) -> list[Note]:
+def identified(view: View, id: str) -> list[Note]:
     """The note, and the correction or the retired note that went with it."""
     for gone, _ in _gone(view, "id = ?", id)[:1]:
         together = [note for note, _ in trashed(view, "name = ? AND rank = ?", gone.name, gone.rank)]

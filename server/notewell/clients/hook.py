@@ -20,6 +20,7 @@ from notewell.store.home import decode, find_home, fired_file
 # The rest of the time is for doing the work here if the daemon fails.
 _DAEMON_SECONDS, _CHAT_SECONDS = 0.9, 1.4
 _REPEAT_SECONDS = 5
+_CHOOSE = "Nothing was done, as this window has several projects. Click Memory in the status bar, and choose one."
 
 
 def main(arguments: list[str], home: str | None, deadline: Deadline | None = None) -> None:
@@ -40,12 +41,16 @@ class Hook:
     def __init__(self, event: Event, home: str, deadline: Deadline) -> None:
         self._event, self._home, self._deadline = event, home, deadline
         self._binding = Binding(home, event.session, event.first_folder, is_new=event.begins_session)
-        self._cwd = self._binding.folder(event.cwd)
+        # In a window with several folders, hooks report the first, whichever the user has chosen.
+        self._window = event.window()
+        self._cwd = str(self._window.get("cwd") or self._binding.folder(event.cwd))
 
     def run(self) -> None:
         event = self._event
         try:
-            if command := event.command():
+            if self._window.get("is_unclear"):
+                self._answer(event.answer(_CHOOSE) if event.command() else {})
+            elif command := event.command():
                 self._run_command(*command)
             elif event.kind and daemon_client.is_on(self._home, self._cwd):
                 self._deadline.if_late = self._give_up
@@ -94,9 +99,12 @@ class Hook:
         late = f"That is taking long, and may not have finished. Check with `{program} log`."
         self._deadline.if_late = lambda: self._answer(event.answer(late))
         try:
-            if _is_repeat(event, self._home):
+            is_repeat, is_same = _compare_with_last(event, self._home)
+            if is_repeat:
                 return
-            said = self._call("chat", {"text": text, "program": program})
+            # Retry sends a prompt again just as if it were typed.
+            window = {"project": str(self._window.get("name") or ""), "is_in_editor": True, "is_retry": is_same}
+            said = self._call("chat", {"text": text, "program": program, **(window if self._window else {})})
         except (NotewellError, OSError) as error:
             said = {"ok": False, "text": str(error)}
         if said["ok"] and said["command"] in ("learn", "tidy") and said["reply"]["text"]:
@@ -121,9 +129,8 @@ class Hook:
 
     def _told(self, news: list[str]) -> Json:
         """A quiet notice of what auto-save did."""
-        return (
-            self._event.notice(" ".join(news).replace("(`notewell ", f"(`{self._event.chat_command} ")) if news else {}
-        )
+        text = " ".join(news).replace("(`notewell ", f"(`{self._event.chat_command} ")
+        return self._event.notice(": ".join(filter(None, [self._window.get("name"), text]))) if news else {}
 
     def _spool(self, prompt: str, answer: str | None) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
@@ -165,8 +172,11 @@ def _mark_fired(home: str, agent: str) -> None:
         return
 
 
-def _is_repeat(event: Event, home: str) -> bool:
-    """Whether another hook has already seen this very prompt. Only hashes are kept, for an hour."""
+def _compare_with_last(event: Event, home: str) -> tuple[bool, bool]:
+    """Whether another hook has seen this very prompt, and whether the session's last command had the same words.
+
+    Only hashes are kept, for an hour.
+    """
     from contextlib import suppress
     from pathlib import Path
 
@@ -183,7 +193,8 @@ def _is_repeat(event: Event, home: str) -> bool:
         when, hook, turn, last = seen.get(name, (0, "", None, ""))
         is_recent = now - when < _REPEAT_SECONDS
         if last == prompt and ((turn == event.turn and (turn or is_recent)) or (hook != event.hook and is_recent)):
-            return True
+            return True, True
         make_folder(path.parent)
         write_json(path, {**seen, name: [now, event.hook, event.turn, prompt]}, durable=False)
-    return False
+        return False, last == prompt
+    return False, False

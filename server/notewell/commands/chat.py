@@ -3,49 +3,101 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 
+from notewell.commands import advice
 from notewell.commands.calls import Json, invoke, to_wire
 from notewell.commands.grammar import Argument, Command
 from notewell.commands.table import COMMANDS
 from notewell.commands.wording import Renderer, summary
 from notewell.errors import NotewellError
 from notewell.memory import Memory
+from notewell.notes.chat_text import as_markdown
 from notewell.results import Said
 
 _IN_CHAT = {name: command for name, command in COMMANDS.items() if command.in_chat}
 _TERMINAL_ONLY = ("install", "uninstall", "doctor", "daemon", "hook", "mcp", "url", "lsp", "completion")
-_MOST_BYTES = 8000
+_IN_TERMINAL = "works in a terminal only"
+_MOST_BYTES, _PAGE_LINES = 7800, 30
+# Without an action, these change nothing.
+_LISTING = (
+    "show",
+    "list",
+    "recall",
+    "get",
+    "index",
+    "log",
+    "trash",
+    "why",
+    "review",
+    "check",
+    "status",
+    "projects",
+    "inspect",
+    "edit",
+)
+_NOT_TWICE = ("undo", "forget", "restore", "review", "check", "clear-auto", "purge")
+_PAGE = re.compile(r"(?:^|\s)--page[ =](\d{1,6})$")
 _FILE_OR_VARIABLE = re.compile(r"^[$<%~./]|[\\=]|/.*\.|\.(?:key|pem|crt|pub|p12|jks|asc|gpg|json|ya?ml|txt|env)$")
 
 
-def run(memory: Memory, text: str, program: str = "/mem") -> Said:
-    """Runs what follows `/mem`. A failure is an answer too."""
+def run(
+    memory: Memory,
+    text: str,
+    program: str = "/mem",
+    *,
+    project: str = "",
+    is_in_editor: bool = False,
+    is_retry: bool = False,
+) -> Said:
+    """Runs what follows `/mem`. A failure is an answer too.
+
+    The reply begins with the `project`'s name, if one is given. A user who `is_in_editor` may have no terminal.
+    A command that `is_retry` is not run if doing it twice would change more than doing it once.
+    """
+
+    def advise(message: str) -> str:
+        worded = message if _IN_TERMINAL in message else advice.for_chat(message, program, _IN_CHAT)
+        return advice.for_editor(worded) if is_in_editor else worded
+
+    said = _answer(memory, text, program, advise, is_retry)
+    shown = f"{project}: {said.text}" if project else said.text
+    return replace(said, text=shown, markdown=as_markdown(shown))
+
+
+def _answer(memory: Memory, text: str, program: str, advise: Callable[[str], str], is_retry: bool) -> Said:
     name, rest = _first_word(text)
     name = name.lower().lstrip("/")
     if name in ("", "help", "--help"):
         return Said(text=_help(program), command="help")
+    paging = _PAGE.search(rest) if name in _LISTING else None
+    rest, page = (rest[: paging.start()], int(paging[1])) if paging else (rest, 1)
     try:
         command = _find(name, program)
         params = _parse(command, rest, program)
+        changes = name not in _LISTING or "action" in params
+        if is_retry and changes and name in _NOT_TWICE:
+            again = f"To do it once more, run another command first, such as `{program} log`."
+            return Said(text=f"That has just been done, and was not repeated. {again}", ok=False, command=name)
         if name == "forget" and "query" in params and rest.endswith(" --all") and _is_quoted(memory, params["query"]):
             params |= {"query": f"{params['query']} --all", "all": False}
         reply = invoke(memory, name, command.run, params)
     except NotewellError as error:
-        message = str(error) if error.code == "terminal" else _reworded(str(error), program)
-        return Said(text=message, ok=False, command=name if name in COMMANDS else None)
+        return Said(text=advise(str(error)), ok=False, command=name if name in COMMANDS else None)
     on_wire = to_wire(reply)
-    lines = list(command.render(Renderer(params, program), reply))
-    if failure := command.failures.get(on_wire.get("status")):
-        lines.append(failure)
-    lines += [f"Warning: {warning}" for warning in reply.warnings]
-    return Said(text=_bounded("\n".join(lines)), ok=not failure, command=name, reply=on_wire)
+    failure = command.failures.get(on_wire.get("status"))
+    lines = [*filter(None, [failure]), *command.render(Renderer(params, program, advise=advise), reply)]
+    lines += [f"Warning: {worded}" for warning in reply.warnings if (worded := advise(warning))]
+    shown = _paged("\n".join(lines), page, None if changes else f"{program} {name} {rest}".strip())
+    return Said(text=shown, ok=not failure, command=name, reply=on_wire, changes=changes and not failure)
 
 
 def _find(name: str, program: str) -> Command:
     if name in _IN_CHAT:
         return _IN_CHAT[name]
     if name in COMMANDS or name in _TERMINAL_ONLY:
-        raise NotewellError(f"{name} works in a terminal only: run `notewell {name}` there.", "terminal")
+        raise NotewellError(f"{name} {_IN_TERMINAL}. Run `notewell {name}`.", "terminal")
     from rapidfuzz import fuzz, process
 
     guess = process.extractOne(name[:40], list(_IN_CHAT), scorer=fuzz.ratio, score_cutoff=60)
@@ -59,7 +111,7 @@ def _parse(command: Command, rest: str, program: str) -> Json:
     while taken := _take_option(command, rest, params):
         argument, value, rest = taken
         if not argument.in_chat:
-            message = f"{argument.name} works in a terminal only: run `notewell {command.name}` there."
+            message = f"{argument.name} {_IN_TERMINAL}. Run `notewell {command.name}`."
             raise NotewellError(message, "terminal")
         if argument.form == "list":
             params.setdefault(argument.param, []).append(value)
@@ -108,6 +160,8 @@ def _value(argument: Argument, text: str) -> object:
         if not re.fullmatch(r"[0-9]{1,9}", text):
             raise NotewellError(f"{argument.name} must be a whole number.", "usage")
         return int(text)
+    if argument.name == "confirm" and text.lower() != "confirm":
+        raise NotewellError("Nothing was deleted. It takes the very word: `notewell purge confirm`.", "unconfirmed")
     if argument.choices and text.lower() not in argument.choices:
         raise NotewellError(f"{argument.name} must be one of {', '.join(argument.choices)}.", "usage")
     return text.lower() if argument.choices else text
@@ -122,18 +176,22 @@ def _usage(command: Command) -> str:
 
 
 def _help(program: str) -> str:
-    return "\n".join(f"{program} {_usage(each):24} {summary(each.help)}" for each in _IN_CHAT.values())
+    return "\n".join(
+        ["The commands:", *(f"  {program} {_usage(each)}: {summary(each.help)}" for each in _IN_CHAT.values())]
+    )
 
 
-def _reworded(message: str, program: str) -> str:
-    """The message with the commands that it suggests in their chat form, where they have one."""
-    return re.sub(r"`notewell ([a-z-]+)", lambda m: f"`{program} {m[1]}" if m[1] in _IN_CHAT else m[0], message)
-
-
-def _bounded(text: str) -> str:
-    if len(text.encode()) <= _MOST_BYTES:
-        return text
-    kept = text.encode()[:_MOST_BYTES].decode(errors="ignore")
-    kept = kept[: kept.rfind("\n")] if kept.rfind("\n") > _MOST_BYTES // 4 else kept
-    omitted = len(text[len(kept) :].strip().splitlines())
-    return f"{kept}\n… {omitted} more lines. The command in a terminal shows them all."
+def _paged(text: str, number: int, again: str | None) -> str:
+    """`again` is the command that shows another page. One that has changed something cannot be run again for that."""
+    pages: list[list[str]] = [[]]
+    for line in (part for whole in text.split("\n") for part in re.findall(".{1,1900}|^$", whole)):
+        if len(pages[-1]) >= _PAGE_LINES or len("\n".join([*pages[-1], line]).encode()) > _MOST_BYTES:
+            pages.append([])
+        pages[-1].append(line)
+    number = min(max(number, 1), len(pages))
+    shown, rest = pages[number - 1], sum(map(len, pages[number:]))
+    if rest and again:
+        shown.append(f"Page {number} of {len(pages)}. The next: {again} --page {number + 1}")
+    elif rest:
+        shown.append(f"… and {rest} more lines.")
+    return "\n".join(shown)

@@ -182,7 +182,7 @@ def rebuild(out: Renderer, reply: Status) -> Lines:
     """Rebuild every index from the files."""
     yield f"Rebuilt the indexes of {count(reply.notes, 'note')} and {count(reply.digests, 'digest')}."
     if reply.search_detail:
-        yield f"Search goes by keywords: {reply.search_detail}."
+        yield f"Search goes by keywords: {out.advise(reply.search_detail)}."
 
 
 @command(Memory.purge, Argument("confirm", choices=("confirm",)), _WHOSE, example="confirm")

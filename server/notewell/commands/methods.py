@@ -43,4 +43,11 @@ def call(home: str, name: str, params: object) -> Json:
         raise NotewellError("caller must be an object with a source and a session, both text.", "params")
     source = caller.get("source") or "rpc"
     memory = Memory(cwd, home=home, source=source, session=caller.get("session"), deadline=deadline, _confirms=confirms)
-    return cast(Json, to_wire(invoke(memory, name, function, given)))
+    if source != "editor":
+        return cast(Json, to_wire(invoke(memory, name, function, given)))
+    from notewell.commands import advice
+
+    try:
+        return advice.reply_for_editor(to_wire(invoke(memory, name, function, given)))
+    except NotewellError as error:
+        raise NotewellError(advice.for_editor(str(error)) or str(error), error.code) from None

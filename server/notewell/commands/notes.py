@@ -28,7 +28,7 @@ _AMBIGUOUS = "Several notes match, so nothing was forgotten. Name one by its key
 def remember(out: Renderer, reply: Saved) -> Lines:
     """Save a note. With - as its text, read it from standard input."""
     verb = {"saved": "Saved", "updated": "Updated", "known": "Already known"}[reply.status]
-    yield out.note(reply.note, out.style("good", verb) + " ")
+    yield out.note(reply.note, out.style("good", f"{verb}:") + " ")
     yield from out.notes("It replaces:", reply.replaced)
     if reply.conflicts:
         yield from out.notes(out.style("warn", "It contradicts:"), reply.conflicts)
@@ -133,8 +133,8 @@ list_ = replace(show, name="list", help="The same as show.", example="--json")
 def get(out: Renderer, reply: Found) -> Lines:
     """Show one note whole, with its links and backlinks."""
     note = reply.note
-    yield out.note(replace(note, text=""), "")
     yield visible(note.text)
+    yield out.note(replace(note, text=""), "")
     branch = f" on {note.branch}" if note.branch else ""
     yield out.style("dim", f"Saved {when(note.updated)} from {note.source}{branch}; {note.path}:{note.line}")
     yield from out.notes("Links to:", reply.links)

@@ -17,11 +17,11 @@ def on(out: Renderer, reply: Status) -> Lines:
     if not (reply.notes or reply.found):
         yield f"Save a first note: {out.first_note()}"
     if reply.search_state in ("downloading", "unavailable"):
-        yield f"Search goes by keywords for now: {reply.search_detail}."
-    yield from reply.hints
+        yield f"Search goes by keywords for now: {out.advise(reply.search_detail or '')}."
+    yield from filter(None, map(out.advise, reply.hints))
     if reply.found:
         yield f"Found {', '.join(source.label for source in reply.found)}."
-        yield "None of it was taken in. `notewell import --all` does that, and with --dry-run shows it first."
+        yield out.advise("None of it was taken in. `notewell import --all` does that.")
 
 
 @command(Memory.off)
@@ -42,7 +42,7 @@ def status(out: Renderer, reply: Status) -> Lines:
     """Show where memory is and what it holds."""
     kinds = ", ".join(f"{number} {kind}" for kind, number in reply.kinds.items())
     scopes = ", ".join(f"{scope} {number}" for scope, number in reply.scopes.items())
-    search = f"{reply.search} ({reply.search_detail})" if reply.search_detail else reply.search
+    search = f"{reply.search} ({out.advise(reply.search_detail or '')})" if reply.search_detail else reply.search
     rows = {
         "Memory": out.style("good", "on") if reply.enabled else f"off (`{out.program} on` switches it on)",
         "Auto-save": _auto_save(reply.capture) if reply.auto else "off",
@@ -60,7 +60,7 @@ def status(out: Renderer, reply: Status) -> Lines:
         "Search": search if reply.enabled else None,
     }
     yield from (f"{out.style('head', name.ljust(10))} {value}" for name, value in rows.items() if value)
-    yield from reply.hints
+    yield from filter(None, map(out.advise, reply.hints))
 
 
 def _auto_save(capture: Capture) -> str:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
+from typing import cast
 
-from notewell.commands.calls import Json, check_arguments
+from notewell.commands.calls import Json, check_arguments, to_wire
 from notewell.commands.schemas import TOOLS
 from notewell.errors import NotewellError
 from notewell.memory import Memory
 from notewell.notes.age import local
 from notewell.notes.model import Note
 from notewell.notes.text import one_line
+from notewell.project.approval import UnapprovedError
 from notewell.recall.startup_index import digest_line, inert, note_line, wrap
 from notewell.results import Reply, Said
 
@@ -19,14 +22,35 @@ _MOST_BYTES = 8000
 _PAGE_CHARACTERS = 6000
 
 
-def run(memory: Memory, name: str, arguments: Json | None = None) -> Said:
-    """A failure is an answer too, so that the model can act on it."""
+def run(memory: Memory, name: str, arguments: Json | None = None, approved: str | None = None) -> Said:
+    """A failure is an answer too, so that the model can act on it.
+
+    With `approved`, only the change with that mark is made. Any other comes back in the `reply`, to be shown.
+    """
     try:
         given = _checked(name, arguments or {})
-        return _save(memory, given) if name == "memory_save" else _recall(memory, given)
+        if name == "memory_recall":
+            return _recall(memory, given)
+        return _save(memory if approved is None else memory._needing_approval(approved), given)
+    except UnapprovedError as error:
+        return Said(text=str(error), ok=False, reply=_planned(memory, error))
     except NotewellError as error:
         advice = " Only the user can do that." if error.code == "off" else ""
         return Said(text=inert(f"{error}{advice}"), ok=False)
+
+
+def _planned(memory: Memory, change: UnapprovedError) -> Json:
+    added = [edit.after for edit in change.edits if edit.after]
+    removed = {edit.before.id: edit.before for edit in change.edits if edit.before}
+    # A correction leaves the note that it retires in its file, but takes it out of service all the same.
+    for note in (note for note in added if note.kind == "correction"):
+        with suppress(NotewellError):
+            retired = memory.get(note.key).note
+            removed.setdefault(retired.id, retired)
+    digests = [each for name in change.sessions for each in memory.recall(mode="digest", session=name).digests]
+    return cast(
+        Json, to_wire({"mark": change.mark, "added": added, "removed": [*removed.values()], "digests": digests})
+    )
 
 
 def _checked(name: str, arguments: Json) -> Json:

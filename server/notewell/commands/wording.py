@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -17,22 +17,25 @@ _STYLES = {"key": "36", "good": "32", "warn": "33", "dim": "2", "head": "1"}
 
 @dataclass(frozen=True)
 class Renderer:
-    """`params` are those that the command ran with. `program` is how the reader runs one: `notewell` or `/mem`."""
+    """`params` are those that the command ran with. `program` is how the reader runs one: `notewell` or `/mem`.
+
+    `advise` puts a message that names terminal commands into what this reader can do.
+    """
 
     params: Json
     program: str = "notewell"
     colour: bool = False
+    advise: Callable[[str], str] = str
 
     def style(self, name: str, text: str) -> str:
         return f"\x1b[{_STYLES[name]}m{visible(text)}\x1b[0m" if self.colour else visible(text)
 
     def note(self, note: Note, indent: str = "  ", *, kind: bool = True, labels: bool = True) -> str:
         is_long = "\n" in note.text or len(note.text) > 1000
-        parts = [self.style("key", note.key), one_line(note.text, 160 if is_long else 1000)]
+        text = one_line(note.text, 160 if is_long else 1000)
         if is_long and note.passage:
-            parts[1] = f"{one_line(note.text, 60)} {one_line(note.passage)}"
-        if kind:
-            parts.append(self.style("dim", f"[{note.kind}]"))
+            text = f"{one_line(note.text, 60)} {one_line(note.passage)}"
+        parts = [text, self.style("key", f"[{note.key}, {note.kind}]" if kind else f"[{note.key}]")]
         if labels and note.labels:
             parts.append(self.style("warn", f"({'; '.join(note.labels)})"))
         return indent + "  ".join(filter(None, parts))

@@ -72,10 +72,11 @@ def survey(served: Sequence[Note]) -> list[Pair]:
     return _without_series([*filter(None, (_pair(notes[first], notes[second]) for first, second in candidates))])
 
 
-def open_pairs(view: View) -> list[Pair]:
-    """Those that still wait for a decision, with the newer note first."""
+def open_pairs(view: View, only: int | None = None) -> list[Pair]:
+    """Those that still wait for a decision, with the newer note first; `only` those of one relation."""
     database = view.own.database
-    rows = database.rows("SELECT note, other, relation FROM pairs WHERE note < other")
+    query = "SELECT note, other, relation FROM pairs WHERE note < other AND relation = coalesce(?, relation)"
+    rows = database.rows(query, only)
     ids = [*{id for row in rows for id in row[:2]}]
     notes = {note.id: note for notebook in view.notebooks.values() for note in notebook.by_ids(ids)}
     pairs = []

@@ -20,6 +20,8 @@ from notewell import limits, wire
 from notewell.errors import NotewellError
 from notewell.log import log_failure
 from notewell.lsp.features import Features
+from notewell.notes.text import one_line
+from notewell.privacy.secrets import redact
 from notewell.project.runtime import Runtime
 
 Json = dict[str, Any]
@@ -101,6 +103,8 @@ class Connection:
             reply = asyncio.run_coroutine_threadsafe(ask(), self._loop).result()
         except (TimeoutError, JsonRpcException):
             raise NotewellError("The editor's model timed out. Raise model.timeout, or choose another.") from None
+        if isinstance(reply, dict) and isinstance(reply.get("error"), str):
+            raise NotewellError(f"The editor's model failed: {redact(one_line(reply['error'], 200))}")
         if not isinstance(reply, dict) or not isinstance(reply.get("text"), str):
             raise NotewellError("The editor's model is gone, or not allowed. Run “Notewell: Choose Auto-save Model”.")
         return str(reply["text"])

@@ -16,7 +16,7 @@ from notewell.notes.model import Edit, Note
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.recall import lookup, search
-from notewell.results import Changed, Reviewed
+from notewell.results import Changed, Page, Reviewed, Row
 
 ACTIONS = ("approve", "edit", "reject")
 # Naming the note that one contradicts takes a search.
@@ -56,6 +56,21 @@ def review(view: View, action: str | None, key: str | None, text: str | None, ev
         current=[view.present(note) for note in current if view.is_served(note)],
         reasons={note.key: reason for note in reversed(waiting[:_EXPLAINED]) if (reason := _reason(view, note))},
     )
+
+
+def page(view: View, part: slice) -> Page:
+    """Each note with why it waits, and with the note that approving it would replace."""
+    waiting, rows = _waiting(view), []
+    for note in waiting[part]:
+        old = next(filter(view.is_served, view.notebooks[note.scope].under(note.key)), None)
+        rows.append(Row(note=view.located(note), other=old and view.located(old), reason=_reason(view, note)))
+    return Page(rows=rows, total=len(waiting))
+
+
+def decide_all(view: View, action: str, ids: Sequence[str], text: str | None) -> Changed:
+    """`action` is approve or reject."""
+    with writing(view) as transaction:
+        return _decide(transaction, action, [_chosen(view, None, id)[0] for id in dict.fromkeys(ids)], text)
 
 
 def clear_auto(view: View) -> Changed:

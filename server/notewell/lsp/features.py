@@ -31,7 +31,7 @@ from notewell.store.files import read_text
 R = TypeVar("R")
 
 _PAUSE_SECONDS = 0.2
-_KEEP, _ALLOW = "notewell.server.keep", "notewell.server.allow"
+_KEEP, _ALLOW, _FORGET = "notewell.server.keep", "notewell.server.allow", "notewell.server.forget"
 _SEVERITIES = {"secret": types.DiagnosticSeverity.Error, "broken-link": types.DiagnosticSeverity.Hint}
 
 
@@ -87,6 +87,10 @@ class Features:
         @server.command(_KEEP)
         async def keep(cwd: str, key: str, scope: str) -> None:
             await call("check", cwd=cwd, action="keep", key=key, scope=scope)
+
+        @server.command(_FORGET)
+        async def forget(cwd: str, id: str) -> None:
+            await call("forget", cwd=cwd, id=id)
 
         @server.command(_ALLOW)
         async def allow(cwd: str, text: str) -> None:
@@ -241,6 +245,8 @@ def _action(page: Page, uri: str, problem: Problem, fix: Fix, where: _Positions)
         action.command = types.Command(
             fix.title, _KEEP, arguments=[page.view.project.caller.cwd, fix.keep.key, fix.keep.scope]
         )
+    elif fix.forget:
+        action.command = types.Command(fix.title, _FORGET, arguments=[page.view.project.caller.cwd, fix.forget.id])
     elif fix.allows:
         action.command = types.Command(fix.title, _ALLOW, arguments=[page.view.project.caller.cwd, fix.text])
     else:

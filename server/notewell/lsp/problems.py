@@ -17,7 +17,7 @@ from notewell.recall import links, lookup
 
 @dataclass(frozen=True, slots=True)
 class Fix:
-    """It replaces a stretch of the page; or runs `check keep` on the note to `keep`; or `allow` on its text."""
+    """It replaces a stretch of the page, unless it has a note to `keep` or to `forget`, or `allows` its text."""
 
     title: str
     start: int
@@ -25,6 +25,7 @@ class Fix:
     text: str
     keep: Note | None = None
     allows: bool = False
+    forget: Note | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +102,9 @@ def _doubts(page: Page) -> Iterator[Problem]:
         written = page.text[part.start : part.end]
         start = part.start + max(written.rfind(part.text.split("\n")[0]), 0)
         end = part.start + len(written.rstrip())
-        delete = [Fix("Delete this note", part.start, part.end, "")] if not note.is_topic else []
+        # Were a correction only cut out of its file, the text that it retired would be served again.
+        is_cut = not note.is_topic and note.kind != "correction"
+        delete = [Fix("Delete this note", part.start, part.end, "", forget=None if is_cut else note)]
         if stale := view.present(note).stale:
             moved = check.with_new_names(view, note, page.text[start:end])
             follow = (

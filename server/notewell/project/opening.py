@@ -36,6 +36,8 @@ class Caller(NamedTuple):
     session: str | None = None
     deadline: float | None = None
     confirms: bool = False
+    # The mark of the only change that it may make, if it needs a person's approval.
+    approved: str | None = None
 
 
 class MemoryOffError(NotewellError):

@@ -11,6 +11,7 @@ from notewell.errors import explain
 from notewell.notes.digest import digest_name, format_digest
 from notewell.notes.model import BY_HAND, Change, Digest, Edit, timestamp
 from notewell.privacy.secrets import redact
+from notewell.project import approval
 from notewell.project.runtime import Runtime
 from notewell.project.view import View
 from notewell.store import journal, state
@@ -75,6 +76,7 @@ class Transaction:
     ) -> Change:
         """Writes one change. `digests` names the sessions whose digests come or go with it."""
         project, view = self.project, self.view
+        approval.require(view.approved, edits, digests)
         # Whichever call takes a turn in, its notes are that turn's session's.
         author = edits[0].note if action == "auto-save" else None
         change = replace(

@@ -36,6 +36,8 @@ class View:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.has_changed = False
+        # The caller's approval binds its own change, and not what is due before and after it.
+        self.approved: str | None = None
         self._notebooks: dict[str, Notebook] = {}
         self._unmerged: dict[str, bool] = {}
 

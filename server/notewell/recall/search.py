@@ -116,6 +116,13 @@ def hits(view: View, query: str, most: int, effort: Effort = FOR_NOTE) -> list[H
     return _note_hits(view, query, meaning.ready_embedder(view), most, _ALL, effort)
 
 
+def best_notes(view: View, query: str, only: Filter, most: int) -> list[Note]:
+    """As `recall` ranks them. It waits for no model, and counts as no use of a note."""
+    query = one_line(query[: limits.QUERY_CHARACTERS])
+    found = _searched(view, query, meaning.ready_embedder(view), "typed", only, most)
+    return [each for each in found[:most] if isinstance(each, Note)]
+
+
 def reranked(view: View, best: Sequence[Hit[Note]]) -> list[Hit[Note]]:
     """Doubtful notes sink, and a correction rises above the notes that it resembles."""
     ranked = [hit._replace(score=hit.score * _trust(view, hit.item)) for hit in best]

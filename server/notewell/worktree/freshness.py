@@ -23,7 +23,7 @@ from notewell.worktree.cites import mentions
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _RULE = re.compile(r"(?m)^([^\s:#=][^:#=\n]{0,500}+)::?(?![:=])")
 _INCLUDE = re.compile(r"(?m)^-?s?include[ \t]+(.+)")
-_MOST_RENAMES, _MOST_REMEMBERED = 8, 5000
+_MOST_RENAMES, _MOST_REMEMBERED, _MOST_HASHED = 8, 5000, 200
 
 # By worktree and path: the state of git when it was looked up, and where the path went.
 Renames = dict[tuple[str, str], tuple[object, str | None]]
@@ -144,12 +144,26 @@ class Worktree:
         return read_text(path, limits.MB) if path.is_file() else ""
 
     def _next_name(self, path: str) -> str | None:
-        """From the staged changes, or else from the last commit that touched the path."""
+        """From the staged changes, the untracked files, or else from the last commit that touched the path."""
         listing = ("-r", "-M", "-z", "--name-status", "--diff-filter=R")
         if new := _moved(path, self._git("diff-index", "--cached", *listing, "HEAD")):
             return new
+        if new := _moved(path, self._unstaged_renames(path)):
+            return new
         commit = self._git("rev-list", "-1", "HEAD", "--", f":(literal){path}").strip()
         return _moved(path, self._git("diff-tree", "--no-commit-id", *listing, commit)) if commit else None
+
+    def _unstaged_renames(self, path: str) -> str:
+        """An editor's rename leaves a tracked file gone, and an untracked one with its content. Listed as git would."""
+        entries = (
+            each.split("\t", 1) for each in self._git("ls-files", "-sz", "--", f":(literal){path}").split("\0")[:-1]
+        )
+        gone = {about.split()[1]: old for about, old in entries}
+        others = self._git("ls-files", "-oz", "--exclude-standard").split("\0")[:-1] if gone else []
+        endings = {os.path.splitext(old)[1] for old in gone.values()}
+        alike = [new for new in others if os.path.splitext(new)[1] in endings and not new.endswith("/")][:_MOST_HASHED]
+        hashes = self._git("hash-object", "--no-filters", "--", *alike).split() if alike else []
+        return "".join(f"R\0{gone[hash]}\0{new}\0" for hash, new in zip(hashes, alike, strict=False) if hash in gone)
 
     def _git(self, *arguments: str) -> str:
         start = time.monotonic()

@@ -1,0 +1,393 @@
+// The Memory page: its tabs, filters and actions. It fetches one page of one list at a time.
+
+import type { Act, List, Outcome, PageState, Row, Showing, ToPage } from "../src/protocol";
+import { KINDS, count } from "../src/text";
+import { type Handlers, idOf } from "./cards";
+import { type Child, button, element, fill, host, listen, select } from "./dom";
+import { editor } from "./editing";
+import { ask } from "./requests";
+import { Rows } from "./rows";
+
+type Tab = List | "next";
+
+const SIZE = 50;
+const TABS: Record<Tab, [title: string, empty: string, keys: string]> = {
+  notes: [
+    "Notes",
+    "Nothing is saved yet. Notes come from your chats, or from New Note.",
+    "E edit · Delete forget · / search",
+  ],
+  inbox: ["Inbox", "Nothing awaits review.", "A approve · R reject · E edit"],
+  check: ["To check", "No note is stale or in conflict.", "E edit · Delete forget"],
+  sessions: ["Sessions", "No session has left a digest yet.", "Delete forget"],
+  trash: ["Trash", "The trash is empty.", "R restore"],
+  next: ["Next session", "", ""],
+};
+// By list, what each key does to the selected rows, or else to the focused one.
+const KEYS: Record<List, Record<string, Act["action"]>> = {
+  notes: { Delete: "forget" },
+  inbox: { a: "approve", r: "reject", Delete: "reject" },
+  check: { Delete: "forget" },
+  sessions: { Delete: "forget" },
+  trash: { r: "restore" },
+};
+const PLAIN_KINDS = Object.fromEntries(
+  Object.keys(KINDS).flatMap((kind) => (kind === "correction" ? [] : [[kind, kind]])),
+);
+
+let state: PageState = { hasSeveral: false };
+let [tab, offset, round, isActing, isEditing] = ["notes" as Tab, 0, 0, false, false];
+let undoable: string | null | undefined;
+
+const cwd = () => state.project?.cwd;
+const heading = element("header");
+const banner = element("div");
+const tabs = new Map(
+  Object.entries(TABS).map(([name, [title]]) => [
+    name as Tab,
+    Object.assign(
+      button(title, () => go(name as Tab), "tab"),
+      { role: "tab" },
+    ),
+  ]),
+);
+const query = element("input", {
+  type: "search",
+  placeholder: "Search",
+  ariaLabel: "Search",
+  oninput: () => go("notes"),
+});
+const kind = select("Kind", { "": "All kinds", ...KINDS }, () => go("notes"));
+const origin = select(
+  "Origin",
+  { "": "Any origin", saved: "Saved on request", auto: "Learnt", import: "Imported" },
+  () => go("notes"),
+);
+const scope = select("Scope", {}, () => go("notes"));
+const filters = element(
+  "div",
+  { className: "bar" },
+  query,
+  kind,
+  origin,
+  scope,
+  button("New Note", () => edit(), "secondary"),
+);
+const selection = element("div", { className: "bar selection" });
+const draft = element("div");
+const rows = new Rows(drawSelection);
+const rest = element("div");
+const status = element("div", { className: "status", role: "status" });
+const handlers: Handlers = {
+  act: (action, some) => void act({ action, rows: some }),
+  edit,
+  open: (path, line) => void ask(cwd(), "open", { path, line }).catch(fail),
+  select: (row, isSelected, isRange) => rows.select(row, isSelected, isRange),
+};
+const main = element("main", { role: "tabpanel" }, filters, selection, draft, rows.element, rest);
+
+fill(
+  document.body,
+  heading,
+  banner,
+  element("nav", { role: "tablist", ariaLabel: "Lists" }, ...tabs.values()),
+  main,
+  status,
+);
+document.addEventListener("keydown", onKey);
+listen(({ state: next, showing }: ToPage) => void (next && receive(next, showing)));
+host.postMessage({ name: "ready" });
+
+async function receive(next: PageState, showing?: Showing): Promise<void> {
+  const isOther = next.project?.cwd !== cwd();
+  if (JSON.stringify(outline(next)) !== JSON.stringify(outline(state)) || !heading.hasChildNodes()) {
+    drawHead(next);
+  }
+  state = next;
+  if (isOther) {
+    fill(status);
+    undoable = undefined;
+  }
+  if (showing) {
+    [query.value, kind.value, origin.value, scope.value] = ["", showing.kind ?? "", "", ""];
+  }
+  await (showing || isOther ? go(showing?.list ?? tab) : load());
+  if (showing?.edit) {
+    edit(showing.edit);
+  } else if (showing) {
+    return showing.search ? query.focus() : rows.focus();
+  }
+}
+
+function outline({ project, hasSeveral, found }: PageState): unknown[] {
+  return [project?.cwd, project?.status?.enabled, Object.keys(project?.status?.scopes ?? {}), hasSeveral, found];
+}
+
+function drawHead({ project, hasSeveral, found }: PageState): void {
+  const command = (label: string, name: string, style = "") =>
+    button(label, () => ask(project?.cwd, "command", name), style);
+  const offer = (text: string, action: Child) =>
+    element("p", { className: "notice bar" }, element("span", {}, text), action);
+  fill(
+    heading,
+    element("h1", {}, project ? `Memory of ${project.name}` : "Memory"),
+    hasSeveral && project && command("Change Project", "chooseProject", "quiet"),
+  );
+  if (!project) {
+    fill(
+      banner,
+      offer(
+        hasSeveral ? "This window has several projects." : "Open a folder to give it memory.",
+        hasSeveral && command("Choose One", "chooseProject"),
+      ),
+    );
+  } else if (!project.status?.enabled) {
+    fill(
+      banner,
+      offer("Memory is off: nothing is saved, and agents are told nothing.", command("Switch Memory On", "on")),
+    );
+  } else {
+    fill(banner, found && offer(`Notewell found ${found}.`, command("Take It In", "import")));
+  }
+  const scopes = Object.keys(project?.status?.scopes ?? {});
+  fill(scope, ...["", ...scopes].map((value) => element("option", { value }, value || "All scopes")));
+  scope.hidden = scopes.length < 2;
+}
+
+function go(next: Tab, from = 0): Promise<void> {
+  [tab, offset] = [next, from];
+  rows.reset();
+  tabs.forEach((each, name) =>
+    Object.assign(each, { ariaSelected: String(name === tab), tabIndex: name === tab ? 0 : -1 }),
+  );
+  Object.assign(main, { ariaLabel: TABS[tab][0] });
+  filters.hidden = tab !== "notes";
+  return load();
+}
+
+/** Only the answer to the latest call is drawn. */
+async function load(): Promise<void> {
+  const [mine, list] = [++round, tab];
+  const only =
+    list === "notes"
+      ? {
+          query: query.value,
+          kind: kind.value || undefined,
+          origin: origin.value || undefined,
+          scope: scope.value || undefined,
+        }
+      : {};
+  try {
+    if (!state.project?.status || (list === "next" && !state.project.status.enabled)) {
+      rows.show("notes", [], handlers);
+      fill(rest);
+    } else if (list === "next") {
+      const index = await ask(cwd(), "index", undefined);
+      void (mine === round && drawIndex(index.text, index.notes.length, index.omitted));
+    } else {
+      const page = await ask(cwd(), "browse", { list, limit: SIZE, offset, ...only });
+      if (mine === round && !page.rows.length && offset) {
+        return await go(list, Math.max(offset - SIZE, 0));
+      }
+      void (mine === round && drawList(list, page.rows, page.total, Object.values(only).some(Boolean)));
+    }
+    await drawCounts(mine);
+  } catch (error) {
+    fail(error);
+  }
+}
+
+async function drawCounts(mine: number): Promise<void> {
+  const { status: known } = state.project ?? {};
+  const check =
+    known?.enabled && mine === round ? (await ask(cwd(), "browse", { list: "check", limit: 1, offset: 0 })).total : 0;
+  const counts: Partial<Record<Tab, number>> = {
+    notes: known?.notes,
+    inbox: known?.pending,
+    check,
+    sessions: known?.digests,
+  };
+  for (const [name, each] of mine === round ? tabs : []) {
+    each.dataset.count = counts[name] ? counts[name].toLocaleString() : "";
+  }
+}
+
+function drawList(list: List, shown: Row[], total: number, isFiltered: boolean): void {
+  rows.show(list, shown, handlers);
+  const step = (label: string, from: number) =>
+    Object.assign(
+      button(label, () => go(list, from).then(() => rows.focus()), "secondary"),
+      { disabled: from < 0 || from >= total },
+    );
+  const range = `${(offset + 1).toLocaleString()}–${(offset + shown.length).toLocaleString()} of ${total.toLocaleString()}`;
+  const next = element(
+    "div",
+    {},
+    !total &&
+      element(
+        "p",
+        { className: "empty" },
+        isFiltered ? "No note matches. Try other words, or fewer filters." : TABS[list][1],
+      ),
+    total > SIZE &&
+      element("div", { className: "bar" }, step("Previous", offset - SIZE), range, step("Next", offset + SIZE)),
+    total > 0 && element("p", { className: "detail" }, `↑ ↓ move · Space select · ${TABS[list][2]} · U undo`),
+  );
+  void (next.outerHTML + list === rest.dataset.drawn || fill(rest, next));
+  rest.dataset.drawn = next.outerHTML + list;
+}
+
+function drawIndex(text: string, notes: number, omitted: number): void {
+  const bytes = new TextEncoder().encode(text).length;
+  const size = `${count(notes, "note")}, ${count(bytes, "byte")}, about ${count(Math.ceil(bytes / 4), "token")}.`;
+  const more = omitted
+    ? ` There is no room for ${omitted.toLocaleString()} more, which come up when a prompt bears on them.`
+    : "";
+  rows.show("notes", [], handlers);
+  rest.dataset.drawn = "";
+  fill(
+    rest,
+    element("p", {}, `The next session starts with this: ${size}${more}`),
+    element("pre", { className: "box text", tabIndex: 0 }, text),
+  );
+}
+
+function drawSelection(): void {
+  const some = rows.selected;
+  const labels = { forget: "Forget", approve: "Approve", reject: "Reject", restore: "Restore" };
+  const offered = Object.entries(labels).filter(
+    ([action]) => tab !== "next" && Object.values<string>(KEYS[tab]).includes(action),
+  );
+  const drawn = `${tab} ${some.length} ${rows.all.length}`;
+  if (drawn !== selection.dataset.drawn) {
+    selection.dataset.drawn = drawn;
+    selection.hidden = !some.length;
+    fill(
+      selection,
+      element("span", { role: "status" }, `${some.length} selected`),
+      ...offered.map(([action, label]) =>
+        button(label, () => act({ action: action as Act["action"], rows: rows.selected }), "secondary"),
+      ),
+      tab === "notes" &&
+        select(
+          "Change kind",
+          { "": "Change kind…", ...PLAIN_KINDS },
+          (to) => to && act({ action: "kind", rows: rows.selected, kind: to }),
+        ),
+      some.length < rows.all.length && button(`Select All ${rows.all.length}`, () => rows.set(rows.all, true), "quiet"),
+      button("Clear", () => rows.set(rows.all, false), "quiet"),
+    );
+  }
+}
+
+/** One at a time: a second key press is dropped until the rows have moved. */
+async function act(what: Act | "undo"): Promise<void> {
+  if (!isActing) {
+    isActing = true;
+    try {
+      tell(await (what === "undo" ? ask(cwd(), "undo", undoable) : ask(cwd(), "act", what)), what !== "undo");
+      const hadFocus = selection.contains(document.activeElement) || status.contains(document.activeElement);
+      rows.set(rows.all, false);
+      await load();
+      void ((hadFocus || document.activeElement === document.body) && rows.focus());
+    } catch (error) {
+      fail(error);
+    } finally {
+      isActing = false;
+    }
+  }
+}
+
+function tell({ message, change }: Outcome, isUndoable = true): void {
+  undoable = isUndoable ? change : undefined;
+  fill(status, element("span", {}, message), undoable && button("Undo", () => act("undo"), "secondary"));
+}
+
+function fail(error: unknown): void {
+  fill(status, element("span", { className: "notice" }, (error as Error).message));
+}
+
+/** It opens in the note's own row, or above the list for a new note and one that is not on this page. */
+function edit(row?: Row): void {
+  if (isEditing) {
+    return document.querySelector("textarea")?.focus();
+  }
+  const [note, project] = [row?.note, cwd()];
+  const action = !note ? "save" : note.pending ? "approve" : "edit";
+  const home = row && document.getElementById(idOf(row));
+  // If its row goes meanwhile, what was typed moves above the list.
+  const keeper = new MutationObserver(() => box.isConnected || fill(draft, element("div", { className: "card" }, box)));
+  const box = editor({
+    text: note?.text ?? "",
+    label: note?.pending ? "Approve" : "Save",
+    save: async (text) =>
+      tell(
+        await ask(project, "act", {
+          action,
+          rows: row ? [row] : [],
+          text,
+          kind: note ? undefined : kind.value || undefined,
+        }),
+      ),
+    allow: (text) => ask(project, "allow", text),
+    close() {
+      keeper.disconnect();
+      isEditing = false;
+      box.remove();
+      fill(draft);
+      home?.classList.remove("edited");
+      void load().then(() => rows.focus());
+    },
+  });
+  isEditing = true;
+  home?.classList.add("edited");
+  void (home ? home.append(box) : fill(draft, element("div", { className: "card" }, box)));
+  keeper.observe(rows.element, { childList: true });
+  box.querySelector("textarea")?.focus();
+}
+
+function onKey(event: KeyboardEvent): void {
+  const target = event.target as HTMLElement;
+  const run = event.ctrlKey || event.metaKey || event.altKey ? undefined : actionOf(event.key, target);
+  // A key that is held down only moves.
+  if (run && (!event.repeat || event.key.startsWith("Arrow"))) {
+    event.preventDefault();
+    void run();
+  }
+}
+
+/** Letters act only while a row has the focus, so that none meant for a text box does. */
+function actionOf(key: string, target: HTMLElement): (() => unknown) | undefined {
+  const [row, list] = [rows.focused, tab];
+  if (target.role === "tab" && /^Arrow(Left|Right)$/.test(key)) {
+    const names = [...tabs.keys()];
+    const next = names.at((names.indexOf(tab) + (key === "ArrowLeft" ? -1 : 1)) % names.length) ?? tab;
+    return () => [tabs.get(next)?.focus(), go(next)];
+  }
+  if (key === "ArrowDown" && (target === query || target.role === "tab")) {
+    return () => rows.focus();
+  }
+  if (target.matches("textarea, select, [type=search]") || target.closest(".editing")) {
+    return undefined;
+  }
+  const anywhere: Record<string, () => unknown> = {
+    u: () => undoable && act("undo"),
+    "/": () => go("notes").then(() => query.focus()),
+  };
+  if (!row || list === "next" || !rows.element.contains(target)) {
+    return anywhere[key];
+  }
+  const action = row.problem === "conflict" && !rows.selected.length ? undefined : KEYS[list][key];
+  const inRow: Record<string, (() => unknown) | undefined> = {
+    ArrowDown: () => rows.focus(1),
+    ArrowUp: () => rows.focus(-1),
+    Home: () => rows.focus(-SIZE),
+    End: () => rows.focus(SIZE),
+    Escape: () => rows.set(rows.all, false),
+    " ": target.matches("li") ? () => rows.select(row) : undefined,
+    e: row.note && list !== "trash" ? () => edit(row) : undefined,
+  };
+  return action
+    ? () => act({ action, rows: rows.selected.length ? rows.selected : [row] })
+    : (inRow[key] ?? anywhere[key]);
+}

@@ -1,0 +1,67 @@
+"""One action on several notes, by their ids. It is one change, which happens whole or not at all."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from notewell.changes import forget, history, retention, save, trash
+from notewell.errors import NotewellError
+from notewell.notes.model import CLAUDE, Edit, Note
+from notewell.project.transaction import writing
+from notewell.project.view import View
+from notewell.recall import lookup
+from notewell.results import Changed
+
+
+def forget_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
+    with writing(view, need_on=False) as transaction:
+        notes = {each.id: each for id in ids for each in forget.with_retired(view, lookup.identified(view, id))}
+        for note in notes.values():
+            view.notebooks[note.scope].layout.require_writable(note.file)
+        digests = [each for session in sessions for each in view.digests.all_of(session) if view.digests.is_own(each)]
+        if {digest.session for digest in digests} != {*sessions}:
+            raise NotewellError("That digest is gone already, or is Kilo's. Nothing was forgotten.", "changed")
+        change = transaction.commit("forget", [Edit(note, None) for note in notes.values()], digests=sessions)
+        transaction.discard_digests(digests)
+        return history.changed(change)
+
+
+def restore_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
+    with writing(view) as transaction:
+        notes = {each.id: each for id in ids for each in trash.identified(view, id)}
+        if not all(view.digests.discarded("session = ?", session) for session in sessions):
+            raise NotewellError("That digest is back already.", "changed")
+        change = transaction.commit("restore", trash.returning(view, [*notes.values()]), digests=sessions)
+        for session in sessions:
+            retention.restore_digest(transaction, session)
+        return history.brought_back(view, change)
+
+
+def change_kind(view: View, ids: Sequence[str], kind: str | None) -> Changed:
+    lookup.check_kind(kind)
+    if kind in (None, "correction"):
+        raise NotewellError("Name the new kind. A correction is made with `notewell correct`.", "invalid")
+    with writing(view) as transaction:
+        notes = [lookup.in_service(view, lookup.identified(view, id)) for id in dict.fromkeys(ids)]
+        edits = [edit for note in notes if note.kind != kind for edit in _with_kind(view, note, kind or "")]
+        return history.changed(transaction.commit("edit-kind", edits)) if edits else Changed()
+
+
+def rewrite(view: View, id: str, text: str) -> Changed:
+    """The note keeps its key, its kind and its place. One of Claude Code's is only read, so it gets a correction."""
+    old = lookup.identified(view, id)
+    if old.scope == CLAUDE:
+        saved = save.correct_by_id(view, text, id, None)
+        return Changed(change=saved.change, added=[saved.note], removed=saved.replaced)
+    text = save.admit(view.project, text, old.key)[0]
+    with writing(view) as transaction:
+        old = lookup.in_service(view, lookup.identified(view, id))
+        new = replace(view.project.new_note(old.key, text, old.kind, old.scope, old), quote=old.quote)
+        return Changed() if text == old.text else history.changed(transaction.commit("rewrite", [Edit(old, new)]))
+
+
+def _with_kind(view: View, note: Note, kind: str) -> list[Edit]:
+    """A correction that becomes a plain note takes the place of the note that it retired."""
+    notebook = view.notebooks[note.scope]
+    notebook.layout.require_writable(note.file)
+    retired = [each for each in forget.with_retired(view, note) if each.id != note.id]
+    return [Edit(note, replace(note, kind=kind, file="", section="")), *(Edit(each, None) for each in retired)]

@@ -1,0 +1,93 @@
+"""The lists of an editor's Memory page, a page at a time. Only what is shown is looked at closely."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+from notewell.changes import following, trash
+from notewell.conflicts import detection
+from notewell.conflicts.relations import CONFLICT
+from notewell.errors import NotewellError
+from notewell.index.database import LISTED
+from notewell.index.notebook import NEWEST_FIRST, STANDING
+from notewell.notes.model import Note
+from notewell.project.view import View
+from notewell.recall import links, lookup, search
+from notewell.results import Page, Row
+
+_MOST_FOUND = 200
+# By the start of a note's source. A person's or an agent's note is one that has none of these.
+_ORIGINS = {"auto": ("auto",), "import": ("import", "seed", "mem0")}
+_SOURCE = "coalesce((SELECT json_extract(record, '$.source') FROM journaled WHERE journaled.id = notes.id), '')"
+
+
+def notes(view: View, query: str, only: search.Filter, origin: str | None, part: slice) -> Page:
+    """The newest first, or the best matches."""
+    lookup.check_kind(only.kind)
+    if origin not in (None, "saved", *_ORIGINS):
+        raise NotewellError("The origin must be saved, auto or import.", "invalid")
+    condition = _condition(only.kind, origin)
+    if query.strip():
+        found = _found(view, query.strip(), only, condition)
+        return Page(rows=[Row(note=view.located(note)) for note in found[part]], total=len(found))
+    # The project's own notes can be many, and all that stand are served. Those of other scopes are few.
+    listed, total = list[Note](), 0
+    for notebook in view.notebooks_in(only.scope):
+        if notebook is view.own:
+            total += notebook.database.value(f"SELECT count(*) FROM notes WHERE {STANDING} AND {condition}")
+            listed += notebook.select(f"{STANDING} AND {condition} ORDER BY {NEWEST_FIRST} LIMIT ?", part.stop)
+        else:
+            served = [*filter(view.is_served, notebook.standing(condition))]
+            listed, total = listed + served, total + len(served)
+    listed.sort(key=lambda note: note.updated, reverse=True)
+    return Page(rows=[Row(note=view.located(note)) for note in listed[part]], total=total)
+
+
+def doubts(view: View, part: slice) -> Page:
+    """Conflicts, stale notes and broken links."""
+    if not view.project.enabled:
+        return Page(rows=[], total=0)
+    rows = [Row(note=pair.note, other=pair.other, problem="conflict") for pair in detection.open_pairs(view, CONFLICT)]
+    rows += [Row(note=note, problem="stale") for note in following.stale_notes(view, is_thorough=False)]
+    rows += [
+        Row(note=note, problem="link", reason=f"[[{name}]] leads to no note.")
+        for note in view.served("has_links")
+        for name in links.broken_in(view, note)[:1]
+    ]
+    return Page(rows=[_located(view, row) for row in rows[part]], total=len(rows))
+
+
+def sessions(view: View, part: slice) -> Page:
+    digests = view.digests.newest_first(limit=part.stop)
+    total = view.own.database.value("SELECT count(DISTINCT session) FROM digests WHERE place != 'trash'")
+    return Page(rows=[Row(digest=digest) for digest in digests[part]], total=total)
+
+
+def trashed(view: View, part: slice) -> Page:
+    found = trash.trash(view, part.stop - part.start, part.start)
+    rows = [*(Row(note=note) for note in found.notes), *(Row(digest=digest) for digest in found.digests)]
+    return Page(rows=rows, total=trash.count(view))
+
+
+def _located(view: View, row: Row) -> Row:
+    return replace(row, note=row.note and view.located(row.note), other=row.other and view.located(row.other))
+
+
+def _condition(kind: str | None, origin: str | None) -> str:
+    """Both are from fixed lists."""
+
+    def starts(prefixes: Sequence[str]) -> str:
+        return "(" + " OR ".join(f"{_SOURCE} GLOB '{prefix}*'" for prefix in prefixes) + ")"
+
+    by_origin = {name: starts(prefixes) for name, prefixes in _ORIGINS.items()}
+    by_origin["saved"] = f"NOT ({' OR '.join(by_origin.values())})"
+    return " AND ".join([f"kind = '{kind}'" if kind else "true", by_origin.get(origin or "", "true")])
+
+
+def _found(view: View, query: str, only: search.Filter, condition: str) -> list[Note]:
+    """What a search ranks, and then whatever else holds the very letters: a word may be only half typed."""
+    ranked = search.best_notes(view, query, only, _MOST_FOUND) if view.project.enabled else []
+    admitted = {note.id for note in view.notes(f"{condition} AND id {LISTED}", [note.id for note in ranked])}
+    spelt = view.served(f"{condition} AND instr(lower(key || ' ' || text), lower(?))", query)
+    found = [*(note for note in ranked if note.id in admitted), *islice(filter(only.admits, spelt), _MOST_FOUND)]
+    return [*{note.id: note for note in found}.values()]

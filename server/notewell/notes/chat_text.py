@@ -1,0 +1,16 @@
+"""Plain lines as Markdown that shows them as they are, and wraps. Hooks import this, so it stays light."""
+
+import re
+
+# Markup, and what a renderer makes a link or a formula of. An underscore within a word is neither.
+_SPECIAL = re.compile(r"[\\`*\[\]<>#|~$&@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\.|^[-+=]|(?<=\d)[.)](?= |$)")
+
+
+def as_markdown(text: str) -> str:
+    """An indented line is an item of a list."""
+    blocks: list[str] = []
+    for line in filter(str.strip, text.splitlines()):
+        shown = _SPECIAL.sub(r"\\\g<0>", line.strip())
+        is_item, is_deeper = line.startswith(" "), line.startswith("    ") and "\n- " in "".join(blocks[-1:])
+        blocks.append(f"  \n  {shown}" if is_deeper else f"\n- {shown}" if is_item else f"\n\n{shown}\n")
+    return re.sub("\n{3,}", "\n\n", "".join(blocks)).strip()

@@ -1,0 +1,23 @@
+"""A change that a person must approve first. The approval holds for exactly those edits, and for no others."""
+
+from collections.abc import Sequence
+
+from notewell.errors import NotewellError
+from notewell.notes.model import Edit, fingerprint
+
+
+class UnapprovedError(NotewellError):
+    """It has the change that would have been made, and the `mark` by which to approve it."""
+
+    def __init__(self, edits: Sequence[Edit], sessions: Sequence[str], mark: str) -> None:
+        super().__init__("Memory has changed since the user approved that, so nothing was done. Try again.", "changed")
+        self.edits, self.sessions, self.mark = edits, sessions, mark
+
+
+def require(approved: str | None, edits: Sequence[Edit], sessions: Sequence[str]) -> None:
+    """With None, no approval is needed."""
+    if approved is None:
+        return
+    sides = [f"{note.mark} {note.kind}" if note else "" for edit in edits for note in (edit.before, edit.after)]
+    if (mark := fingerprint(*sides, *sessions)[:16]) != approved:
+        raise UnapprovedError(edits, sessions, mark)

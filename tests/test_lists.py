@@ -1,0 +1,176 @@
+"""What an editor's page, its approvals and its chat ask of the daemon."""
+
+import json
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from notewell import Memory, NotewellError
+from notewell.commands import advice, chat, methods, tools
+from notewell.notes.chat_text import as_markdown
+from support import ROOT, TOKEN, commit, fill, hook, make_repo, texts
+
+
+def listed(page):
+    return [row.note.text for row in page.rows]
+
+
+def ids(*notes):
+    return [note.id for note in notes]
+
+
+def test_notes_come_a_page_at_a_time_by_filter_and_by_half_typed_words(memory, repo, folder):
+    fill(folder, [(f"n{number}", f"Service {number} is small") for number in range(120)])
+    memory.remember("Deploys go out on Tuesdays", kind="decision")
+    Memory(repo, session="s").record("Never push to main.", "Yes.")
+    first, last = memory.browse(limit=2), memory.browse(limit=50, offset=100)
+    assert (listed(first), first.total) == (["Never push to main.", "Deploys go out on Tuesdays"], 122)
+    assert len(last.rows) == 22
+    assert listed(memory.browse(kind="decision")) == ["Deploys go out on Tuesdays"]
+    assert listed(memory.browse(origin="auto")) == ["Never push to main."]
+    assert memory.browse(origin="saved").total == 121
+    assert listed(memory.browse(query="deploying")) == listed(memory.browse(query="tuesd")) != []
+    assert memory.browse(query="deploying", origin="auto").total == 0
+    assert (memory.browse("sessions").total, memory.browse("trash").total) == (1, 0)
+    with pytest.raises(NotewellError, match="The list must be"):
+        memory.browse("other")
+
+
+def test_an_action_on_many_notes_is_one_change_and_happens_once(memory):
+    notes = [memory.remember(text).note for text in ("Tabs are wide", "Ports are even", "Logs are short")]
+    done = memory.apply("kind", ids(*notes[:2]), kind="command")
+    assert memory.status().kinds == {"fact": 1, "command": 2}
+    gone = memory.apply("forget", ids(*done.added))
+    with pytest.raises(NotewellError, match="changed or was forgotten"):
+        memory.apply("forget", ids(notes[2], *done.added))
+    assert texts(memory.show()) == ["Logs are short"]
+    memory.undo(gone.change)
+    memory.undo(done.change)
+    assert memory.status().kinds == {"fact": 3}
+
+
+def test_restore_takes_the_very_note_of_two_that_share_a_key(memory):
+    for text in ("The first under it", "The second under it"):
+        memory.apply("forget", ids(memory.remember(text, key="same").note))
+    first = memory.browse("trash").rows[1].note
+    assert [note.text for note in memory.apply("restore", ids(first)).added] == ["The first under it"]
+
+
+def test_an_edit_keeps_the_key_the_lines_and_the_length(memory):
+    note, text = (
+        memory.remember("Release by hand", key="release").note,
+        "Release:\n\n1. tag\n2. " + "push " * 400 + "it",
+    )
+    change = memory.apply("edit", ids(note), text=text).change
+    assert memory.get("release").note.text == text
+    memory.undo(change)
+    assert texts(memory.show()) == ["Release by hand"]
+
+
+def test_a_correction_that_gets_another_kind_does_not_bring_back_the_wrong_text(memory):
+    memory.remember("The port is 80", key="port")
+    memory.apply("kind", ids(memory.correct("The port is 81", key="port").note), kind="decision")
+    assert [(note.text, note.kind) for note in memory.show().notes] == [("The port is 81", "decision")]
+
+
+def test_undo_after_keep_takes_back_the_keep(memory):
+    memory.remember("The API listens on port 80")
+    note = memory.remember("The API listens on port 81").note
+    assert memory.browse("check").rows[0].problem == "conflict"
+    assert memory.check("keep", id=note.id).change
+    assert memory.browse("check").total == 0
+    undone = memory.undo()
+    assert (memory.browse("check").total, len(memory.show().notes)) == (1, 2)
+    memory.undo(undone.change)
+    assert memory.browse("check").total == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "now"), [("src/auth.py", "src/login.py", "src/login.py"), ("src", "lib", "lib/auth.py")]
+)
+def test_a_rename_that_git_was_not_told_of_offers_the_new_path(memory, repo, old, new, now):
+    commit(repo, {"src/auth.py": "def login(): pass\n"})
+    memory.remember("Logins are checked in src/auth.py")
+    (repo / old).rename(repo / new)
+    assert memory.browse("check").rows[0].note.renamed == now
+
+
+def test_an_approval_shows_the_whole_change_and_holds_for_no_other(memory):
+    def call(approved="", **arguments):
+        return tools.run(memory, "memory_save", arguments, approved)
+
+    memory.remember("The port is 80", key="port")
+    save = {"action": "remember", "text": "The port is 81", "key": "port"}
+    for arguments in (save, {**save, "action": "correct"}, {"action": "forget", "query": "port 80"}):
+        assert [note["text"] for note in call(**arguments).reply["removed"]] == ["The port is 80"]
+    for arguments in ({**save, "text": TOKEN}, {**save, "text": "The port is 80"}, {"action": "forget", "query": "x"}):
+        assert call(**arguments).reply is None
+    mark = call(**save).reply["mark"]
+    assert texts(memory.show()) == ["The port is 80"]
+    memory.remember("The port is 79", key="port")
+    assert "changed since" in call(mark, **save).text
+    assert call(call(**save).reply["mark"], **save).ok
+    assert texts(memory.show()) == ["The port is 81"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[click](command:quit) <b>bold</b> $(bug) ![](http://a.test/x.png) &amp; www.example.org a@example.org",
+        "# Title",
+        "1. _one_ **two** `three` ~~four~~ | five | $x$ \\ snake_case",
+        "- item https://example.org/a_b",
+        "---",
+    ],
+)
+def test_note_text_is_no_markup_in_a_chat(text):
+    for line in (text, f"  {text}"):
+        tokens = MarkdownIt("gfm-like", {"linkify": False}).parse(as_markdown(line))
+        (inline,) = [token for token in tokens if token.type == "inline"]
+        assert [(each.type, each.content) for each in inline.children] == [("text", text)]
+        assert not re.search(r"(?<!\\)(?:://|@|(?<=www)\.)", as_markdown(line))
+
+
+def test_a_long_list_in_chat_has_pages(memory, folder):
+    fill(folder, [(f"n{number}", f"Service {number} is small") for number in range(70)])
+    pages = [chat.run(memory, f"show{option}").text for option in ("", " --page 2", " --page 3")]
+    assert pages[0].endswith("Page 1 of 3. The next: /mem show --page 2")
+    assert sorted(map(int, re.findall(r"Service (\d+)", "".join(pages)))) == [*range(70)]
+    assert chat.run(memory, "purge yes").text.startswith("Nothing was deleted.")
+    assert chat.run(memory, "purge").text.startswith("Nothing was deleted.")
+
+
+def test_no_message_sends_an_editors_user_to_a_terminal(repo, home):
+    with pytest.raises(NotewellError, match="Switch it on with “Notewell: Switch Project Memory On”"):
+        methods.call(str(home), "remember", {"cwd": str(repo), "caller": {"source": "editor"}, "text": "A note"})
+    titles = {
+        each["title"] for each in json.loads((ROOT / "extension/package.json").read_text())["contributes"]["commands"]
+    }
+    source = "".join(path.read_text() for path in (ROOT / "server").rglob("*.py"))
+    for message in re.findall(r'"([^"\n]*`notewell [^"\n]*`[^"\n]*)"', source):
+        worded = advice.for_editor(message)
+        assert "`notewell " not in worded
+        assert {*re.findall("“Notewell: (.*?)”", worded)} <= titles
+
+
+def test_hooks_follow_the_windows_project_and_retry_repeats_no_change(memory, repo, tmp_path):
+    other = Memory(make_repo(tmp_path / "other"))
+    other.on()
+    choice = tmp_path / "storage" / "notewell.notewell" / "project.json"
+    choice.parent.mkdir(parents=True)
+    turns = iter(range(100))
+
+    def say(prompt):
+        about = {"transcript_path": str(tmp_path / "storage/chat/transcripts/s.jsonl"), "timestamp": str(next(turns))}
+        return hook("vscode", "UserPromptSubmit", prompt=prompt, **about)
+
+    choice.write_text('{"is_unclear": true}')
+    assert "several projects" in say("/mem remember Tabs are wide")["responseContent"]
+    assert say("Never push to main.") is None
+    choice.write_text(json.dumps({"cwd": str(tmp_path / "other"), "name": "other"}))
+    for text in ("Tabs are wide", "Ports are even"):
+        assert say(f"/mem remember {text}")["responseContent"].startswith(f"other: Saved: {text}")
+    assert "Removed" in say("/mem undo")["responseContent"]
+    assert "not repeated" in say("/mem undo")["responseContent"]
+    assert (texts(memory.show()), memory.show().digests, texts(other.show())) == ([], [], ["Tabs are wide"])
