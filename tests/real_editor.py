@@ -65,7 +65,7 @@ class Editor:
     def command(self, title):
         def offer():
             self.page.keyboard.press("F1")
-            self.picker.locator("input").fill(f">{title}")
+            self.picker.locator("input[type=text]").fill(f">{title}")
             return self.wait(self.picker.locator(".monaco-list-row.focused", has_text=title), 3)
 
         self.page.locator(".statusbar").click(position={"x": 500, "y": 10})

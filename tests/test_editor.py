@@ -224,6 +224,11 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         editor.act("Late sprockets", "Forget")
         eventually(lambda: memory.trash().digests)
 
+        model.aside = Raw(500)
+        Memory(repo, session="late").record("Look into the depot", "It is full.")
+        run("flush", code=1)
+        expect(editor.panel.get_by_text("The editor's model failed")).to_be_visible()
+
 
 def test_chats_teach_the_next_one_with_the_defaults(memory, repo, tmp_path, with_daemon):
     with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:

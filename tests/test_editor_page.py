@@ -133,6 +133,9 @@ def test_with_several_folders_everything_means_the_chosen_project(memory, repo, 
         eventually(lambda: sorted(texts(memory.show())) == ["Never push to main.", "Widgets are blue"])
         assert (Memory(first).show().notes, Memory(first).show().digests) == ([], [])
 
+        editor.say("/mem inspect")
+        expect(editor.picker).to_contain_text(memory.status().folder)
+        editor.page.keyboard.press("Escape")
         editor.status.click()
         expect(editor.row("Widgets are blue")).to_be_visible()
         editor.panel.get_by_role("combobox", name="Project").select_option(label="first")

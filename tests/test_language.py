@@ -234,3 +234,24 @@ def test_a_completion_that_is_asked_for_replaces_the_target(memory, folder, repo
             assert head + item.text_edit.new_text + tail == completed
 
     asyncio.run(story())
+
+
+def test_the_quick_fixes_that_are_commands(memory, folder, repo, daemon):
+    memory.remember("The port is 79", key="one")
+    memory.correct("The port is 80", key="one")
+    memory.remember("The port is 81", key="two")
+    page = folder / "corrections.md"
+    page.write_text(page.read_text() + "- page :: The password page is marzipan4471\n")
+
+    async def story():
+        async with start(repo) as editor:
+            editor.open(page)
+            found = {each.code: each for each in await editor.diagnostics(page)}
+            for code, title in (("conflict", "Delete this note"), ("secret", "This is no secret")):
+                fix = types.Command(**ast.literal_eval((await editor.fixes(page, found[code]))[title].command))
+                await editor.client.workspace_execute_command_async(
+                    types.ExecuteCommandParams(fix.command, fix.arguments)
+                )
+
+    asyncio.run(story())
+    assert sorted(note.text for note in memory.show().notes) == ["The password page is marzipan4471", "The port is 81"]

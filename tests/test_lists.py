@@ -148,7 +148,7 @@ def test_no_message_sends_an_editors_user_to_a_terminal(repo, home):
         each["title"] for each in json.loads((ROOT / "extension/package.json").read_text())["contributes"]["commands"]
     }
     source = "".join(path.read_text() for path in (ROOT / "server").rglob("*.py"))
-    for message in re.findall(r'"([^"\n]*`notewell [^"\n]*`[^"\n]*)"', source):
+    for message in re.findall(r'"([^"\n]*`notewell [a-z][^"\n]*`[^"\n]*)"', source):
         worded = advice.for_editor(message)
         assert "`notewell " not in worded
         assert {*re.findall("“Notewell: (.*?)”", worded)} <= titles

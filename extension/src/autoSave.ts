@@ -11,7 +11,8 @@ export function watchAutoSave({ daemon, projects, notices }: Parts): vscode.Disp
       const { cwd, status } = project;
       const isNew = wasOn.get(cwd) === false && status?.enabled && status.auto && !status.capture.model;
       wasOn.set(cwd, Boolean(status?.enabled));
-      if (isNew && (await availableModels()).length) {
+      // One question at a time: the offer to import comes first, and the panel offers the model too.
+      if (isNew && !projects.found.get(cwd) && (await availableModels()).length) {
         notices.say(project, "Memory is on. Let one of your models write its digests and propose notes?", {
           "Choose Model": () => vscode.commands.executeCommand("notewell.chooseModel", { project }),
           "No Model": () => Promise.resolve(),

@@ -37,10 +37,9 @@ function registerTools({ daemon, projects }: Parts, extension: vscode.Uri): vsco
   const save: vscode.LanguageModelTool<Input> = {
     async prepareInvocation({ input }) {
       const said = projects.current && (await plan(projects.current, input));
-      const verb = input.action === "forget" ? "forget a note in" : "save to";
+      const verb = input.action === "forget" ? "forget" : "save";
       return {
-        invocationMessage:
-          said && !said.reply ? "Nothing to change in project memory" : `Asking you to ${verb} project memory`,
+        invocationMessage: said && !said.reply ? "Memory stays as it is" : `Asking you to ${verb} a note`,
       };
     },
     // The question is our own: VS Code's would offer "always allow", and is skipped under "Allow all".

@@ -22,16 +22,17 @@ export async function takeIn({ daemon, projects, notices, page, log }: Parts, pr
     return isOn ? notices.say(project, "Nothing new was found.") : notices.say(project, "Memory is off.", buttons);
   }
   projects.found.delete(cwd);
-  const options = { location: vscode.ProgressLocation.Notification, title: "Taking it into memory" };
+  const options = { location: vscode.ProgressLocation.Window, title: "Taking it into memory" };
   const reply = await vscode.window.withProgress(options, () => daemon.call("import", cwd, { all: true }));
   for (const { path, line, reason } of reply.skipped) {
     log.info(`Left out ${path}${line ? `, line ${line}` : ""}: ${reason}`);
   }
   const details = reply.skipped.length ? { "Show Log": () => Promise.resolve(log.show()) } : undefined;
-  notices.done(project, { message: summary(reply), change: reply.change }, details);
+  const outcome = { message: summary(reply), change: reply.change };
+  notices.done(project, outcome, details);
   if (project.cwd === projects.current?.cwd) {
     // An import takes a while, and by now the user may be typing elsewhere.
-    await page.show({ list: "notes" }, true);
+    await page.show({ list: "notes", outcome }, true);
   }
 }
 

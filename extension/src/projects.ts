@@ -19,6 +19,7 @@ export class Projects implements vscode.Disposable {
   // The daemon touches this file whenever a switch is thrown, which is how an idle window hears of it.
   private readonly signal = path.join(homeFolder(), "switched");
   private timer: NodeJS.Timeout | undefined;
+  private settling: NodeJS.Timeout | undefined;
   private round = 0;
   private shared = "";
   all: Project[] = [];
@@ -33,7 +34,9 @@ export class Projects implements vscode.Disposable {
     private readonly daemon: Daemon,
     private readonly setup: Setup,
   ) {
-    const soon = () => this.refreshIn(100);
+    const soon = () => {
+      this.timer ??= setTimeout(() => void this.refresh(), 100);
+    };
     watchFile(this.signal, { interval: 1000, persistent: false }, soon);
     this.subscriptions = [
       daemon.onChanged(({ action }) => action !== "progress" && soon()),
@@ -90,6 +93,7 @@ export class Projects implements vscode.Disposable {
 
   async refresh(): Promise<void> {
     clearTimeout(this.timer);
+    clearTimeout(this.settling);
     this.timer = undefined;
     const round = ++this.round;
     const folders = (vscode.workspace.workspaceFolders ?? []).filter((folder) => folder.uri.scheme === "file");
@@ -116,7 +120,8 @@ export class Projects implements vscode.Disposable {
       const isAlone = this.isUnclear && on[0] && on.every(({ status }) => status?.folder === on[0]?.status?.folder);
       await (isAlone && on[0] ? this.choose(on[0].cwd) : this.publish());
       if (on.some(({ status }) => SETTLING.includes(status?.search_state ?? ""))) {
-        this.refreshIn(2000);
+        // The daemon does not announce that it has indexed the last note.
+        this.settling = setTimeout(() => void this.refresh(), 2000);
       }
     }
   }
@@ -124,11 +129,8 @@ export class Projects implements vscode.Disposable {
   dispose(): void {
     unwatchFile(this.signal);
     clearTimeout(this.timer);
+    clearTimeout(this.settling);
     this.subscriptions.forEach((each) => void each.dispose());
-  }
-
-  private refreshIn(milliseconds: number): void {
-    this.timer ??= setTimeout(() => void this.refresh(), milliseconds);
   }
 
   private async publish(): Promise<void> {

@@ -196,6 +196,7 @@ export interface Showing {
   kind?: string;
   search?: boolean;
   edit?: Row;
+  outcome?: Outcome;
 }
 
 /** The answer to the request with that `id`, or news. */

@@ -36,9 +36,11 @@ const PLAIN_KINDS = Object.fromEntries(
 );
 
 let state: PageState = { hasSeveral: false };
-let [tab, offset, round, isActing, isEditing] = ["notes" as Tab, 0, 0, false, false];
+let [tab, offset, round, isEditing] = ["notes" as Tab, 0, 0, false];
+let queue = Promise.resolve();
 let undoable: string | null | undefined;
 
+const underWay = new Set<string>();
 const cwd = () => state.project?.cwd;
 const heading = element("header");
 const banner = element("div");
@@ -79,7 +81,7 @@ const rows = new Rows(drawSelection);
 const rest = element("div");
 const status = element("div", { className: "status", role: "status" });
 const handlers: Handlers = {
-  act: (action, some) => void act({ action, rows: some }),
+  act: (action, some) => act({ action, rows: some }),
   edit,
   open: (path, line) => void ask(cwd(), "open", { path, line }).catch(fail),
   select: (row, isSelected, isRange) => rows.select(row, isSelected, isRange),
@@ -112,7 +114,9 @@ async function receive(next: PageState, showing?: Showing): Promise<void> {
     [query.value, kind.value, origin.value, scope.value] = ["", showing.kind ?? "", "", ""];
   }
   await (showing || isOther ? go(showing?.list ?? tab) : load());
-  if (showing?.edit) {
+  if (showing?.outcome) {
+    tell(showing.outcome);
+  } else if (showing?.edit) {
     edit(showing.edit);
   } else if (showing) {
     return showing.search ? query.focus() : rows.focus();
@@ -191,7 +195,7 @@ async function load(): Promise<void> {
       }
       void (mine === round && drawList(list, page.rows, page.total, Object.values(only).some(Boolean)));
     }
-    await drawCounts(mine);
+    drawCounts(mine).catch(fail);
   } catch (error) {
     fail(error);
   }
@@ -209,6 +213,7 @@ async function drawCounts(mine: number): Promise<void> {
   };
   for (const [name, each] of mine === round ? tabs : []) {
     each.dataset.count = counts[name] ? counts[name].toLocaleString() : "";
+    each.ariaLabel = `${TABS[name][0]} ${each.dataset.count}`.trim();
   }
 }
 
@@ -280,21 +285,26 @@ function drawSelection(): void {
   }
 }
 
-/** One at a time: a second key press is dropped until the rows have moved. */
-async function act(what: Act | "undo"): Promise<void> {
-  if (!isActing) {
-    isActing = true;
-    try {
-      tell(await (what === "undo" ? ask(cwd(), "undo", undoable) : ask(cwd(), "act", what)), what !== "undo");
-      const hadFocus = selection.contains(document.activeElement) || status.contains(document.activeElement);
-      rows.set(rows.all, false);
+/** Actions run in turn. One that is asked for again before its rows have gone counts once. */
+function act(what: Act | "undo"): void {
+  const [name, project] = [JSON.stringify(what), cwd()];
+  const run = async () => {
+    if (what !== "undo" || undoable) {
+      tell(await (what === "undo" ? ask(project, "undo", undoable) : ask(project, "act", what)), what !== "undo");
+      const hadFocus = selection.contains(document.activeElement);
+      rows.set(what === "undo" ? [] : what.rows, false);
       await load();
-      void ((hadFocus || document.activeElement === document.body) && rows.focus());
-    } catch (error) {
-      fail(error);
-    } finally {
-      isActing = false;
+      if (hadFocus || document.activeElement === document.body) {
+        rows.focus();
+      }
     }
+  };
+  if (!underWay.has(name)) {
+    underWay.add(name);
+    queue = queue
+      .then(run)
+      .catch(fail)
+      .finally(() => underWay.delete(name));
   }
 }
 
@@ -371,7 +381,7 @@ function actionOf(key: string, target: HTMLElement): (() => unknown) | undefined
     return undefined;
   }
   const anywhere: Record<string, () => unknown> = {
-    u: () => undoable && act("undo"),
+    u: () => act("undo"),
     "/": () => go("notes").then(() => query.focus()),
   };
   if (!row || list === "next" || !rows.element.contains(target)) {

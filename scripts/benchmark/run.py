@@ -91,6 +91,9 @@ def checks(sizes: list[int]) -> None:
             reply = system.call("check")
             listed = len(reply["conflicts"]) + len(reply["possible"]) + len(reply["duplicates"])
             report("notewell", f"{size}: check p50", f"{milliseconds(list(seconds))}; it lists {listed} pairs")
+            for what, params in {"notes": {}, "a search": {"query": "deploy"}, "to check": {"list": "check"}}.items():
+                pages = [system.seconds("browse", **params) for _ in range(9)]
+                report("notewell", f"{size}: a page of {what} p50", milliseconds(pages))
 
 
 def after_a_year() -> None:
@@ -114,12 +117,17 @@ def after_a_year() -> None:
                 "record", prompt="Fix the login page", answer=answer, caller={"session": f"s{number}"}
             )
 
+        def secret(system: Notewell, number: int) -> float:
+            prompt, caller = f"The password is marzipan{4000 + number}", {"session": f"s{number}"}
+            return system.seconds("record", prompt=prompt, answer="Signed in.", caller=caller)
+
         for what, measure in {
             "log": lambda system, _: system.seconds("log"),
             "trash, a page of 50": lambda system, _: system.seconds("trash", limit=50),
             "trash, all of it": lambda system, _: system.seconds("trash"),
             "undo": undo,
             "a marked turn": turn,
+            "a turn with a new secret": secret,
         }.items():
             time.sleep(3)
             rounds = [[measure(system, number) for system in (old, new)] for number in range(21)]

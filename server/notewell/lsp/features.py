@@ -85,8 +85,8 @@ class Features:
                 server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, str(error)))
 
         @server.command(_KEEP)
-        async def keep(cwd: str, key: str, scope: str) -> None:
-            await call("check", cwd=cwd, action="keep", key=key, scope=scope)
+        async def keep(cwd: str, id: str) -> None:
+            await call("check", cwd=cwd, action="keep", id=id)
 
         @server.command(_FORGET)
         async def forget(cwd: str, id: str) -> None:
@@ -242,9 +242,7 @@ def _diagnostic(problem: Problem, where: _Positions) -> types.Diagnostic:
 def _action(page: Page, uri: str, problem: Problem, fix: Fix, where: _Positions) -> types.CodeAction:
     action = types.CodeAction(fix.title, types.CodeActionKind.QuickFix, [_diagnostic(problem, where)])
     if fix.keep:
-        action.command = types.Command(
-            fix.title, _KEEP, arguments=[page.view.project.caller.cwd, fix.keep.key, fix.keep.scope]
-        )
+        action.command = types.Command(fix.title, _KEEP, arguments=[page.view.project.caller.cwd, fix.keep.id])
     elif fix.forget:
         action.command = types.Command(fix.title, _FORGET, arguments=[page.view.project.caller.cwd, fix.forget.id])
     elif fix.allows:
