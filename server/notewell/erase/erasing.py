@@ -93,13 +93,13 @@ def _report_leftovers(
         warnings.append(
             f"Other notes, or their history, share its wording, and were left alone: {', '.join(keys[:10])}"
         )
-    left = _report_copies(view, folders, Traces(quoted).scrub, quoting)
+    left = _report_copies(view, folders, Traces(quoted).scrub)
     warnings += leftovers.out_of_reach(view, chosen, traces)
     return left
 
 
-def _report_copies(view: View, folders: Iterable[Path], scrub: Scrub, quoting: Sequence[Note] = ()) -> list[str]:
-    left = leftovers.copies(folders, scrub, quoting)
+def _report_copies(view: View, folders: Iterable[Path], scrub: Scrub) -> list[str]:
+    left = leftovers.copies(folders, scrub)
     view.project.warnings += [f"{path} still holds its words. Edit or delete that file yourself." for path in left]
     return left
 

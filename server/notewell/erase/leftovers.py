@@ -1,30 +1,33 @@
 """What an erase has left: in files of the memory folder that are not ours to change, and out of its reach."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.exchange import kilo
-from notewell.notes.model import Note
+from notewell.notes.markdown import Document
+from notewell.notes.model import TEMPLATES, Note
 from notewell.privacy.erased import Traces
 from notewell.project.view import View
 from notewell.store.files import read_bytes, read_text
 from notewell.store.scrubbing import Scrub
 
-# These were scrubbed note by note, or hold no text.
-_DONE = ("journal.jsonl", "MEMORY.md", "notewell.json", "state.json", "manifest.json", ".gitignore")
+# These were gone through note by note, or hold no text.
+_DONE = re.compile(
+    r"journal\.jsonl|MEMORY\.md|(?:notewell|state|manifest)\.json|topics/[^./][^/]*\.md|\.internal/.*\.db.*"
+)
 
 
-def copies(folders: Iterable[Path], scrub: Scrub, quoting: Sequence[Note]) -> list[str]:
-    """An editor's backup, a sync tool's copy, or prose between the notes. The notes `quoting` it are no copies."""
+def copies(folders: Iterable[Path], scrub: Scrub) -> list[str]:
+    """An editor's backup, a sync tool's copy, or prose between the notes. Another note that quotes it is no copy."""
     found = []
     for folder in folders:
         for path in sorted(folder.rglob("*")):
-            name = path.relative_to(folder)
-            is_ours = name.parts[0] == ".internal" and ".db" in path.name
-            if not (is_ours or name.as_posix() in _DONE) and path.is_file() and _holds(path, scrub, quoting):
+            name = path.relative_to(folder).as_posix()
+            if not _DONE.fullmatch(name) and path.is_file() and _holds(path, scrub, has_notes=name in TEMPLATES):
                 found.append(str(path))
     return found
 
@@ -44,14 +47,12 @@ def out_of_reach(view: View, chosen: list[Note], traces: Traces) -> Iterator[str
         yield "If it was pushed to Mem0, delete it there too."
 
 
-def _holds(path: Path, scrub: Scrub, quoting: Sequence[Note]) -> bool:
+def _holds(path: Path, scrub: Scrub, *, has_notes: bool) -> bool:
     """A file that cannot be read may hold anything."""
     try:
         # A swap file and UTF-16 have their text between zeros.
-        text = read_bytes(path, limits.IMPORT_BYTES).replace(b"\0", b"").decode(errors="replace").replace("\\n", " ")
+        text = read_bytes(path, limits.IMPORT_BYTES).replace(b"\0", b"").decode(errors="replace")
     except (OSError, NotewellError):
         return True
-    if path.suffix == ".md":
-        for note in quoting:
-            text = text.replace(note.text, "").replace(note.key, "")
+    text = Document(text).without_bullets() if has_notes else text.replace("\\n", " ")
     return scrub(text) != text
