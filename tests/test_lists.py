@@ -106,10 +106,11 @@ def test_an_approval_shows_the_whole_change_and_holds_for_no_other(memory):
         assert [note["text"] for note in call(**arguments).reply["removed"]] == ["The port is 80"]
     for arguments in ({**save, "text": TOKEN}, {**save, "text": "The port is 80"}, {"action": "forget", "query": "x"}):
         assert call(**arguments).reply is None
-    mark = call(**save).reply["mark"]
+    marks = {action: call(**{**save, "action": action}).reply["mark"] for action in ("remember", "correct")}
     assert texts(memory.show()) == ["The port is 80"]
     memory.remember("The port is 79", key="port")
-    assert "changed since" in call(mark, **save).text
+    for action, mark in marks.items():
+        assert "changed since" in call(mark, **{**save, "action": action}).text
     assert call(call(**save).reply["mark"], **save).ok
     assert texts(memory.show()) == ["The port is 81"]
 
@@ -171,6 +172,23 @@ def test_hooks_follow_the_windows_project_and_retry_repeats_no_change(memory, re
     choice.write_text(json.dumps({"cwd": str(tmp_path / "other"), "name": "other"}))
     for text in ("Tabs are wide", "Ports are even"):
         assert say(f"/mem remember {text}")["responseContent"].startswith(f"other: Saved: {text}")
+    for _ in range(2):
+        assert "No note matches" in say("/mem forget zebra")["responseContent"]
     assert "Removed" in say("/mem undo")["responseContent"]
     assert "not repeated" in say("/mem undo")["responseContent"]
     assert (texts(memory.show()), memory.show().digests, texts(other.show())) == ([], [], ["Tabs are wide"])
+
+    say("Always read [the guide](https://example.org) first.")
+    choice.write_text(json.dumps({"cwd": str(repo), "name": "shop"}))
+    transcript = str(tmp_path / "storage/chat/transcripts/s.jsonl")
+    notice = hook("vscode", "Stop", transcript_path=transcript, last_assistant_message="Read.")["systemMessage"]
+    assert r"\[the guide\]" in notice
+    assert (len(other.show().notes), memory.show().notes, memory.show().digests) == (2, [], [])
+
+
+def test_keeping_one_pair_leaves_the_notes_other_conflicts(memory):
+    for port in (3000, 4000, 5000):
+        memory.remember(f"The API port is {port}")
+    before = memory.browse("check")
+    memory.check("keep", id=before.rows[0].note.id, only=before.rows[0].other.id)
+    assert memory.browse("check").total == before.total - 1 > 0

@@ -14,7 +14,12 @@ export async function act(daemon: Daemon, { cwd }: Project, { action, rows, kind
     return { message: `${status === "known" ? "Already known:" : "Saved"} ${summaryOf([note])}${clash}`, change };
   }
   if (action === "fix" || action === "keep") {
-    const { change } = await daemon.call("check", cwd, { action, id, quick: true });
+    const { change } = await daemon.call("check", cwd, {
+      action,
+      id,
+      quick: true,
+      only: rows[0]?.other?.id ?? "stale",
+    });
     const kept = rows[0]?.other ? "Kept both notes" : `Kept ${summaryOf(notes)}`;
     return { message: action === "fix" ? `The note now names ${notes[0]?.renamed}` : kept, change };
   }
@@ -28,7 +33,7 @@ export async function act(daemon: Daemon, { cwd }: Project, { action, rows, kind
   const { change, added, warnings } = await daemon.call("apply", cwd, params);
   const sessions = digests.length === 1 ? `the session “${oneLine(digests[0]?.topic ?? "", 80)}”` : "";
   const what = [
-    notes.length && summaryOf(text ? added : notes),
+    notes.length && summaryOf(text || action === "approve" ? added : notes),
     digests.length && (sessions || count(digests.length, "session")),
   ]
     .filter(Boolean)

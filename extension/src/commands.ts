@@ -106,6 +106,29 @@ export function projectCommands(parts: Parts): Record<string, (project: Project)
       }
     },
 
+    async useTeamNotes(project) {
+      await daemon.call("config", project.cwd, { key: "scopes.team", value: true });
+      notices.say(project, "The team's notes in this repository are now served.");
+    },
+
+    async link(project) {
+      const moved = (await daemon.call("projects", project.cwd)).projects.filter(
+        (each) => each.project && !each.exists,
+      );
+      const items = [
+        ...moved.map((each) => ({ label: inert(each.project), description: "moved or deleted", target: each.project })),
+        { label: "Kilo's memory", target: "kilo" },
+        { label: "Claude Code's memory", target: "claude-code" },
+      ];
+      const picked = await vscode.window.showQuickPick(items, {
+        title: `Which memory should ${project.name} use too?`,
+      });
+      if (picked) {
+        await daemon.call("link", project.cwd, { target: picked.target });
+        notices.say(project, `Linked to ${picked.label}.`);
+      }
+    },
+
     async clearAuto(project) {
       const { removed, change } = await daemon.call("clear-auto", project.cwd);
       notices.done(project, { message: `Moved ${count(removed.length, "automatic note")} to the trash`, change });

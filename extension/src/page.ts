@@ -6,7 +6,7 @@ import type { Daemon } from "./daemon";
 import { openAt } from "./files";
 import type { Notices } from "./notices";
 import type { Projects } from "./projects";
-import type { Asked, Project, Requests, Showing, ToPage } from "./protocol";
+import type { Asked, Outcome, Project, Requests, Showing, ToPage } from "./protocol";
 import { codeOf } from "./text";
 import { load } from "./webview";
 
@@ -98,15 +98,16 @@ export class MemoryPage implements vscode.WebviewPanelSerializer {
     if (!project) {
       throw new Error("That project is no longer open in this window.");
     }
+    const named = ({ message, change }: Outcome) => ({ message: this.projects.named(project, message), change });
     switch (asked.name) {
       case "browse":
         return this.daemon.call("browse", project.cwd, asked.params);
       case "index":
         return this.daemon.call("index", project.cwd);
       case "act":
-        return act(this.daemon, project, asked.params);
+        return named(await act(this.daemon, project, asked.params));
       case "undo":
-        return this.notices.undo(project, asked.params);
+        return named(await this.notices.undo(project, asked.params));
       case "allow":
         return void (await this.daemon.call("allow", project.cwd, { text: asked.params }));
       case "open":

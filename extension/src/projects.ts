@@ -50,7 +50,7 @@ export class Projects implements vscode.Disposable {
     ];
   }
 
-  /** The window's only folder, or the one that was chosen. The open file has no say: a chat must not change project. */
+  /** The window's only folder, or the one that was chosen. The open file has no say, or a glance would move a chat. */
   get current(): Project | undefined {
     const chosen = this.context.workspaceState.get(CHOSEN);
     return this.all.length === 1 ? this.all[0] : this.all.find(({ cwd }) => cwd === chosen);

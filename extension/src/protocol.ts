@@ -124,6 +124,8 @@ export interface Methods {
   index: { text: string; notes: Note[]; omitted: number };
   inspect: { folder: string };
   purge: unknown;
+  link: unknown;
+  projects: { projects: { project: string; exists: boolean }[] };
   config: { settings: Record<string, unknown> };
   check: { change: string | null };
   why: Receipts;

@@ -7,6 +7,7 @@ export interface Draft {
   text: string;
   label: string;
   save(text: string): Promise<void>;
+  saveAsNew(text: string): Promise<void>;
   allow(text: string): Promise<void>;
   close(): void;
 }
@@ -18,19 +19,23 @@ export function editor(draft: Draft): HTMLElement {
     (area.rows = Math.min(Math.max(area.value.split("\n").length + Math.floor(area.value.length / 90) + 1, 3), 24));
   let isSaving = false;
 
-  async function save(before?: (text: string) => Promise<void>): Promise<void> {
+  async function save(how = (text: string) => draft.save(text)): Promise<void> {
     if (isSaving) {
       return;
     }
     isSaving = true;
     try {
-      await before?.(area.value);
-      await draft.save(area.value);
+      await how(area.value);
       draft.close();
     } catch (error) {
-      const isSecret = error instanceof Refusal && error.code === "secret";
-      const allow = isSecret && button("This Is No Secret", () => save((text) => draft.allow(text)), "secondary");
-      fill(problem, element("p", { className: "notice" }, (error as Error).message), allow);
+      const code = error instanceof Refusal ? error.code : undefined;
+      const allowed = (text: string) => draft.allow(text).then(() => how(text));
+      fill(
+        problem,
+        element("p", { className: "notice" }, (error as Error).message),
+        code === "secret" && button("This Is No Secret", () => save(allowed), "secondary"),
+        code === "changed" && button("Save as a New Note", () => save((text) => draft.saveAsNew(text)), "secondary"),
+      );
     } finally {
       isSaving = false;
     }

@@ -5,10 +5,9 @@ import { KINDS, count } from "../src/text";
 import { type Handlers, idOf } from "./cards";
 import { type Child, button, element, fill, host, listen, select } from "./dom";
 import { editor } from "./editing";
+import { KEYS, type Tab, listenToKeys } from "./keys";
 import { ask } from "./requests";
 import { Rows } from "./rows";
-
-type Tab = List | "next";
 
 const SIZE = 50;
 const TABS: Record<Tab, [title: string, empty: string, keys: string]> = {
@@ -22,14 +21,6 @@ const TABS: Record<Tab, [title: string, empty: string, keys: string]> = {
   sessions: ["Sessions", "No session has left a digest yet.", "Delete forget"],
   trash: ["Trash", "The trash is empty.", "R restore"],
   next: ["Next session", "", ""],
-};
-// By list, what each key does to the selected rows, or else to the focused one.
-const KEYS: Record<List, Record<string, Act["action"]>> = {
-  notes: { Delete: "forget" },
-  inbox: { a: "approve", r: "reject", Delete: "reject" },
-  check: { Delete: "forget" },
-  sessions: { Delete: "forget" },
-  trash: { r: "restore" },
 };
 const PLAIN_KINDS = Object.fromEntries(
   Object.keys(KINDS).flatMap((kind) => (kind === "correction" ? [] : [[kind, kind]])),
@@ -96,7 +87,7 @@ fill(
   main,
   status,
 );
-document.addEventListener("keydown", onKey);
+listenToKeys({ rows, query, tabs, current: () => tab, go, act, edit });
 listen(({ state: next, showing }: ToPage) => void (next && receive(next, showing)));
 host.postMessage({ name: "ready" });
 
@@ -327,18 +318,17 @@ function edit(row?: Row): void {
   const home = row && document.getElementById(idOf(row));
   // If its row goes meanwhile, what was typed moves above the list.
   const keeper = new MutationObserver(() => box.isConnected || fill(draft, element("div", { className: "card" }, box)));
+  const save = async (what: Act) => {
+    const outcome = await ask(project, "act", what);
+    tell(outcome, project === cwd());
+  };
+  const verb = note?.pending ? "Approve" : "Save";
   const box = editor({
     text: note?.text ?? "",
-    label: note?.pending ? "Approve" : "Save",
-    save: async (text) =>
-      tell(
-        await ask(project, "act", {
-          action,
-          rows: row ? [row] : [],
-          text,
-          kind: note ? undefined : kind.value || undefined,
-        }),
-      ),
+    // The project may be changed while the box is open.
+    label: state.hasSeveral ? `${verb} in ${state.project?.name}` : verb,
+    save: (text) => save({ action, rows: row ? [row] : [], text, kind: note ? undefined : kind.value || undefined }),
+    saveAsNew: (text) => save({ action: "save", rows: [], text, kind: note?.kind }),
     allow: (text) => ask(project, "allow", text),
     close() {
       keeper.disconnect();
@@ -354,50 +344,4 @@ function edit(row?: Row): void {
   void (home ? home.append(box) : fill(draft, element("div", { className: "card" }, box)));
   keeper.observe(rows.element, { childList: true });
   box.querySelector("textarea")?.focus();
-}
-
-function onKey(event: KeyboardEvent): void {
-  const target = event.target as HTMLElement;
-  const run = event.ctrlKey || event.metaKey || event.altKey ? undefined : actionOf(event.key, target);
-  // A key that is held down only moves.
-  if (run && (!event.repeat || event.key.startsWith("Arrow"))) {
-    event.preventDefault();
-    void run();
-  }
-}
-
-/** Letters act only while a row has the focus, so that none meant for a text box does. */
-function actionOf(key: string, target: HTMLElement): (() => unknown) | undefined {
-  const [row, list] = [rows.focused, tab];
-  if (target.role === "tab" && /^Arrow(Left|Right)$/.test(key)) {
-    const names = [...tabs.keys()];
-    const next = names.at((names.indexOf(tab) + (key === "ArrowLeft" ? -1 : 1)) % names.length) ?? tab;
-    return () => [tabs.get(next)?.focus(), go(next)];
-  }
-  if (key === "ArrowDown" && (target === query || target.role === "tab")) {
-    return () => rows.focus();
-  }
-  if (target.matches("textarea, select, [type=search]") || target.closest(".editing")) {
-    return undefined;
-  }
-  const anywhere: Record<string, () => unknown> = {
-    u: () => act("undo"),
-    "/": () => go("notes").then(() => query.focus()),
-  };
-  if (!row || list === "next" || !rows.element.contains(target)) {
-    return anywhere[key];
-  }
-  const action = row.problem === "conflict" && !rows.selected.length ? undefined : KEYS[list][key];
-  const inRow: Record<string, (() => unknown) | undefined> = {
-    ArrowDown: () => rows.focus(1),
-    ArrowUp: () => rows.focus(-1),
-    Home: () => rows.focus(-SIZE),
-    End: () => rows.focus(SIZE),
-    Escape: () => rows.set(rows.all, false),
-    " ": target.matches("li") ? () => rows.select(row) : undefined,
-    e: row.note && list !== "trash" ? () => edit(row) : undefined,
-  };
-  return action
-    ? () => act({ action, rows: rows.selected.length ? rows.selected : [row] })
-    : (inRow[key] ?? anywhere[key]);
 }

@@ -296,13 +296,15 @@ class Memory:
         scope: str | None = None,
         quick: bool = False,
         id: str | None = None,
+        only: str | None = None,
     ) -> results.Checked:
         """Lists stale notes, broken links, conflicts and rewordings, after an `action` on the note with a `key`.
 
         fix follows a rename, keep says that it is right as it is, and merge moves its rewordings to the trash.
+        With `only`, keep settles just the conflict with the note of that id, or for "stale" just what is stale.
         A `quick` check waits for no long comparison: it lists the conflicts that are known, and no rewordings.
         """
-        return self._run(lambda view: check.check(view, action, key, scope, id, quick))
+        return self._run(lambda view: check.check(view, action, key, scope, id, quick, only))
 
     def tidy(self) -> results.Tidying:
         """The stale and doubtful notes, worded as a task for an agent."""

@@ -62,6 +62,10 @@ class VsCodeEvent(Event):
         # Older Copilot runtimes read only the flat key.
         return {"additionalContext": text, **super().inject(text)}
 
+    def notice(self, text: str) -> Json:
+        """VS Code's chat shows it as Markdown, and it may quote a note."""
+        return super().notice(as_markdown(text) if self.window() else text)
+
     def answer(self, text: str) -> Json:
         shown = as_markdown(text)
         inert = re.sub("(?i)<(?=[\\s/]*notewell)", "‹", shown)

@@ -22,6 +22,8 @@ def forget_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Chang
             raise NotewellError("That digest is gone already, or is Kilo's. Nothing was forgotten.", "changed")
         change = transaction.commit("forget", [Edit(note, None) for note in notes.values()], digests=sessions)
         transaction.discard_digests(digests)
+        if not view.project.enabled:
+            view.project.warnings.append("Memory is off, so undo needs `notewell on` first.")
         return history.changed(change)
 
 

@@ -24,7 +24,15 @@ from notewell.worktree.names import PATH
 ACTIONS = ("fix", "keep", "merge")
 
 
-def check(view: View, action: str | None, key: str | None, scope: str | None, id: str | None, quick: bool) -> Checked:
+def check(
+    view: View,
+    action: str | None,
+    key: str | None,
+    scope: str | None,
+    id: str | None,
+    quick: bool,
+    only: str | None = None,
+) -> Checked:
     """A `quick` one does not wait for a large backlog to be compared, and of pairs lists only the conflicts."""
     view.project.require_on()
     if (action, key, id) != (None, None, None) and (action not in ACTIONS or not (key or id)):
@@ -38,7 +46,10 @@ def check(view: View, action: str | None, key: str | None, scope: str | None, id
     if action:
         with writing(view) as transaction:
             note = lookup.in_service(view, lookup.resolve(view, key, scope, id))
-            change = {"fix": _fix, "keep": _keep, "merge": _merge}[action](transaction, note)
+            if action == "keep":
+                change = _keep(transaction, note, only)
+            else:
+                change = (_fix if action == "fix" else _merge)(transaction, note)
         stale = following.stale_notes(view, is_thorough=False)
     if (backlog := Backlog(view)).size and backlog.is_small():
         detection.catch_up(view, backlog)
@@ -96,11 +107,13 @@ def _fix(transaction: Transaction, note: Note) -> str | None:
     return transaction.commit("fix", [Edit(note, project.new_note(note.key, text, note.kind, note.scope, note))]).id
 
 
-def _keep(transaction: Transaction, note: Note) -> str | None:
-    partners, missing = _partners(transaction.view, note), transaction.view.missing(note)
+def _keep(transaction: Transaction, note: Note, only: str | None) -> str | None:
+    view = transaction.view
+    partners = [other for other in _partners(view, note) if only in (None, other.id)]
+    missing, losses = (view.missing(note), view.losses(note)) if only in (None, "stale") else ([], [])
     marks = [
         *(pair_hash(note, other) for other in partners),
-        *(loss.mark(note) for loss in transaction.view.losses(note)),
+        *(loss.mark(note) for loss in losses),
     ]
     if not (marks or missing):
         raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")

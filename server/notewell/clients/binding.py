@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 
 from notewell.errors import NotewellError
 from notewell.notes.keys import sha1
@@ -35,6 +36,11 @@ class Binding:
         except NotewellError:
             return self._began
         return cwd if now and now.canonical == first.canonical else self._began
+
+    def release(self) -> None:
+        self._began = self._recorded = None
+        with suppress(OSError):
+            os.unlink(self._path or "")
 
     def keep(self, folder: str) -> None:
         """Call it only where memory is on, so that other projects leave no trace."""

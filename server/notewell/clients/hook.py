@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import sys
-import time
 
 from notewell import limits
 from notewell.agents.events import Event, Json
@@ -19,7 +18,6 @@ from notewell.store.home import decode, find_home, fired_file
 
 # The rest of the time is for doing the work here if the daemon fails.
 _DAEMON_SECONDS, _CHAT_SECONDS = 0.9, 1.4
-_REPEAT_SECONDS = 5
 _CHOOSE = "Nothing was done, as this window has several projects. Click Memory in the status bar, and choose one."
 
 
@@ -43,7 +41,11 @@ class Hook:
         self._binding = Binding(home, event.session, event.first_folder, is_new=event.begins_session)
         # In a window with several folders, hooks report the first, whichever the user has chosen.
         self._window = event.window()
-        self._cwd = str(self._window.get("cwd") or self._binding.folder(event.cwd))
+        chosen = str(self._window.get("cwd") or "")
+        # A turn ends in the project in which it began, and the next one goes by the choice.
+        if chosen and event.prompt:
+            self._binding.release()
+        self._cwd = self._binding.folder(chosen or event.cwd)
 
     def run(self) -> None:
         event = self._event
@@ -60,7 +62,9 @@ class Hook:
         except NotewellError as error:
             # One notice a session is enough, and a folder that is no project is not worth one.
             if event.kind == "start" and error.code != "invalid":
-                self._answer(event.notice(str(error)))
+                self._answer(
+                    event.notice(str(error).replace("`notewell on", "`/mem on") if self._window else str(error))
+                )
             elif event.kind == "answer" and error.code == "unreadable":
                 self._answer(self._told([f"This turn is kept, but could not be taken in yet. {error}"]))
 
@@ -95,18 +99,21 @@ class Hook:
             self._brief(self._call("remind", due))
 
     def _run_command(self, program: str, text: str) -> None:
+        from notewell.clients.repeats import LastCommand
+
         event = self._event
         late = f"That is taking long, and may not have finished. Check with `{program} log`."
         self._deadline.if_late = lambda: self._answer(event.answer(late))
+        if (last := LastCommand(event, self._home)).is_echo:
+            return
+        # Retry sends a prompt again just as if it were typed.
+        window = {"project": str(self._window.get("name") or ""), "is_in_editor": True, "is_retry": last.is_retry}
         try:
-            is_repeat, is_same = _compare_with_last(event, self._home)
-            if is_repeat:
-                return
-            # Retry sends a prompt again just as if it were typed.
-            window = {"project": str(self._window.get("name") or ""), "is_in_editor": True, "is_retry": is_same}
             said = self._call("chat", {"text": text, "program": program, **(window if self._window else {})})
         except (NotewellError, OSError) as error:
             said = {"ok": False, "text": str(error)}
+        if not said["ok"]:
+            last.has_failed()
         if said["ok"] and said["command"] in ("learn", "tidy") and said["reply"]["text"]:
             self._answer(event.inject(said["reply"]["text"]) | event.notice(" ".join(said["text"].splitlines())))
         else:
@@ -130,7 +137,8 @@ class Hook:
     def _told(self, news: list[str]) -> Json:
         """A quiet notice of what auto-save did."""
         text = " ".join(news).replace("(`notewell ", f"(`{self._event.chat_command} ")
-        return self._event.notice(": ".join(filter(None, [self._window.get("name"), text]))) if news else {}
+        name = self._window.get("name") if self._window.get("cwd") == self._cwd else None
+        return self._event.notice(f"{name}: {text}" if name else text) if news else {}
 
     def _spool(self, prompt: str, answer: str | None) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
@@ -170,31 +178,3 @@ def _mark_fired(home: str, agent: str) -> None:
         os.utime(fired_file(home, agent))
     except OSError:
         return
-
-
-def _compare_with_last(event: Event, home: str) -> tuple[bool, bool]:
-    """Whether another hook has seen this very prompt, and whether the session's last command had the same words.
-
-    Only hashes are kept, for an hour.
-    """
-    from contextlib import suppress
-    from pathlib import Path
-
-    from notewell.notes.keys import sha1
-    from notewell.store.files import make_folder, write_json
-    from notewell.store.locks import file_lock
-
-    path, now = Path(home, "daemon", "commands.json"), time.time()
-    name, prompt = sha1(ascii(event.session), 20), sha1(ascii(event.prompt), 20)
-    with suppress(OSError, NotewellError), file_lock(Path(home, "locks", "commands.lock"), 0.3):
-        seen: Json = {}
-        with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
-            seen = {key: each for key, each in json.loads(path.read_bytes()).items() if now - each[0] < 3600}
-        when, hook, turn, last = seen.get(name, (0, "", None, ""))
-        is_recent = now - when < _REPEAT_SECONDS
-        if last == prompt and ((turn == event.turn and (turn or is_recent)) or (hook != event.hook and is_recent)):
-            return True, True
-        make_folder(path.parent)
-        write_json(path, {**seen, name: [now, event.hook, event.turn, prompt]}, durable=False)
-        return False, last == prompt
-    return False, False

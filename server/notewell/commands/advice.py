@@ -5,7 +5,7 @@ from collections.abc import Container
 
 from notewell.commands.calls import Json
 
-_COMMAND = re.compile(r"`notewell ([a-z-]+)[^`]*`")
+_COMMAND = re.compile(r"`notewell (config scopes\.team|[a-z-]+)[^`]*`")
 _SENTENCE = re.compile(r"(?:`[^`]*`|[^`])+?(?:[.?](?: +|$)|$)")
 _IN_PALETTE = {
     "on": "Switch Project Memory On",
@@ -14,11 +14,15 @@ _IN_PALETTE = {
     "doctor": "Show Log",
     "review": "Open Inbox",
     "edit": "Inspect",
+    "link": "Link Other Memory",
+    "config scopes.team": "Use Team Notes",
 }
 
 
 def for_chat(message: str, program: str, in_chat: Container[str]) -> str:
-    return re.sub(r"`notewell ([a-z-]+)", lambda m: f"`{program} {m[1]}" if m[1] in in_chat else m[0], message)
+    return re.sub(
+        r"`notewell ([a-z-]+)\b(?![^`]*--json)", lambda m: f"`{program} {m[1]}" if m[1] in in_chat else m[0], message
+    )
 
 
 def for_editor(message: str) -> str:
@@ -30,10 +34,12 @@ def for_editor(message: str) -> str:
 def reply_for_editor(reply: Json) -> Json:
     """It changes only the fields that hold our own words."""
     worded = dict(reply)
+    # A tool's answer that has notes in it is wrapped.
+    is_refusal = reply.get("ok") is False and not reply["text"].startswith("<")
     for name, value in reply.items():
         if name in ("warnings", "hints"):
             worded[name] = [*filter(None, map(for_editor, value))]
-        elif name in ("search_detail", "waiting") and isinstance(value, str):
+        elif isinstance(value, str) and (name in ("search_detail", "waiting") or (name == "text" and is_refusal)):
             worded[name] = for_editor(value)
         elif name == "capture":
             worded[name] = reply_for_editor(value)

@@ -37,7 +37,7 @@ _LISTING = (
     "inspect",
     "edit",
 )
-_NOT_TWICE = ("undo", "forget", "restore", "review", "check", "clear-auto", "purge")
+_NOT_TWICE = ("remember", "correct", "undo", "forget", "restore", "review", "check", "clear-auto", "purge")
 _PAGE = re.compile(r"(?:^|\s)--page[ =](\d{1,6})$")
 _FILE_OR_VARIABLE = re.compile(r"^[$<%~./]|[\\=]|/.*\.|\.(?:key|pem|crt|pub|p12|jks|asc|gpg|json|ya?ml|txt|env)$")
 
@@ -59,7 +59,7 @@ def run(
 
     def advise(message: str) -> str:
         worded = message if _IN_TERMINAL in message else advice.for_chat(message, program, _IN_CHAT)
-        return advice.for_editor(worded) if is_in_editor else worded
+        return advice.for_editor(worded.replace(_IN_TERMINAL, "is no chat command")) if is_in_editor else worded
 
     said = _answer(memory, text, program, advise, is_retry)
     shown = f"{project}: {said.text}" if project else said.text
@@ -79,7 +79,7 @@ def _answer(memory: Memory, text: str, program: str, advise: Callable[[str], str
         changes = name not in _LISTING or "action" in params
         if is_retry and changes and name in _NOT_TWICE:
             again = f"To do it once more, run another command first, such as `{program} log`."
-            return Said(text=f"That has just been done, and was not repeated. {again}", ok=False, command=name)
+            return Said(text=f"That has just been done, and was not repeated. {again}", command=name)
         if name == "forget" and "query" in params and rest.endswith(" --all") and _is_quoted(memory, params["query"]):
             params |= {"query": f"{params['query']} --all", "all": False}
         reply = invoke(memory, name, command.run, params)

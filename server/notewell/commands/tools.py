@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import cast
@@ -42,11 +41,6 @@ def run(memory: Memory, name: str, arguments: Json | None = None, approved: str 
 def _planned(memory: Memory, change: UnapprovedError) -> Json:
     added = [edit.after for edit in change.edits if edit.after]
     removed = {edit.before.id: edit.before for edit in change.edits if edit.before}
-    # A correction leaves the note that it retires in its file, but takes it out of service all the same.
-    for note in (note for note in added if note.kind == "correction"):
-        with suppress(NotewellError):
-            retired = memory.get(note.key).note
-            removed.setdefault(retired.id, retired)
     digests = [each for name in change.sessions for each in memory.recall(mode="digest", session=name).digests]
     return cast(
         Json, to_wire({"mark": change.mark, "added": added, "removed": [*removed.values()], "digests": digests})

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from notewell.errors import NotewellError
 from notewell.notes.model import Edit, fingerprint
+from notewell.project.view import View
 
 
 class UnapprovedError(NotewellError):
@@ -14,10 +15,13 @@ class UnapprovedError(NotewellError):
         self.edits, self.sessions, self.mark = edits, sessions, mark
 
 
-def require(approved: str | None, edits: Sequence[Edit], sessions: Sequence[str]) -> None:
-    """With None, no approval is needed."""
-    if approved is None:
+def require(view: View, edits: Sequence[Edit], sessions: Sequence[str]) -> None:
+    if (approved := view.approved) is None:
         return
+    # A correction leaves the notes that it retires in their files, but takes them out of service all the same.
+    corrections = [edit.after for edit in edits if edit.after and edit.after.kind == "correction"]
+    retired = (each for note in corrections for each in view.served("name = ?", note.name[1]))
+    edits = [*edits, *(Edit(each, None) for each in retired)]
     sides = [f"{note.mark} {note.kind}" if note else "" for edit in edits for note in (edit.before, edit.after)]
     if (mark := fingerprint(*sides, *sessions)[:16]) != approved:
         raise UnapprovedError(edits, sessions, mark)

@@ -76,7 +76,7 @@ class Transaction:
     ) -> Change:
         """Writes one change. `digests` names the sessions whose digests come or go with it."""
         project, view = self.project, self.view
-        approval.require(view.approved, edits, digests)
+        approval.require(view, edits, digests)
         # Whichever call takes a turn in, its notes are that turn's session's.
         author = edits[0].note if action == "auto-save" else None
         change = replace(
