@@ -205,3 +205,10 @@ def test_private_tags_that_are_added_by_hand_hide_keys_and_headings_too(memory, 
     )
     assert len(memory.show().notes) == 2
     assert everything_in(folder).lower().count(b"zanzibar") == 4
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_private_block_leaves_no_trace_with_any_line_ending(memory, tmp_path, newline):
+    lines = ["- Tabs are four wide", "<private>", "- Zanzibar pays", "</private>", "- Ports are even", ""]
+    (tmp_path / "notes.md").write_bytes(newline.join(lines).encode())
+    assert sorted(texts(memory.import_(tmp_path / "notes.md"))) == ["Ports are even", "Tabs are four wide"]

@@ -48,6 +48,7 @@ FRESH_SECRETS = [
     (f"The API key for the build server is {HEX}", HEX),
     ("\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=soleil\x1b[m2024", "soleil2024"),
     ("pass\u00adword: so\u200bleil2024", "leil2024"),
+    ("The\xa0password\xa0for\xa0it\xa0is\xa0hunter2", "hunter2"),
     ("htpasswd -b .htpasswd admin Wond3rland7", "Wond3rland7"),
 ]
 FRESH_ORDINARY = [

@@ -35,9 +35,9 @@ def without_private(text: str, *, keeps_lines: bool = False) -> str:
     pieces, done = [], 0
     for start, end in private_spans(text):
         before, after = text[max(start - 40, done) : start], text[end : end + 40]
-        follows_sentence = re.search(r"(?:^|\n)[\s>*+-]*$|[.!?。]\s*$", before) is not None
+        follows_sentence = re.search(r"(?:^|[\r\n])[\s>*+-]*$|[.!?。]\s*$", before) is not None
         is_apart = follows_sentence and not after.lstrip(" ")[:1].islower()
-        lines = "\n" * text.count("\n", start, end) if keeps_lines else ""
+        lines = "".join(re.findall(r"[\r\n]", text[start:end])) if keeps_lines else ""
         pieces += [text[done:start].rstrip(" "), lines] if is_apart else [text[done:start], REDACTED, lines]
         done = end
     return "".join([*pieces, text[done:]])

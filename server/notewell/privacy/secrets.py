@@ -23,7 +23,7 @@ def find_secrets(text: str, allowed: Container[str] = (), *, asked: Collection[s
 
     A person has said that the `allowed` values are no secrets. `asked` is `asked_in` the answer before it.
     """
-    shown = UNSEEN.sub("", text)
+    shown = UNSEEN.sub("", text).replace("\xa0", " ")
     found = merged([*shaped_secrets(shown), *suspects(shown, asked)])
     spans = [span for span in found if shown[span[0] : span[1]] not in allowed]
     spans = merged([*((start, end, PRIVATE) for start, end in private_spans(shown)), *spans])
