@@ -1,8 +1,6 @@
 """Going back over what a session has left, once one of its values has turned out to be a secret."""
 
-import json
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,14 +56,13 @@ def _redact_session(transaction: Transaction, name: str, watch: Watch) -> None:
     digests.is_current = False
 
 
-def _notes_holding(view: View, session: str, scrub: Callable[[str], str]) -> list[Note]:
+def _notes_holding(view: View, session: str, scrub: scrubbing.Scrub) -> list[Note]:
     """Those that the session saved, in any state. Few agents tell a tool whose call it is, so the last day's count."""
-    named, since = (
-        json.dumps(session, ensure_ascii=False).encode(errors="replace"),
-        timestamp(time.time() - _TOOL_SECONDS),
-    )
+    may_name_it, since = journal.mentioning([session]), timestamp(time.time() - _TOOL_SECONDS)
     lines = (line for folder in view.project.folders.values() for line in journal.lines(folder / "journal.jsonl"))
-    changes = filter(None, map(journal.parse, (line for line in lines if named in line or b'"source": "tool' in line)))
+    changes = filter(
+        None, map(journal.parse, (line for line in lines if may_name_it(line) or b'"source": "tool' in line))
+    )
     saved = (edit.after for change in changes for edit in change.edits if edit.after)
     notes = (
         each for each in saved if each.session == session or (each.source.startswith("tool") and each.updated > since)
@@ -73,7 +70,7 @@ def _notes_holding(view: View, session: str, scrub: Callable[[str], str]) -> lis
     return [note for note in notes if any(scrub(each) != each for each in (note.key, note.text, note.quote or ""))]
 
 
-def _redact_notes(transaction: Transaction, notes: list[Note], scrub: Callable[[str], str]) -> None:
+def _redact_notes(transaction: Transaction, notes: list[Note], scrub: scrubbing.Scrub) -> None:
     view, edits = transaction.view, list[Edit]()
     doomed = [note for note in notes if scrub(note.text) != note.text or scrub(note.key) != note.key]
     for note in dict.fromkeys(filter(None, (view.by_id(each.id) for each in doomed))):

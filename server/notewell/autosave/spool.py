@@ -108,8 +108,10 @@ def event_of(
     strategy = project.settings.text("capture.strategy")
     event = Event(has_prompt=bool(prompt), is_ours=is_ours(prompt), by_user=by_user)
     known = len(watch.new)
-    watch.keepable(refused)
-    prompt = watch.keepable(prompt, is_prompt=True)
+    if refused:
+        watch.keepable(refused)
+    if prompt:
+        prompt = watch.keepable(prompt, is_prompt=True)
     if strategy == "turn" and not event.is_ours:
         event.prompt = prompt
     if strategy != "explicit":

@@ -15,8 +15,6 @@ from notewell.results import Changed
 def forget_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
     with writing(view, need_on=False) as transaction:
         notes = {each.id: each for id in ids for each in forget.with_retired(view, lookup.identified(view, id))}
-        for note in notes.values():
-            view.notebooks[note.scope].layout.require_writable(note.file)
         digests = [each for session in sessions for each in view.digests.all_of(session) if view.digests.is_own(each)]
         if {digest.session for digest in digests} != {*sessions}:
             raise NotewellError("That digest is gone already, or is Kilo's. Nothing was forgotten.", "changed")

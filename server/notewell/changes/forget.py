@@ -29,8 +29,6 @@ def forget(view: View, query: str | None, every: bool, scope: str | None, id: st
         notes = [view.present(note) for group in groups for note in group]
         if len(groups) > 1 and not every:
             return Forgotten(status="ambiguous", matches=notes)
-        for note in notes:
-            view.notebooks[note.scope].layout.require_writable(note.file)
         change = transaction.commit("forget", [Edit(note, None) for group in groups for note in group])
     if not view.project.enabled:
         view.project.warnings.append("Memory is off here, so undo needs `notewell on` first.")

@@ -81,9 +81,9 @@ def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str
             if spans := followed.spans(each):
                 raise refusal(each, spans)
     except NotewellError as error:
-        raise (
-            NotewellError(f"{error} {_way_out(project)}".strip(), "secret") if error.code == "secret" else error
-        ) from None
+        if error.code != "secret":
+            raise
+        raise NotewellError(f"{error} {_way_out(project)}".strip(), "secret") from None
     if (public := without_private(text)) != text:
         project.warnings.append("What was marked as private was left out.")
     if kept.count(REDACTED) > public.count(REDACTED):

@@ -18,6 +18,9 @@ class UnapprovedError(NotewellError):
 def require(view: View, edits: Sequence[Edit], sessions: Sequence[str]) -> None:
     if (approved := view.approved) is None:
         return
+    # What would be refused is not asked about.
+    for note in (edit.note for edit in edits):
+        view.notebook(note.scope).layout.require_writable(note.file)
     # A correction leaves the notes that it retires in their files, but takes them out of service all the same.
     corrections = [edit.after for edit in edits if edit.after and edit.after.kind == "correction"]
     retired = (each for note in corrections for each in view.served("name = ?", note.name[1]))
