@@ -31,7 +31,7 @@ from notewell.store.files import read_text
 R = TypeVar("R")
 
 _PAUSE_SECONDS = 0.2
-_KEEP, _ALLOW, _FORGET = "notewell.server.keep", "notewell.server.allow", "notewell.server.forget"
+_KEEP, _ALLOW, _FORGET = "notewell.server.keepById", "notewell.server.allow", "notewell.server.forget"
 _SEVERITIES = {"secret": types.DiagnosticSeverity.Error, "broken-link": types.DiagnosticSeverity.Hint}
 
 
@@ -83,6 +83,11 @@ class Features:
                 await in_thread(methods.call, str(runtime.home), method, {"caller": {"source": "editor"}, **params})
             except NotewellError as error:
                 server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, str(error)))
+
+        # No code action names this one, but other clients may call it.
+        @server.command("notewell.server.keep")
+        async def keep_by_key(cwd: str, key: str, scope: str) -> None:
+            await call("check", cwd=cwd, action="keep", key=key, scope=scope)
 
         @server.command(_KEEP)
         async def keep(cwd: str, id: str) -> None:
