@@ -77,6 +77,23 @@ TOOLS: list[dict[str, Any]] = [
     },
 ]
 
+
+def _with_index(tool: dict[str, Any]) -> dict[str, Any]:
+    schema = tool["inputSchema"]
+    mode = schema["properties"]["mode"]
+    mode = {
+        **mode,
+        "enum": [*mode["enum"], "index"],
+        "description": f"index: what to know first; {mode['description']}",
+    }
+    first = " If this conversation has no <notewell-memory> index yet, call it first with mode index."
+    schema = {**schema, "properties": {**schema["properties"], "mode": mode}}
+    return {**tool, "description": tool["description"] + first, "inputSchema": schema}
+
+
+# For clients without hooks. Some drop a server's instructions, or keep one server for many conversations.
+TOOLS_WITH_INDEX = [TOOLS[0], _with_index(TOOLS[1])]
+
 PROFILE = {
     "uri": "memory://profile",
     "name": "profile",
