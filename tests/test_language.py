@@ -71,7 +71,13 @@ async def start(root, encoding="utf-16"):
     editor.client.feature("textDocument/publishDiagnostics")(lambda p: editor.published.update({p.uri: p.diagnostics}))
     editor.client.feature("memory/changed")(lambda _: None)
     await editor.client.start_io("notewell", "lsp")
-    wishes = types.ClientCapabilities(general=types.GeneralClientCapabilities(position_encodings=[encoding]))
+    kinds = types.ClientCodeActionLiteralOptions(types.ClientCodeActionKindOptions([types.CodeActionKind.QuickFix]))
+    features = types.TextDocumentClientCapabilities(
+        document_symbol=types.DocumentSymbolClientCapabilities(hierarchical_document_symbol_support=True),
+        code_action=types.CodeActionClientCapabilities(code_action_literal_support=kinds),
+    )
+    general = types.GeneralClientCapabilities(position_encodings=[encoding])
+    wishes = types.ClientCapabilities(general=general, text_document=features)
     async with asyncio.timeout(90):
         await editor.client.initialize_async(types.InitializeParams(wishes, root_uri=root.as_uri()))
         editor.client.initialized(types.InitializedParams())
@@ -114,6 +120,26 @@ def test_links_can_be_completed_followed_and_traced(memory, folder, repo, daemon
             ]
 
     asyncio.run(story())
+
+
+def test_a_client_gets_only_the_forms_that_it_declared_and_the_kinds_that_it_asked_for(memory, folder, daemon):
+    document = {"uri": (folder / "project.md").as_uri()}
+    text = f"## Facts\n- login :: Use {TOKEN} there\n"
+    line = {"start": {"line": 1, "character": 0}, "end": {"line": 2, "character": 0}}
+
+    def actions(**context):
+        return editor.call(
+            "textDocument/codeAction", textDocument=document, range=line, context={"diagnostics": [], **context}
+        )
+
+    with Rpc() as editor:
+        editor.call("initialize", capabilities={})
+        opened = {**document, "languageId": "markdown", "version": 1, "text": text}
+        editor.send({"method": "textDocument/didOpen", "params": {"textDocument": opened}})
+        symbols = editor.call("textDocument/documentSymbol", textDocument=document)
+        assert [(each["name"], each.get("containerName")) for each in symbols] == [("Facts", None), ("login", "Facts")]
+        assert [action["command"] for action in actions(only=["quickfix"])] == ["notewell.server.allow"]
+        assert actions(only=["refactor"]) == []
 
 
 def test_each_problem_has_a_fix(memory, folder, repo, daemon):

@@ -189,7 +189,25 @@ class Features:
         text = navigation.hover(page, where.offset(params.position))
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text)) if text else None
 
-    def _outline(self, page: Page, where: _Positions, _: object) -> list[types.DocumentSymbol]:
+    def _outline(
+        self, page: Page, where: _Positions, params: types.DocumentSymbolParams
+    ) -> list[types.DocumentSymbol] | list[types.SymbolInformation]:
+        top = self._symbols(page, where)
+        if self._can("document_symbol", "hierarchical_document_symbol_support"):
+            return top
+        uri = params.text_document.uri
+        return [
+            types.SymbolInformation(
+                location=types.Location(uri, each.range),
+                name=each.name,
+                kind=each.kind,
+                container_name=None if each is parent else parent.name,
+            )
+            for parent in top
+            for each in [parent, *(parent.children or ())]
+        ]
+
+    def _symbols(self, page: Page, where: _Positions) -> list[types.DocumentSymbol]:
         top: list[types.DocumentSymbol] = []
         children = top
         for part in page.parts:
@@ -207,11 +225,22 @@ class Features:
                 top[-1].range = types.Range(top[-1].range.start, span.end)
         return top
 
-    def _mend(self, page: Page, where: _Positions, params: types.CodeActionParams) -> list[types.CodeAction]:
+    def _mend(
+        self, page: Page, where: _Positions, params: types.CodeActionParams
+    ) -> list[types.CodeAction] | list[types.Command]:
+        if params.context.only is not None and not {"", types.CodeActionKind.QuickFix.value} & {*params.context.only}:
+            return []
         start, end = where.offset(params.range.start), where.offset(params.range.end)
         here = [problem for problem in problems(page) if problem.start <= end and start <= problem.end]
         uri = params.text_document.uri
-        return [_action(page, uri, problem, fix, where) for problem in here for fix in problem.fixes]
+        actions = [_action(page, uri, problem, fix, where) for problem in here for fix in problem.fixes]
+        if self._can("code_action", "code_action_literal_support"):
+            return actions
+        return [action.command for action in actions if action.command]
+
+    def _can(self, feature: str, capability: str) -> bool:
+        declared = getattr(self._server.client_capabilities.text_document, feature, None)
+        return bool(getattr(declared, capability, None))
 
     def _locations(self, spots: list[navigation.Spot], uri: str, where: _Positions) -> list[types.Location]:
         paths = {spot.path for spot in spots if spot.path}
