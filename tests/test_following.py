@@ -35,6 +35,15 @@ def test_it_is_redacted_in_all_that_follows_but_only_in_that_session(session, me
     assert not is_nowhere(home)
 
 
+def test_a_private_value_that_turns_out_to_be_a_secret_is_redacted_backwards(session, home):
+    pin = "48291375"
+    session.record(f"Look up order {pin}", "Done.")
+    session.record(f"It is <private>{pin}</private>", "Noted.")
+    assert not is_nowhere(home, pin)
+    session.record(f"password: {pin}", "Signed in.")
+    assert is_nowhere(home, pin)
+
+
 @pytest.mark.parametrize("question", ["What is the database password?", "Wie lautet das Kennwort? Ich warte."])
 def test_the_answer_to_a_question_for_a_password_is_one(session, home, question):
     session.record("Run the migration", f"The connection was refused. {question}")

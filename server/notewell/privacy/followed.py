@@ -24,6 +24,8 @@ class Followed:
     def __init__(self, marks: Iterable[str] = (), allowed: Container[str] = ()) -> None:
         # By the checksum of their start, and then by their length and salt, the hashes.
         self._hashes: dict[int, dict[tuple[int, str], set[str]]] = {}
+        # The salt and the hash of each value that is not ordinary.
+        self._distinctive: set[tuple[str, str]] = set()
         self._allowed, self._salt = allowed, os.urandom(4).hex()
         for mark in marks:
             self._take(mark)
@@ -33,11 +35,13 @@ class Followed:
 
     def add(self, value: str, *, is_ordinary: bool = False) -> str | None:
         """Returns its mark, if it is new. A value that `is_ordinary` may stand elsewhere for something else."""
-        if not _SHORTEST <= len(value) <= _LONGEST or [span[:2] for span in self.spans(value)] == [(0, len(value))]:
+        if not _SHORTEST <= len(value) <= _LONGEST or self._knows(value, is_ordinary):
             return None
         mark = f"{len(value)} {_start_of(value[:_SHORTEST])} {self._salt} {_hash(self._salt, value)}"
+        if is_ordinary:
+            mark += " ordinary"
         self._take(mark)
-        return f"{mark} ordinary" if is_ordinary else mark
+        return mark
 
     def scrub(self, text: str) -> str:
         return cut_out(text, self.spans(text))
@@ -55,10 +59,19 @@ class Followed:
                     found.append((start, start + length, "a secret that was given earlier"))
         return merged(found)
 
+    def _knows(self, value: str, is_ordinary: bool) -> bool:
+        """An ordinary value that turns out to be a secret needs a second mark."""
+        if is_ordinary:
+            return [span[:2] for span in self.spans(value)] == [(0, len(value))]
+        salts = (salt for _, salt in self._hashes.get(_start_of(value[:_SHORTEST]), ()))
+        return any((salt, _hash(salt, value)) in self._distinctive for salt in salts)
+
     def _take(self, mark: str) -> None:
         if parts := _MARK.fullmatch(mark):
             self._salt = parts[3]
             self._hashes.setdefault(int(parts[2]), {}).setdefault((int(parts[1]), parts[3]), set()).add(parts[4])
+            if not parts[5]:
+                self._distinctive.add((parts[3], parts[4]))
 
 
 def distinctive(marks: Iterable[str]) -> list[str]:
