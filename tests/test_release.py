@@ -137,3 +137,13 @@ def test_a_file_of_tiny_entries_is_refused_under_a_memory_cap(memory, tmp_path, 
     done = run(command, tmp_path / name, code=1, prefix=["prlimit", "--as=1500000000"])
     (tmp_path / name).unlink()
     assert "over 100,000 entries" in done.stderr
+
+
+def test_the_demo_carries_a_correction_to_another_agent_in_another_worktree(tmp_path):
+    done = subprocess.run(
+        [ROOT / "scripts/demo"], env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    _, _, codex, gemini, _ = done.stdout.split("\n== ")
+    assert "we use pnpm here, never npm" in codex
+    assert "Goal: Add paging" in gemini
