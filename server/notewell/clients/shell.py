@@ -60,7 +60,8 @@ def command(
         outer = click.get_current_context().find_root().params
         as_json, project, home = (params.pop(key) or outer.get(key) for key in ("as_json", "project", "home"))
         try:
-            failed = run(Shell(find_home(home), os.path.abspath(project or "."), bool(as_json)), params)
+            cwd = os.path.abspath(os.path.expanduser(project or "."))
+            failed = run(Shell(find_home(home), cwd, bool(as_json)), params)
         except (BrokenPipeError, click.ClickException, click.Abort):
             raise
         except Exception as error:

@@ -19,7 +19,7 @@ from notewell import limits
 from notewell.clients.shell import Json, Shell, command, common_options, wants_colour
 from notewell.commands.calls import from_wire
 from notewell.commands.grammar import Argument, Command
-from notewell.commands.table import COMMANDS
+from notewell.commands.table import COMMANDS, by_task
 from notewell.commands.wording import Renderer
 from notewell.errors import NotewellError
 from notewell.store.home import decode, find_home
@@ -28,10 +28,8 @@ _HELP = """Project memory for coding agents: say it once, and every agent in eve
 
 \b
 Start in a repository:
-  notewell on
-  notewell remember "Use pnpm, not npm"
-  notewell recall pnpm
-  notewell install
+  notewell on         switches memory on, and offers to take in your past sessions
+  notewell install    connects your agents, which then learn from what you tell them
 """
 _AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT", "OPENCODE", "AI_AGENT")
 
@@ -44,6 +42,13 @@ class Group(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.all_commands())
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = self.all_commands()
+        width = max(map(len, commands))
+        for task, names in by_task(commands).items():
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), commands[name].get_short_help_str()) for name in names])
 
     def all_commands(self) -> dict[str, click.Command]:
         from notewell.clients import connecting
@@ -151,7 +156,8 @@ def _params(spec: Command, given: Json) -> Json:
         elif argument.param == "key" and value:
             value = _as_typed(value)
         elif argument.form == "path" and value:
-            value = os.path.abspath(value)
+            # cmd and Windows PowerShell leave `~` to the program.
+            value = os.path.abspath(os.path.expanduser(value))
         if value is not None and value is not False and value != ():
             params[argument.param] = value
     if missing := next((each for each in spec.arguments if each.is_missing_from(params)), None):

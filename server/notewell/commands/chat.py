@@ -9,7 +9,7 @@ from dataclasses import replace
 from notewell.commands import advice
 from notewell.commands.calls import Json, invoke, to_wire
 from notewell.commands.grammar import Argument, Command
-from notewell.commands.table import COMMANDS
+from notewell.commands.table import COMMANDS, by_task
 from notewell.commands.wording import Renderer, summary
 from notewell.errors import NotewellError
 from notewell.memory import Memory
@@ -176,9 +176,11 @@ def _usage(command: Command) -> str:
 
 
 def _help(program: str) -> str:
-    return "\n".join(
-        ["The commands:", *(f"  {program} {_usage(each)}: {summary(each.help)}" for each in _IN_CHAT.values())]
-    )
+    lines = []
+    for task, names in by_task(_IN_CHAT).items():
+        lines.append(f"{task}:")
+        lines += [f"  {program} {_usage(_IN_CHAT[name])}: {summary(_IN_CHAT[name].help)}" for name in names]
+    return "\n".join(lines)
 
 
 def _paged(text: str, number: int, again: str | None) -> str:

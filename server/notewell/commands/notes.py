@@ -66,7 +66,7 @@ def correct(out: Renderer, reply: Saved) -> Lines:
     failures={"ambiguous": _AMBIGUOUS},
 )
 def forget(out: Renderer, reply: Forgotten) -> Lines:
-    """Move a note to the trash, by its key, its text or some of its words; or a digest, by its session's id."""
+    """Move a note to the trash. Name it by its key, its text or some of its words, and a digest by its session."""
     if reply.status == "ambiguous":
         yield from map(out.note, reply.matches)
     elif reply.status == "erased":
