@@ -1,4 +1,4 @@
-"""Claude Code, Codex and Gemini CLI, each in an empty environment, talking to a scripted model."""
+"""Claude Code, Codex, Gemini CLI and Copilot's runtime, each in an empty environment, talking to a scripted model."""
 
 import json
 import os
@@ -6,7 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support import CACHE, need
+from real_editor import CODE_SERVER, NODE
+from support import CACHE, ROOT, need
 
 MODULES = CACHE / "agents" / "node_modules"
 
@@ -135,3 +136,16 @@ class Gemini(Agent):
         }
         self.write(".gemini/settings.json", settings)
         self.write(".gemini/trustedFolders.json", {str(self.repo): "TRUST_FOLDER"})
+
+
+class Copilot(Agent):
+    """The runtime that Copilot CLI and VS Code's Copilot harness share."""
+
+    name = "vscode"
+
+    def prepare(self):
+        sdk = need(CODE_SERVER, "install-editor") / "lib/vscode/node_modules/@github/copilot-sdk/dist/index.js"
+        self.command = [NODE, ROOT / "tests/editor/copilot.mjs", sdk, f"{self.model.url}/v1"]
+
+    def headless(self, prompt):
+        return [prompt]

@@ -14,7 +14,8 @@ from playwright.sync_api import expect
 import notewell
 from notewell import Memory
 from notewell.commands.schemas import TOOLS
-from real_editor import CODE_SERVER, NODE, start_editor
+from real_agents import Copilot
+from real_editor import NODE, start_editor
 from scripted import Call, Model, Raw
 from support import (
     CACHE,
@@ -29,7 +30,6 @@ from support import (
     git,
     hook,
     make_repo,
-    need,
     run,
     texts,
 )
@@ -320,16 +320,10 @@ def test_an_idle_window_starts_nothing_and_a_repository_decides_nothing(repo, ho
     assert not (tmp_path / "elsewhere").exists()
 
 
-def test_the_copilot_harness_gets_commands_and_the_index(memory, daemon):
-    sdk = need(CODE_SERVER, "install-editor") / "lib/vscode/node_modules/@github/copilot-sdk/dist/index.js"
+def test_the_copilot_harness_gets_commands_and_the_index(memory, repo, daemon):
     run("install", "vscode")
-
-    def session(*prompts):
-        command = [NODE, ROOT / "tests/editor/copilot.mjs", sdk, f"{model.url}/v1", *prompts]
-        environment = {"HOME": os.environ["HOME"], "PATH": "/usr/bin:/bin"}
-        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True, timeout=180).stdout
-
     with Model() as model:
+        session = Copilot(repo, model).say
         assert "Saved: Widgets are blue" in session("/mem remember Widgets are blue")
         assert not model.requests
         session("Hello", "Again")

@@ -1,11 +1,13 @@
 import os
 import pty
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from notewell.clients.terminal import build
-from support import BASE_CONFIG, TOKEN, ask, eventually, git, run, texts
+from support import BASE_CONFIG, TOKEN, ask, eventually, git, make_repo, run, texts
 
 
 def test_the_main_job_runs_through_the_daemon(repo, tmp_path, with_daemon):
@@ -16,6 +18,22 @@ def test_the_main_job_runs_through_the_daemon(repo, tmp_path, with_daemon):
     assert (saved["status"], saved["note"]["source"], saved["note"]["stale"]) == ("saved", "terminal", None)
     assert texts(ask("recall", "pnpm", cwd=tmp_path / "feature")) == ["Use pnpm, not npm"]
     assert git(repo, "status", "--porcelain") == ""
+
+
+def test_help_groups_every_command_with_the_everyday_ones_first():
+    listed = run("--help").stdout.partition("\nEvery day:\n")[2]
+    names = re.findall(r"(?m)^  (\S+)  ", listed)
+    assert names[:2] == ["remember", "recall"]
+    assert sorted(names) == sorted(build().all_commands())
+    assert "Other:" not in listed
+
+
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(repo):
+    make_repo(Path.home() / "shop")
+    (Path.home() / "n.md").write_text("- Builds use Bazel\n")
+    run("on", "--project", "~/shop")
+    run("import", "~/n.md", "--project", "~/shop")
+    assert texts(ask("show", "--project", Path.home() / "shop")) == ["Builds use Bazel"]
 
 
 def test_every_command_has_an_example_in_its_help():
@@ -123,3 +141,25 @@ def test_a_key_that_starts_with_dashes_can_be_typed(memory):
     key = memory.remember("--no-verify is never allowed").note.key
     assert "never allowed" in run("get", key).stdout
     assert ask("forget", key)["status"] == "forgotten"
+
+
+def test_install_sums_up_its_changes_and_shows_the_lines_on_request(repo):
+    summary = run("install", "claude-code").stdout
+    assert "Create ~/.claude/settings.json (hooks, tool permissions)" in summary
+    assert "Create ~/.claude.json (the MCP server)" in summary
+    assert "SessionStart" not in summary
+    assert "Delete ~/.claude/skills/mem/SKILL.md (the chat command)" in run("uninstall", "claude-code").stdout
+    assert '+    "SessionStart": [' in run("install", "claude-code", "--diff").stdout
+
+
+def test_at_a_terminal_install_offers_the_diff_before_the_answer(repo):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(["notewell", "install", "codex"], stdin=theirs, stdout=theirs, stderr=theirs) as asking:
+        os.close(theirs)
+        os.write(ours, b"d\nn\n")
+        shown = b""
+        while b"Nothing was changed" not in shown:
+            shown += os.read(ours, 4096)
+    assert asking.returncode == 0
+    assert shown.index(b"d for the diff") < shown.index(b"SessionStart")
+    assert not (Path.home() / ".codex").exists()

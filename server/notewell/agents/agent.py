@@ -86,6 +86,11 @@ class Entry:
     # It is added with the first install, and the user may take it out for good.
     is_optional = False
 
+    @property
+    def purpose(self) -> str:
+        """What it is for, in the words of `install`'s summary."""
+        return ""
+
     def add(self, text: str) -> str:
         raise NotImplementedError
 

@@ -68,12 +68,12 @@ class ClaudeCode(Agent):
         ]
 
     def obstacle(self, launcher: Launcher) -> str | None:
-        from notewell.agents import jsonc
-        from notewell.store.files import read_text
+        from notewell.agents.settings import all_hooks_off
 
-        settings = self.folder / "settings.json"
-        is_off = jsonc.get(read_text(settings), ("disableAllHooks",))
-        return f"Hooks are switched off. Remove disableAllHooks from {settings}." if is_off else None
+        for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):
+            if (self.variable(name) or "").lower() in ("1", "true", "yes", "on"):
+                return f"{name} is set, so it runs no hook. Unset it."
+        return all_hooks_off([self.folder / "settings.json"], launcher.project, ".claude")
 
     def own_memory(self, project: str) -> str | None:
         from contextlib import suppress
@@ -85,12 +85,15 @@ class ClaudeCode(Agent):
         with suppress(NotewellError, OSError, ValueError):
             if chosen := jsonc.get(read_text(self.folder / "settings.json"), ("autoMemoryDirectory",)):
                 return str(self.folder_from("", str(chosen).removeprefix("~/")))
+        if chosen := self._chosen_folder():
+            return str(chosen / "memory")
         usual = self.folder / "projects" / _folder_name(project)
         cut = self._folders(project) if len(usual.name) == _NAME_LENGTH else iter(())
         return str(next(cut, usual) / "memory")
 
     def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
         folders = {folder for top in worktrees for folder in self._folders(top)}
+        folders.update(filter(None, [self._chosen_folder()]))
         return (self.transcript(path) for folder in folders for path in folder.glob("*.jsonl"))
 
     def has_written(self, row: Json) -> bool:
@@ -118,6 +121,12 @@ class ClaudeCode(Agent):
             log.summary(blocks)
         elif row["type"] == "user" and (row.get("hookFeedback") or not row.get("isMeta")):
             log.prompt(blocks, by_user=_is_typed(row) and not blocks[0].get("text", "").startswith(_NOT_TYPED))
+
+    def _chosen_folder(self) -> Path | None:
+        """It takes a name for the project's folder only together with a configuration folder."""
+        name = self.variable("CLAUDE_CODE_PROJECT_DIR_NAME") or ""
+        is_taken = self.variable("CLAUDE_CONFIG_DIR") and re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)
+        return self.folder / "projects" / name if is_taken else None
 
     def _folders(self, top: str) -> Iterator[Path]:
         """Of the sessions that began in this folder or below it, or in another whose name starts alike."""

@@ -23,7 +23,7 @@ class ClaudeDesktop(Agent):
             packaged = self.folder_from("LOCALAPPDATA", "AppData/Local").glob(
                 "Packages/Claude_*/LocalCache/Roaming/Claude"
             )
-            return next(packaged("APPDATA", "AppData/Roaming", "Claude"))
+            return next(packaged, self.folder_from("APPDATA", "AppData/Roaming", "Claude"))
         return self.folder_from("XDG_CONFIG_HOME", ".config", "Claude")
 
     def entries(self, launcher: Launcher) -> list[Entry]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+import re
+
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
 
@@ -46,16 +49,40 @@ class Codex(Agent):
 
     def obstacle(self, launcher: Launcher) -> str | None:
         import tomllib
+        from pathlib import Path
 
+        from notewell.agents.settings import text_of
+
+        config = tomllib.loads(text_of(self.folder / "config.toml"))
+        layers = {self.folder / "config.toml": config}
+        # It reads a project's own settings only if it trusts the project.
+        if launcher.project and config.get("projects", {}).get(launcher.project, {}).get("trust_level") == "trusted":
+            own = Path(launcher.project, ".codex", "config.toml")
+            layers[own] = tomllib.loads(text_of(own))
+        switches = [(path, layer.get("features", {}).get("hooks")) for path, layer in layers.items()]
+        path, is_on = next((each for each in reversed(switches) if each[1] is not None), (None, True))
+        if not is_on:
+            return f"Hooks are switched off. Remove hooks = false from the features in {path}."
+        return self._unapproved(config.get("hooks", {}).get("state", {}))
+
+    def _unapproved(self, states: Json) -> str | None:
+        """An approval names a hook by its file, event and position, and holds for the hook as it was then."""
+        from notewell.agents import jsonc
         from notewell.agents.entries import our_hooks
         from notewell.store.files import read_text
 
-        approved = tomllib.loads(read_text(self.folder / "config.toml")).get("hooks", {}).get("state", {})
-        for event, name in {"SessionStart": "session_start", "UserPromptSubmit": "user_prompt_submit"}.items():
-            for position in our_hooks(read_text(self.folder / "hooks.json"), event):
-                ending = f"hooks.json:{name}:{position[2]}:{position[-1]}"
-                if not any(key.endswith(ending) and each.get("enabled", True) for key, each in approved.items()):
-                    return f"Its hooks are not approved, so they do not run. {_APPROVE}"
+        path = self.folder / "hooks.json"
+        text = read_text(path)
+        for event in _EVENTS:
+            name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
+            for position in our_hooks(text, event):
+                keys = [f"{file}:{name}:{position[2]}:{position[-1]}" for file in (path, path.resolve())]
+                state: Json = next(filter(None, map(states.get, keys)), {})
+                if not state.get("enabled", True):
+                    return f"Its {event} hook is switched off. Start codex, and switch it on under /hooks."
+                matcher = jsonc.get(text, (*position[:3], "matcher"))
+                if state.get("trusted_hash") != _hash(name, matcher, jsonc.get(text, position)):
+                    return f"Its {event} hook is not approved, so it does not run. {_APPROVE}"
         return None
 
     def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
@@ -76,6 +103,15 @@ class Codex(Agent):
             log.summary(payload["message"])
         elif kind == "event_msg":
             _read_item(payload.get("item") or payload, log)
+
+
+def _hash(event: str, matcher: str | None, hook: Json) -> str:
+    """The hash by which Codex knows that a hook is the one that was approved."""
+    from hashlib import sha256
+
+    identity = {"event_name": event, "hooks": [{"async": False, **hook}], **({"matcher": matcher} if matcher else {})}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{sha256(text.encode()).hexdigest()}"
 
 
 def _read_item(item: Json, log: Log) -> None:

@@ -18,6 +18,18 @@ T = TypeVar("T")
 
 _OUR_HOOK = re.compile(rf"notewell\S*\s(?:.*\s)?hook (?:{'|'.join(AGENTS)}) ")
 _OUR_FILE = re.compile(r"""(?m)^(?:description(?:: | = ")Notewell project memory\. |# Notewell: only the user)""")
+# By the section of a file, or by the folder, that holds an entry.
+_PURPOSES = {
+    "hooks": "hooks",
+    "plugin": "the plugin",
+    "plugins": "the plugin",
+    "mcp": "the MCP server",
+    "mcpServers": "the MCP server",
+    "mcp_servers": "the MCP server",
+    "permission": "tool permissions",
+    "permissions": "tool permissions",
+    "policies": "tool permissions",
+}
 _SKILL = """---
 name: {name}
 description: Notewell project memory. Follow it with help, status, remember, recall or forget.
@@ -36,6 +48,10 @@ class OwnFile(Entry):
     path: Path
     content: str
 
+    @property
+    def purpose(self) -> str:
+        return _PURPOSES.get(self.path.parent.name, "the chat command")
+
     def add(self, text: str) -> str:
         if text.strip() and not self._is_ours(text):
             raise ValueError("it is not Notewell's")
@@ -53,6 +69,10 @@ class _Value(Entry, Generic[T]):
     path: Path
     where: tuple[str, ...]
     value: T
+
+    @property
+    def purpose(self) -> str:
+        return _PURPOSES.get(self.where[0], "")
 
 
 class JsonMember(_Value[Json]):
@@ -98,6 +118,7 @@ class JsonHooks(Entry):
 
     path: Path
     events: dict[str, Json]
+    purpose = "hooks"
 
     def add(self, text: str) -> str:
         for event, item in self.events.items():

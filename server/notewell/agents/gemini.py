@@ -59,21 +59,42 @@ class Gemini(Agent):
         from pathlib import Path
 
         from notewell.agents import jsonc
-        from notewell.store.files import read_text
+        from notewell.agents.settings import deciding, text_of
 
-        settings = read_text(self.folder / "settings.json")
-        trust = self.folder / "trustedFolders.json"
-        if jsonc.get(settings, ("hooksConfig", "enabled")) is False:
-            return "Hooks are switched off. Remove hooksConfig.enabled from its settings.json."
-        if not launcher.project or jsonc.get(settings, ("security", "folderTrust", "enabled")) is False:
-            return None
+        settings = self.folder / "settings.json"
+        if launcher.project and not self._trusts(launcher.project):
+            return "It does not trust this folder, so it runs no hook here. Start gemini and trust it."
+        layers = [settings, *([Path(launcher.project, ".gemini", "settings.json")] if launcher.project else [])]
+        path, is_on = deciding(layers, "hooksConfig", "enabled")
+        if is_on is False:
+            return f"Hooks are switched off. Remove hooksConfig.enabled from {path}."
+        for path in layers:
+            disabled = jsonc.get(text_of(path), ("hooksConfig", "disabled")) or ()
+            if any(launcher.hook(self.name, name) in disabled for name in _EVENTS):
+                return f"One of its hooks is switched off. Take it out of hooksConfig.disabled in {path}."
+        return None
+
+    def _trusts(self, project: str) -> bool:
+        from pathlib import Path
+
+        from notewell.agents import jsonc
+        from notewell.agents.settings import text_of
+
+        chosen = self.variable("GEMINI_CLI_TRUST_WORKSPACE")
+        if chosen == "false" or self.variable("GEMINI_RESTRICTED_MODE") == "true":
+            return False
+        asks = jsonc.get(text_of(self.folder / "settings.json"), ("security", "folderTrust", "enabled")) is not False
+        if chosen == "true" or not asks:
+            return True
+        file = Path(self.variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or self.folder / "trustedFolders.json")
         # On macOS it writes its trusted folders in lower case.
         spelt = str.lower if sys.platform == "darwin" else str
-        for path, rule in jsonc.get(read_text(trust), ()).items() if trust.exists() else ():
-            root = Path(spelt(path)).parent if rule == "TRUST_PARENT" else Path(spelt(path))
-            if rule != "DO_NOT_TRUST" and Path(spelt(launcher.project)).is_relative_to(root):
-                return None
-        return "It does not trust this folder, so it runs no hook here. Start gemini and trust it."
+        # The longest rule that covers the folder decides.
+        for path, rule in sorted(jsonc.get(text_of(file), ()).items(), key=lambda each: -len(each[0])):
+            root = (Path(path).parent if rule == "TRUST_PARENT" else Path(path)).resolve()
+            if Path(spelt(project)).is_relative_to(spelt(str(root))):
+                return rule in ("TRUST_FOLDER", "TRUST_PARENT")
+        return False
 
     def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
         from hashlib import sha256

@@ -25,7 +25,8 @@ class FileChange:
     path: Path
     before: bytes | None
     after: bytes | None
-    is_clean: bool = True
+    is_clean: bool
+    purposes: tuple[str, ...]
 
 
 def is_present(agent: Agent) -> bool:
@@ -52,7 +53,9 @@ def plan(agent: Agent, launcher: Launcher, *, install: bool) -> list[FileChange]
             after = mark + wanted.encode(encoding) if wanted else None
             if not install:
                 after = _original(known.get(str(path), {}), before, after)
-            changes.append(FileChange(path, before, after, is_clean=removed == text))
+            changes.append(
+                FileChange(path, before, after, removed == text, _purposes(due if install else entries, text, install))
+            )
     return changes
 
 
@@ -91,6 +94,18 @@ def read_record(home: str, agent: Agent) -> Json:
     with suppress(NotewellError):
         return read_object(str(_record_path(home, agent)), "")
     return {}
+
+
+def installed_at(home: str, agent: Agent) -> str:
+    """When `install` last changed the agent's files, or an empty text."""
+    path = _record_path(home, agent)
+    return timestamp(path.stat().st_mtime) if path.exists() else ""
+
+
+def _purposes(entries: list[Entry], text: str, install: bool) -> tuple[str, ...]:
+    """What the entries that change this text are for."""
+    changing = [entry for entry in entries if (entry.add(text) if install else entry.remove(text)) != text]
+    return tuple(dict.fromkeys(filter(None, (entry.purpose for entry in changing))))
 
 
 def _original(known: Json, current: bytes | None, stripped: bytes | None) -> bytes | None:

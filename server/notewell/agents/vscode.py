@@ -90,11 +90,24 @@ class VsCode(Agent):
         skills = [skill(self.folder, name) for name in ("mem", "memory")]
         return [OwnFile(self.folder / "hooks" / "notewell.json", content), *skills]
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
-        yield from map(self.transcript, self.folder.glob("session-state/*/events.jsonl"))
+    def obstacle(self, launcher: Launcher) -> str | None:
+        from notewell.agents.settings import all_hooks_off, deciding
+
+        for folder in self._data_folders():
+            path, is_on = deciding([folder / "User" / "settings.json"], "chat.useHooks")
+            if is_on is False:
+                return f"VS Code's chat runs no hook. Remove chat.useHooks from {path}."
+        user = [self.folder / "config.json", self.folder / "settings.json"]
+        return all_hooks_off(user, launcher.project, ".github/copilot")
+
+    def _data_folders(self) -> list[Path]:
         configs = [("XDG_CONFIG_HOME", ".config"), ("APPDATA", "AppData/Roaming"), ("", "Library/Application Support")]
         data = [self.folder_from(*config, edition) for config in configs for edition in _EDITIONS]
-        data.append(self.folder_from("", ".vscode-server/data"))
+        return [*data, self.folder_from("", ".vscode-server/data")]
+
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+        yield from map(self.transcript, self.folder.glob("session-state/*/events.jsonl"))
+        data = self._data_folders()
         for chats in (each for folder in data for each in folder.glob("User/workspaceStorage/*/chatSessions")):
             # A chat's first row can be large, so those of other folders are not opened.
             if any(f"{_workspace(chats)}{os.sep}".startswith(f"{top}{os.sep}") for top in worktrees):

@@ -18,7 +18,8 @@ def commands(group: click.Group) -> list[click.Command]:
     agents = [
         click.Argument(["agent"], nargs=-1, type=click.Choice(list(AGENTS)), metavar="[AGENT]..."),
         click.Option(["--yes", "-y"], is_flag=True, help="Do not ask."),
-        click.Option(["--dry-run"], is_flag=True, help="Only show the changes."),
+        click.Option(["--diff"], is_flag=True, help="Show each line that changes."),
+        click.Option(["--dry-run"], is_flag=True, help="Show each line that would change, and change nothing."),
         click.Option(["--pause"], is_flag=True, help="Wait for a key at the end, for a terminal that would close."),
     ]
     mcp: list[click.Parameter] = [

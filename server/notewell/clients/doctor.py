@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import subprocess
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import click
@@ -113,25 +114,40 @@ def _agent(agent: Agent, shell: Shell) -> Findings:
             yield _finding("note", f"{agent.title} is here, but not connected.", install, installed=False)
         return
     python = installing.read_record(shell.home, agent).get("python", launcher.python)
+    installed = Launcher(shell.home, launcher.project, python)
     last = last_fired(shell.home).get(agent.name)
     finding = partial(_finding, installed=True, last_fired=last)
     if not Path(python).exists():
         yield finding("problem", f"It starts {python}, which is gone.", install)
-    elif not agent.pins_project and installing.plan(agent, Launcher(shell.home, None, python), install=True):
+    elif not _starts(python):
+        yield finding("problem", f"It starts {python}, which cannot run Notewell.", install)
+    elif not agent.pins_project and installing.plan(agent, installed, install=True):
         yield finding("problem", "Its entries are incomplete, edited, or for another home folder.", install)
-    elif obstacle := _obstacle(agent, launcher):
+    elif obstacle := _obstacle(agent, installed):
         yield finding(**_worded("problem", obstacle), trusted=False)
-    elif last:
-        yield finding("ok", f"Connected. Its hook last fired {when(last)}.", trusted=True)
-    elif agent.dialect:
-        detail = "Connected, but its hook has not fired where memory is on."
-        yield finding("note", detail, agent.next_step, trusted=True)
-    else:
+    elif not agent.dialect:
         yield finding("ok", "Connected through MCP.", trusted=True)
+    # An organisation's policy can switch hooks off where we cannot see it, so only a hook that ran is proof.
+    elif last and last >= installing.installed_at(shell.home, agent):
+        yield finding("ok", f"Connected. Its hook last fired {when(last)}.", trusted=True)
+    else:
+        yield finding(
+            "note", "Installed, but its hook has not fired yet where memory is on.", agent.next_step, trusted=True
+        )
+
+
+@cache
+def _starts(python: str) -> bool:
+    """An environment can outlive the package, or the Python that it was made from."""
+    try:
+        command = Launcher("", python=python).arguments("--version")
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _obstacle(agent: Agent, launcher: Launcher) -> str | None:
     try:
         return agent.obstacle(launcher)
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, TypeError):
         return f"Its settings in {agent.folder} cannot be read. Check them."

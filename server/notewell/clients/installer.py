@@ -1,10 +1,11 @@
-"""`notewell install` and `uninstall`: show the changes, ask, and make them."""
+"""`notewell install` and `uninstall`: sum up the changes, ask, and make them."""
 
 from __future__ import annotations
 
 import difflib
 import os
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
@@ -36,9 +37,10 @@ def run(install: bool, shell: Shell, params: Json) -> bool:
         return False
     reports = []
     for name in names:
+        change = _Change(load(name), shell, install, shows_diff=params["diff"] or params["dry_run"])
         report: Json = {"agent": name, "files": [], "changed": False, "backup": None, "error": None}
         try:
-            _change(load(name), shell, report, install, dry=params["dry_run"], ask=can_ask and not params["yes"])
+            change.make(report, dry=params["dry_run"], ask=can_ask and not params["yes"])
         except NotewellError as error:
             report["error"] = str(error)
             click.echo(str(error), err=True)
@@ -48,36 +50,70 @@ def run(install: bool, shell: Shell, params: Json) -> bool:
     return any(report["error"] for report in reports)
 
 
-def _change(agent: Agent, shell: Shell, report: Json, install: bool, *, dry: bool, ask: bool) -> None:
-    def say(text: str, colour: str | None = None) -> None:
-        if not shell.as_json:
+@dataclass(frozen=True)
+class _Change:
+    """Connecting or disconnecting one agent."""
+
+    agent: Agent
+    shell: Shell
+    install: bool
+    shows_diff: bool
+
+    def make(self, report: Json, *, dry: bool, ask: bool) -> None:
+        agent, install, launcher = self.agent, self.install, launcher_for(self.shell)
+        if install and agent.pins_project and not launcher.project:
+            raise NotewellError(
+                f"{agent.title} has no project of its own. Run this in the repository that it should use."
+            )
+        changes = installing.plan(agent, launcher, install=install)
+        report["files"] = [{"path": str(change.path), "diff": _diff(change)} for change in changes]
+        if not changes:
+            self._say(f"{agent.title} is {'already connected' if install else 'not connected'}.")
+            return
+        self._show(changes, with_diff=self.shows_diff)
+        if dry or (ask and not self._is_wanted(changes)):
+            self._say("Nothing was changed.")
+            return
+        # The agent may have rewritten its files while the user was reading.
+        backup = installing.apply(agent, launcher, installing.plan(agent, launcher, install=install), install=install)
+        report.update(changed=True, backup=backup and str(backup), next=agent.next_step if install else None)
+        if backup:
+            self._say(f"  The files as they were: {_short(backup)}")
+        if install:
+            self._say(f"{agent.title} is connected. {agent.next_step}", "green")
+            self._offer_own_memory()
+        else:
+            self._say(f"{agent.title} is disconnected.", "green")
+
+    def _show(self, changes: list[installing.FileChange], *, with_diff: bool) -> None:
+        self._say(f"{self.agent.title}:", "cyan")
+        for change in changes:
+            verb = "Create" if change.before is None else "Delete" if change.after is None else "Edit"
+            self._say(f"  {verb:6} {_short(change.path)} ({', '.join(change.purposes)})")
+            for line in _diff(change).splitlines() if with_diff else ():
+                self._say(line, {"+": "green", "-": "red"}.get(line[:1]))
+
+    def _is_wanted(self, changes: list[installing.FileChange]) -> bool:
+        question = f"Make these changes for {self.agent.title}? [Y/n, or d for the diff]"
+        answers = click.Choice(["y", "yes", "n", "no", "d"], case_sensitive=False)
+        while (answer := click.prompt(question, "y", type=answers, show_default=False, show_choices=False)) == "d":
+            self._show(changes, with_diff=True)
+        return answer in ("y", "yes")
+
+    def _offer_own_memory(self) -> None:
+        place = locate(self.shell.cwd, os.path.expanduser("~"))
+        if place and (own := self.agent.own_memory(place.canonical)) and any(Path(own).glob("*.md")):
+            link = f"notewell link {self.agent.name}"
+            self._say(f"Its own memory is left as it is. To serve those notes to other agents: {link}")
+            self._say(f"To copy them instead: notewell import {typed(own)}")
+
+    def _say(self, text: str, colour: str | None = None) -> None:
+        if not self.shell.as_json:
             click.secho(text, fg=colour, color=wants_colour())
 
-    launcher = launcher_for(shell)
-    if install and agent.pins_project and not launcher.project:
-        raise NotewellError(f"{agent.title} has no project of its own. Run this in the repository that it should use.")
-    changes = installing.plan(agent, launcher, install=install)
-    report["files"] = [{"path": str(change.path), "diff": _diff(change)} for change in changes]
-    if not changes:
-        say(f"{agent.title} is {'already connected' if install else 'not connected'}.")
-        return
-    for file in report["files"]:
-        say(f"{agent.title}: {file['path']}", "cyan")
-        for line in file["diff"].splitlines():
-            say(line, {"+": "green", "-": "red"}.get(line[:1]))
-    if dry or (ask and not click.confirm(f"Make these changes for {agent.title}?", default=True)):
-        say("Nothing was changed.")
-        return
-    # The agent may have rewritten its files while the user was reading.
-    backup = installing.apply(agent, launcher, installing.plan(agent, launcher, install=install), install=install)
-    report.update(changed=True, backup=backup and str(backup), next=agent.next_step if install else None)
-    say(f"{agent.title} is connected. {agent.next_step}" if install else f"{agent.title} is disconnected.", "green")
-    place = locate(shell.cwd, os.path.expanduser("~"))
-    if install and place and (own := agent.own_memory(place.canonical)) and any(Path(own).glob("*.md")):
-        say(f"Its own memory is left as it is. To serve those notes to other agents: notewell link {agent.name}")
-        say(f"To copy them instead: notewell import {typed(own)}")
-    if backup:
-        say(f"The files as they were: {backup}")
+
+def _short(path: Path) -> str:
+    return str(Path("~", path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else path)
 
 
 def _diff(change: installing.FileChange) -> str:
