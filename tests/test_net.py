@@ -2,6 +2,7 @@
 
 import json
 import threading
+import urllib.request
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -71,6 +72,16 @@ def test_a_refusal_says_how_long_to_wait_and_quotes_nothing(header, seconds):
     assert str(error) == f"{host} answered with status 429. It asks for a pause."
 
 
+def test_a_pause_in_milliseconds_comes_before_the_one_in_seconds():
+    with serving(429, {"retry-after-ms": "1500", "Retry-After": "2"}) as (host, _):
+        assert failure(f"http://{host}").retry_after == 1.5
+
+
+def test_a_refusal_whose_body_is_cut_short_keeps_its_status():
+    with serving(503, {"Content-Length": "100"}) as (host, _):
+        assert failure(f"http://{host}").status == 503
+
+
 @pytest.mark.parametrize("key", [f"{KEY}\nmore", f"{KEY}…"])
 def test_a_key_that_http_cannot_carry_is_not_quoted(key):
     with serving() as (host, _):
@@ -100,19 +111,56 @@ def test_an_answer_that_is_cut_short_counts_as_none():
         assert failure(f"http://{host}").status == 0
 
 
-@pytest.mark.parametrize("scheme", ["http://", ""])
-def test_https_goes_through_the_clients_proxy_which_sees_no_key(scheme):
-    with serving() as (host, _), serving(403) as (proxy, requests):
-        failure(f"https://{host}", HTTPS_PROXY=scheme + proxy)
-    assert requests == [{"line": f"CONNECT {host}", "key": None, "body": b""}]
+@pytest.mark.parametrize(("name", "scheme"), [("HTTPS_PROXY", "http://"), ("https_proxy", ""), ("ALL_PROXY", "")])
+def test_https_goes_through_the_clients_proxy_which_sees_no_key(name, scheme):
+    with serving(403) as (proxy, requests):
+        error = failure("https://model.invalid", **{name: f"{scheme}ana:sesame@{proxy}"})
+    assert requests == [{"line": "CONNECT model.invalid:443", "key": None, "body": b""}]
+    assert "It goes through a proxy" in str(error)
+    assert "sesame" not in str(error)
 
 
-def test_the_proxy_is_not_for_http_for_excepted_hosts_or_from_this_process(monkeypatch):
+def test_http_goes_through_its_own_proxy():
+    with serving() as (proxy, requests):
+        assert post("http://model.invalid/v1", http_proxy=proxy) == {}
+    assert requests[0]["line"] == "POST http://model.invalid/v1"
+
+
+def test_a_socks_proxy_that_fails_is_named_as_the_cause():
+    with serving(400) as (proxy, _):
+        assert "does not speak SOCKS" in str(failure("https://model.invalid", ALL_PROXY=f"socks5://{proxy}"))
+
+
+@pytest.mark.parametrize(
+    ("url", "variables", "proxy"),
+    [
+        ("https://model.invalid", {"https_proxy": "lower", "HTTPS_PROXY": "upper", "all_proxy": "all"}, "lower"),
+        ("http://model.invalid", {"https_proxy": "secure", "all_proxy": "all"}, "all"),
+        ("http://model.invalid", {"https_proxy": "secure"}, None),
+        ("https://eu.model.invalid:8443", {"all_proxy": "all", "NO_PROXY": "other, .model.invalid"}, None),
+        ("https://model.invalid", {"all_proxy": "all", "no_proxy": "*"}, None),
+        ("https://localhost.invalid", {"all_proxy": "all"}, "all"),
+        *((f"https://{host}:1", {"all_proxy": "all"}, None) for host in ("LocalHost", "127.0.0.2", "[::1]", "0.0.0.0")),
+    ],
+)
+def test_which_proxy_is_chosen(url, variables, proxy):
+    assert net.proxy_for(url, variables.get) == proxy
+
+
+@pytest.mark.parametrize("system", ["macosx_sysconf", "registry"])
+def test_the_systems_proxy_serves_when_no_variable_is_set(system, monkeypatch):
+    monkeypatch.setattr(urllib.request, f"getproxies_{system}", lambda: {"https": "system"}, raising=False)
+    monkeypatch.setattr(urllib.request, f"proxy_bypass_{system}", lambda host: host == "near.invalid", raising=False)
+    assert net.proxy_for("https://far.invalid", {}.get) == "system"
+    assert net.proxy_for("https://near.invalid", {}.get) is None
+    assert net.proxy_for("https://far.invalid", {"https_proxy": "named"}.get) == "named"
+
+
+def test_the_proxy_is_not_for_loopback_or_from_this_process(monkeypatch):
     with serving() as (host, _), serving(403) as (proxy, requests):
-        assert post(f"http://{host}", https_proxy=proxy, http_proxy=proxy) == {}
-        failure(f"https://{host}", timeout=1, https_proxy=proxy, no_proxy="127.0.0.1")
+        assert post(f"http://{host}", all_proxy=proxy, http_proxy=proxy) == {}
         for name in ("https_proxy", "http_proxy", "all_proxy"):
             monkeypatch.setenv(name, f"http://{proxy}")
         assert post(f"http://{host}") == {}
-        failure(f"https://{host}", timeout=1)
+        assert net.proxy_for("https://model.invalid", {}.get) != f"http://{proxy}"
     assert not requests
