@@ -28,6 +28,7 @@ class Model:
 
     def __init__(self, *, only_with_tools=True):
         self.plan, self.requests, self.headers = [], [], []
+        self.paths = []
         self.default = "Done."
         # Agents also ask for titles and the like. Those requests offer no tools, and get this.
         self.aside = "ok"
@@ -70,6 +71,7 @@ class Model:
         if body.get("tools") or not self._only_with_tools:
             self.requests.append(body)
             self.headers.append(headers)
+            self.paths.append(path)
             step = self.plan.pop(0) if self.plan else self.default
         step = step(body) if callable(step) else step
         if isinstance(step, Raw):

@@ -3,54 +3,131 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+import time
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 from notewell import net
+from notewell.autosave import model_errors
+from notewell.autosave.model_errors import Cause, ModelError
 
-_ANSWER_TOKENS = 2000
+# A limit that older models allow, and that fits in a small context beside the request.
+_MODEST_TOKENS = 2000
+_OPENAI_HOST = re.compile(r"(?i)(.+\.)?api\.openai\.com(:\d+)?")
+_AZURE_HOST = re.compile(r"(?i).+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)(:\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
 class Completion:
+    """`text` is without the model's thinking."""
+
     text: str
     tokens: int
 
 
-def complete(
-    api: str,
-    url: str,
-    name: str,
-    key: str | None,
-    texts: tuple[str, str],
-    timeout: float,
-    variable: Callable[[str], str | None],
-) -> Completion:
-    """`texts` are the instructions and the input. Raises `RemoteError`."""
-    user = {"role": "user", "content": texts[1]}
-    body: dict[str, Any] = {"model": name}
-    if api == "anthropic":
-        route = "/messages"
-        headers = {"Anthropic-Version": "2023-06-01"} | ({"X-Api-Key": key.strip()} if key else {})
-        body |= {"system": texts[0], "messages": [user], "max_tokens": _ANSWER_TOKENS}
-    else:
-        route = "/chat/completions"
-        headers = {"Authorization": f"Bearer {key}".strip()} if key else {}
-        body["messages"] = [{"role": "system", "content": texts[0]}, user]
-        # OpenAI's newer models refuse `max_tokens` and count their reasoning; other servers know only that name.
-        is_openai = "//api.openai.com" in url
-        body |= {"max_completion_tokens": _ANSWER_TOKENS * 4} if is_openai else {"max_tokens": _ANSWER_TOKENS}
-    base = url.rstrip("/").removesuffix(route)
-    base += "/v1" if re.fullmatch(r"\w+://[^/]+", base) else ""
-    reply = net.exchange("POST", base + route, body, headers, timeout, variable)
-    try:
-        if api == "anthropic":
-            text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
-        else:
-            text = str(reply["choices"][0]["message"]["content"] or "")
-        usage = reply.get("usage") or {}
-        names = ("input_tokens", "output_tokens") if api == "anthropic" else ("prompt_tokens", "completion_tokens")
-        return Completion(text, sum(int(usage.get(each) or 0) for each in names))
-    except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
-        raise net.RemoteError(f"The answer is not in the {api} format. Check model.url and model.api.", 200) from None
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """`max_tokens` is for the thinking and the answer together."""
+
+    api: str
+    url: str
+    name: str
+    max_tokens: int
+
+    def complete(self, texts: tuple[str, str], key: str, timeout: float, variable: net.Variable) -> Completion:
+        """`texts` are the instructions and the input. Raises `ModelError`."""
+        host, deadline = net.host_of(self.url), time.monotonic() + timeout
+        limit = (self._limit_name(), self.max_tokens)
+        while True:
+            body, left = self._body(texts) | dict([limit]), max(deadline - time.monotonic(), 1)
+            try:
+                return self._read(net.exchange("POST", self.address(), body, self._headers(key), left, variable))
+            except net.RemoteError as error:
+                failure, other = model_errors.from_remote(error, host), self._other_limit(*limit, error)
+                if not other or failure.cause not in (Cause.UNCLEAR, Cause.TOO_LONG):
+                    raise failure from None
+                limit = other
+
+    def address(self) -> str:
+        """Users give a bare host, a base URL or the whole route."""
+        route = "/messages" if self.api == "anthropic" else "/chat/completions"
+        base, mark, query = self.url.partition("?")
+        base, host = base.rstrip("/").removesuffix(route), net.host_of(self.url)
+        origin, _, path = base.partition(f"//{host}")
+        if _AZURE_HOST.fullmatch(host) and path in ("", "/openai", "/anthropic"):
+            is_dated = re.match(r"api-version=\d", query)
+            path = f"/openai/deployments/{quote(self.name, safe='')}" if is_dated else f"/{self.api}/v1"
+        return f"{origin}//{host}{path or '/v1'}{route}{mark}{query}"
+
+    def _headers(self, key: str) -> dict[str, str]:
+        if self.api == "anthropic":
+            return {"Anthropic-Version": "2023-06-01"} | ({"X-Api-Key": key} if key else {})
+        # On Azure's routes with a version, a bearer must be a token of Entra ID, which is a JWT.
+        if key and "?api-version=" in self.url and not key.startswith("eyJ"):
+            return {"api-key": key}
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def _body(self, texts: tuple[str, str]) -> dict[str, Any]:
+        user = {"role": "user", "content": texts[1]}
+        if self.api == "anthropic":
+            return {"model": self.name, "system": texts[0], "messages": [user]}
+        return {"model": self.name, "messages": [{"role": "system", "content": texts[0]}, user]}
+
+    def _limit_name(self) -> str:
+        """Many servers know only the older name, and pass over the newer one in silence."""
+        is_openai = self.api == "openai" and _OPENAI_HOST.fullmatch(net.host_of(self.url))
+        return "max_completion_tokens" if is_openai else "max_tokens"
+
+    def _other_limit(self, name: str, tokens: int, error: net.RemoteError) -> tuple[str, int] | None:
+        """The limit to try next, if it may have been the limit that the server turned down."""
+        if error.status not in (400, 413, 422):
+            return None
+        if self.api == "openai" and model_errors.details_of(error).get("param") == name == "max_tokens":
+            return "max_completion_tokens", tokens
+        return (self._limit_name(), _MODEST_TOKENS) if tokens > _MODEST_TOKENS else None
+
+    def _read(self, reply: Any) -> Completion:
+        try:
+            self._raise_error_in(reply)
+            usage = reply.get("usage") or {}
+            if self.api == "anthropic":
+                message, reason = reply, reply.get("stop_reason")
+                tokens = int(usage.get("input_tokens") or 0) + int(usage.get("output_tokens") or 0)
+            else:
+                message, reason = reply["choices"][0].get("message"), reply["choices"][0].get("finish_reason")
+                tokens = int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0)
+            if reason in ("length", "model_length", "max_tokens", "model_context_window_exceeded"):
+                raise model_errors.cut_off(tokens)
+            if reason in ("content_filter", "refusal") or message.get("refusal"):
+                raise model_errors.refused(tokens)
+            content = message["content"] or ""
+            parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            if any(part["type"] == "refusal" for part in parts):
+                raise model_errors.refused(tokens)
+            return answer_in("".join(part["text"] for part in parts if part["type"] == "text"), tokens)
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            problem = f"The answer is not in the {self.api} format. Check model.url and model.api."
+            raise ModelError(problem, Cause.ENDPOINT) from None
+
+    def _raise_error_in(self, reply: Any) -> None:
+        """OpenRouter has sent status 200 by the time that a provider fails."""
+        choice = (reply.get("choices") or [{}])[0]
+        error = reply.get("error") or choice.get("error")
+        if not error and choice.get("finish_reason") != "error":
+            return
+        host, code = net.host_of(self.url), error.get("code") if isinstance(error, dict) else None
+        if isinstance(code, int) and 400 <= code < 600:
+            raise net.refusal(host, code, reply={"error": error})
+        message = f"{host} sent an error in place of an answer. Check model.url, or try again later."
+        raise net.RemoteError(message, 200, reply={"error": error})
+
+
+def answer_in(text: str, tokens: int) -> Completion:
+    """What follows the thinking. Some templates open the tag themselves, so only its end is in the text."""
+    answer = text.rpartition("</think>")[2]
+    if re.search(r"(?m)^[ \t]*<think>", answer):
+        raise model_errors.cut_off(tokens)
+    if not answer.strip():
+        raise ModelError("The model's answer was empty. If that recurs, choose another.", Cause.ENDPOINT, tokens=tokens)
+    return Completion(answer, tokens)

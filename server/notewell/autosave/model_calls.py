@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from notewell.autosave import capture, handoff, model_prompt
-from notewell.autosave.endpoint import complete
+from notewell import net
+from notewell.autosave import capture, handoff, model_prompt, setbacks
+from notewell.autosave.endpoint import Completion, Endpoint, answer_in
+from notewell.autosave.model_errors import Cause, ModelError
 from notewell.autosave.queue import Meter, Queue
 from notewell.autosave.sessions import read_session, write_session
 from notewell.errors import NotewellError
@@ -17,6 +19,7 @@ from notewell.learning import news, trust
 from notewell.learning.findings import MODEL, judged
 from notewell.learning.saving import save_findings
 from notewell.learning.turns import Turn
+from notewell.notes.keys import sha1
 from notewell.notes.model import Note, timestamp
 from notewell.notes.words import stems
 from notewell.privacy.personal import redact_personal
@@ -30,7 +33,9 @@ from notewell.store import state
 from notewell.store.locks import file_lock
 from notewell.store.said import Said
 
-_ATTEMPTS, _FIRST_PAUSE, _RELATED = 3, 30, 20
+_RELATED = 20
+# In tokens. The first is what Ollama gives a model on most machines.
+_LOCAL_CONTEXT, _HOSTED_CONTEXT = 4096, 32_768
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +74,7 @@ def plan(project: Project, *, is_urgent: bool = False) -> None:
     if is_urgent:
         with locked(project.runtime, project.folder):
             queue.write_meter(replace(queue.meter(), is_urgent=True))
-    meter = queue.meter()
+    meter = _meter(project)
     if project.place and not _obstacle(project, meter):
         # Worktrees come and go, so the job finds its project through the repository.
         job = partial(_run_quietly, Caller(project.runtime, project.place.canonical, "auto"))
@@ -86,7 +91,7 @@ def resume(runtime: Runtime) -> None:
 
 
 def run(view: View, *, now: bool) -> Recorded:
-    """One call, if it is due. `now` skips the interval, but not the cap or a pause that the server asked for."""
+    """One call, if it is due. `now` skips our own waits, but not the cap or a pause that the server asked for."""
     project = view.project
     project.require_on()
     lock = project.runtime.home / "locks" / f"{project.folder.name}.model.lock"
@@ -94,16 +99,14 @@ def run(view: View, *, now: bool) -> Recorded:
         call = _prepare(view, now)
         if isinstance(call, Recorded):
             return call
-        try:
-            answer: tuple[str, int] | NotewellError = _ask(project, (model_prompt.INSTRUCTIONS, call.text))
-        except NotewellError as error:
-            answer = error
-        # A purge or a switch may have come in between.
-        if not (project.load().is_capturing and all(path.exists() for path in call.turns)):
+        answer = _answer_to(view, call)
+        if not _is_still_wanted(project, call):
             return Recorded(status="off")
         with writing(view) as transaction:
             reply = _conclude(transaction, call, answer)
-    plan(project)
+    # A planned call keeps the daemon alive, which an endpoint that stays broken must not do for ever.
+    if _meter(project).attempts < setbacks.ATTEMPTS:
+        plan(project)
     return reply
 
 
@@ -115,11 +118,20 @@ def consult(view: View, texts: tuple[str, str]) -> str:
         if obstacle := _obstacle(project, meter):
             raise NotewellError(obstacle, "config")
         queue.write_meter(replace(meter, calls=meter.calls + 1, all_calls=meter.all_calls + 1))
-    answer, tokens = _ask(project, texts)
+    try:
+        answer = _ask(project, texts)
+    except ModelError as error:
+        _count_tokens(view, error.tokens)
+        raise
+    _count_tokens(view, answer.tokens)
+    return answer.text
+
+
+def _count_tokens(view: View, tokens: int) -> None:
+    queue = Queue(view.project.internal)
     with writing(view):
         meter = queue.meter()
         queue.write_meter(replace(meter, tokens=meter.tokens + tokens, all_tokens=meter.all_tokens + tokens))
-    return answer
 
 
 def _run_quietly(caller: Caller) -> None:
@@ -127,9 +139,26 @@ def _run_quietly(caller: Caller) -> None:
         run(view, now=False)
 
 
+def _meter(project: Project) -> Meter:
+    """What failures have taught holds only for the settings under which they came."""
+    meter = Queue(project.internal).meter()
+    setup = sha1(ascii([value for name, value in project.settings.values.items() if name.startswith("model.")]), 12)
+    if meter.setup == setup:
+        return meter
+    return replace(meter, setup=setup, attempts=0, not_before=0.0, room=0, most_turns=0)
+
+
+def _room(project: Project, meter: Meter) -> int:
+    settings, url = project.settings, project.settings.text("model.url")
+    # A server without TLS is the user's own, if on another machine.
+    is_local = settings.text("model.api") != "editor" and (url.startswith("http:") or net.is_loopback(url))
+    room = model_prompt.room_in(settings.number("model.context") or (_LOCAL_CONTEXT if is_local else _HOSTED_CONTEXT))
+    return min(room, meter.room or room)
+
+
 def _due(project: Project, meter: Meter) -> float:
     interval = 0 if meter.is_urgent else project.settings.seconds("capture.interval")
-    return max(min(meter.last_call, time.time()) + interval, meter.not_before)
+    return max(min(meter.last_call, time.time()) + max(interval, setbacks.pause(meter)), meter.not_before)
 
 
 def _obstacle(project: Project, meter: Meter) -> str | None:
@@ -154,14 +183,16 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
     with writing(view) as transaction:
         if any(name.endswith("-secret.json") for name in project.spooled()):
             capture.drain(transaction)
-        meter, waiting = queue.meter(), queue.oldest(100)
+        meter, waiting = _meter(project), queue.oldest(100)
         if not waiting:
             return Recorded(status="skipped")
         due = meter.not_before if now else _due(project, meter)
         if (obstacle := _obstacle(project, meter)) or due > time.time():
             plan(project)
             return Recorded(status="waiting", warnings=[obstacle or f"The next try is at {timestamp(due)}."])
-        turns = dict(list(waiting.items())[: model_prompt.batch_size(list(waiting.values()))])
+        room = _room(project, meter)
+        count = model_prompt.batch_size(list(waiting.values())[: meter.most_turns or None], room)
+        turns = dict(list(waiting.items())[:count])
         # The call is counted first, so that a crash during it cannot make it free.
         meter.calls, meter.all_calls, meter.attempts = meter.calls + 1, meter.all_calls + 1, meter.attempts + 1
         meter.last_call, meter.is_urgent = time.time(), meter.is_urgent and len(turns) < len(waiting)
@@ -177,54 +208,94 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
         # A key repeats the words of its note, so such a note is left out whole.
         related = [note for note in related if redact_personal(note.text) == note.text]
         summaries = {session: redact_personal(summary) for session, summary in summaries.items()}
-    return _Call(turns, related, model_prompt.request(list(turns.values()), summaries, related))
+    return _Call(turns, related, model_prompt.request(list(turns.values()), summaries, related, room))
 
 
-def _ask(project: Project, texts: tuple[str, str]) -> tuple[str, int]:
-    """Takes the instructions and the input; returns the answer and the tokens used."""
+def _is_still_wanted(project: Project, call: _Call) -> bool:
+    """A purge or a switch may have come while the model thought."""
+    return project.load().is_capturing and all(path.exists() for path in call.turns)
+
+
+def _answer_to(view: View, call: _Call) -> Completion | ModelError:
+    try:
+        return _ask(view.project, (model_prompt.INSTRUCTIONS, call.text))
+    except ModelError as error:
+        if setbacks.needs_trial(error, len(call.turns)) and _is_still_wanted(view.project, call):
+            return _after_trial(view, error)
+        return error
+
+
+def _after_trial(view: View, error: ModelError) -> ModelError:
+    """Turns are blamed for a failure only if the endpoint answers a request without them."""
+    try:
+        consult(view, (model_prompt.INSTRUCTIONS, model_prompt.trial_request()))
+    except NotewellError:
+        return ModelError(str(error), Cause.ENDPOINT, tokens=error.tokens, retry_after=error.retry_after)
+    if error.cause is Cause.UNCLEAR and view.project.settings.text("model.api") != "editor":
+        message = "The model takes a short request, but not this one. If its context is small, lower model.context."
+        return ModelError(message, error.cause)
+    return error
+
+
+def _ask(project: Project, texts: tuple[str, str]) -> Completion:
+    """Takes the instructions and the input. Raises `ModelError`."""
     settings = project.settings
     api, name, timeout = settings.text("model.api"), settings.text("model.name"), settings.seconds("model.timeout")
     if api == "editor":
         if not (editor := project.runtime.scheduler.editor_model()):
-            raise NotewellError("The VS Code window was closed.")
-        text = editor(name, texts, timeout)
-        return text, len("".join([*texts, text])) // 4
+            raise ModelError("The VS Code window was closed.", Cause.ENDPOINT)
+        try:
+            text = editor(name, texts, timeout)
+        except NotewellError as error:
+            raise ModelError(str(error), Cause.UNCLEAR) from None
+        return answer_in(text, len("".join([*texts, text])) // 4)
     url = settings.text("model.url") or "https://api.anthropic.com"
     key = (project.variable(settings.text("model.key_env")) or "").strip()
-    answer = complete(api, url, name, key, texts, timeout, project.variable)
-    return answer.text, answer.tokens
+    return Endpoint(api, url, name, settings.number("model.max_tokens")).complete(texts, key, timeout, project.variable)
 
 
-def _conclude(transaction: Transaction, call: _Call, answer: tuple[str, int] | NotewellError) -> Recorded:
-    view = transaction.view
-    queue, turns = Queue(view.project.internal), list(call.turns.values())
-    meter, extracted, problem = queue.meter(), None, ""
-    if isinstance(answer, NotewellError):
-        problem = str(answer)
-        asked_for = getattr(answer, "retry_after", 0)
-        meter.not_before = time.time() + (asked_for or _FIRST_PAUSE * meter.attempts**2)
+def _conclude(transaction: Transaction, call: _Call, answer: Completion | ModelError) -> Recorded:
+    project = transaction.project
+    queue = Queue(project.internal)
+    meter = queue.meter()
+    meter.tokens, meter.all_tokens = meter.tokens + answer.tokens, meter.all_tokens + answer.tokens
+    if isinstance(answer, ModelError):
+        reply = _take_failure(project, call, answer, meter)
+    elif extracted := model_prompt.read_reply(answer.text, list(call.turns.values())):
+        reply = _take_answer(transaction, call, extracted)
+        queue.remove(list(call.turns))
+        meter.attempts, meter.error = 0, ""
     else:
-        meter.tokens, meter.all_tokens = meter.tokens + answer[1], meter.all_tokens + answer[1]
-        extracted = model_prompt.read_reply(answer[0], turns)
-        problem = "" if extracted else "The model's answer was not the JSON that it was asked for."
-    if extracted:
-        _write_digests(transaction, call, extracted.digests)
+        error = ModelError("The model's answer was not the JSON that it was asked for.", Cause.NOT_JSON)
+        reply = _take_failure(project, call, error, meter)
+    # One bad batch must not cut short the turns that come later.
+    if not queue.paths():
+        meter.room = meter.most_turns = 0
+    queue.write_meter(meter)
+    project.runtime.announce(project.folder, action="model")
+    return reply
+
+
+def _take_answer(transaction: Transaction, call: _Call, extracted: model_prompt.Extracted) -> Recorded:
+    turns = list(call.turns.values())
+    _write_digests(transaction, call, extracted.digests)
     # A note that was forgotten or edited while the model thought is no longer the one that it saw.
-    gone = {note.key for note in call.related if not view.own.under(note.key)}
-    proposals = [each for each in (extracted.proposals if extracted else ()) if each.key not in gone]
+    gone = {note.key for note in call.related if not transaction.view.own.under(note.key)}
+    proposals = [each for each in extracted.proposals if each.key not in gone]
     findings = [judged(each, *found, MODEL) for each in proposals if (found := trust.judge_extracted(each, turns))]
     saved, change = save_findings(transaction, findings)
-    # An answer that was paid for is not asked for again.
-    if not isinstance(answer, NotewellError) or meter.attempts >= _ATTEMPTS:
-        queue.remove(list(call.turns))
-        meter.attempts = 0
-        if problem:
-            news.add_problem(view.project, f"Your auto-save model did not read some turns. {problem}")
-    meter.error = f"{timestamp()[:16]}Z: {problem}" if problem else ""
-    queue.write_meter(meter)
-    view.project.runtime.announce(view.project.folder, action="model")
-    status = "failed" if problem else "recorded"
-    return Recorded(status=status, notes=saved, change=change, warnings=[problem] if problem else [])
+    return Recorded(status="recorded", notes=saved, change=change)
+
+
+def _take_failure(project: Project, call: _Call, error: ModelError, meter: Meter) -> Recorded:
+    meter.error = f"{timestamp()[:16]}Z: {error}"
+    if setbacks.recover(meter, error, len(call.turns), model_prompt.size_of(call.text)):
+        Queue(project.internal).remove(list(call.turns))
+        meter.attempts = meter.room = meter.most_turns = 0
+        news.add_problem(project, f"Your auto-save model did not read some turns. {error}")
+    elif meter.attempts == setbacks.ATTEMPTS:
+        news.add_problem(project, f"Your auto-save model keeps failing, and the turns wait for it. {error}")
+    return Recorded(status="failed", warnings=[str(error)])
 
 
 def _write_digests(transaction: Transaction, call: _Call, written: dict[str, tuple[str, str]]) -> None:

@@ -36,7 +36,12 @@ Leave out task status, plans, guesses, jokes, secrets, what the code plainly sho
 - key: the key of the saved note that it replaces, else null."""
 
 _INPUT_CHARACTERS, _MOST_TURNS, _MOST_SESSIONS, _MOST_NOTES = 24_000, 40, 6, 8
-_LEAST_OF_AN_ANSWER = 150
+_LEAST_OF_AN_ANSWER, _LEAST_OF_A_TEXT = 150, 20
+# The bytes of JSON around a turn's texts.
+_TURN_FRAME = 70
+# Few for English, and about right for code and for other scripts.
+_BYTES_OF_A_TOKEN = 3
+LEAST_ROOM = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,49 +52,51 @@ class Extracted:
     proposals: list[Proposal]
 
 
-def batch_size(turns: Sequence[Turn]) -> int:
-    """How many of the oldest turns one call takes."""
+def room_in(context: int) -> int:
+    """The bytes of input for a context of so many tokens. Half is left for the instructions, thinking and answer."""
+    return max(context // 2 * _BYTES_OF_A_TOKEN, LEAST_ROOM)
+
+
+def size_of(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def batch_size(turns: Sequence[Turn], room: int) -> int:
+    """How many of the oldest turns one call takes, with their prompts whole, in `room` bytes."""
     sessions: set[str] = set()
-    room = _INPUT_CHARACTERS
+    characters, left = _INPUT_CHARACTERS, _room_for_turns(room)
     for number, turn in enumerate(turns[:_MOST_TURNS]):
         sessions.add(turn.session)
-        room -= len(_prompt_of(turn)) + _LEAST_OF_AN_ANSWER
-        if len(sessions) > _MOST_SESSIONS or (number and room < 0):
+        prompt = _prompt_of(turn)
+        characters -= len(prompt) + _LEAST_OF_AN_ANSWER
+        left -= size_of(_as_json([prompt, turn.answer[:_LEAST_OF_AN_ANSWER]])) + _TURN_FRAME
+        if len(sessions) > _MOST_SESSIONS or (number and min(characters, left) < 0):
             return number
     return min(len(turns), _MOST_TURNS)
 
 
-def request(turns: Sequence[Turn], summaries: Mapping[str, str], related: Sequence[Note]) -> str:
-    # What lasts is in the prompts, so the answers get the room that those leave.
-    prompts = [_prompt_of(turn) for turn in turns]
-    prompt_length = _fair_share([*map(len, prompts)], _INPUT_CHARACTERS - _LEAST_OF_AN_ANSWER * len(turns))
-    room = _INPUT_CHARACTERS - sum(min(len(prompt), prompt_length) for prompt in prompts)
-    answer_length = _fair_share([len(turn.answer) for turn in turns], room)
-    listed = max(40 // len(turns), 2)
-    sessions = [
-        {
-            "id": number,
-            "earlier_summary": one_line(summaries.get(session, ""), 800),
-            "turns": [
-                {
-                    "user": shortened(_prompt_of(turn), prompt_length),
-                    "assistant": shortened(turn.answer, answer_length),
-                    "commands": [one_line(command, 120) for command in turn.commands[-listed:]],
-                    "files_changed": turn.files[-listed:],
-                }
-                for turn in turns
-                if turn.session == session
-            ],
-        }
-        for number, session in enumerate(_sessions(turns), 1)
-    ]
-    notes = [{"key": note.key, "kind": note.kind, "text": one_line(note.text, 300)} for note in related]
-    return f"{SENTINEL}\n{json.dumps({'saved_notes': notes, 'sessions': sessions}, ensure_ascii=False)}"
+def request(turns: Sequence[Turn], summaries: Mapping[str, str], related: Sequence[Note], room: int) -> str:
+    """At most `room` bytes. What lasts is in the prompts, so all else gives way before they do."""
+    prompt_length, answer_length = _lengths(turns, room)
+    for tenths in range(10, -1, -1):
+        text = _request(turns, summaries, related, prompt_length, answer_length, tenths / 10)
+        if size_of(text) <= room:
+            return text
+    while size_of(text) > room and prompt_length > _LEAST_OF_A_TEXT:
+        prompt_length = max(prompt_length * 9 // 10, _LEAST_OF_A_TEXT)
+        text = _request(turns, summaries, related, prompt_length, answer_length, 0)
+    return text
+
+
+def trial_request() -> str:
+    """One with nothing of the user's, and with more tokens than a real one in the least room."""
+    turn = {"user": "Say hello. " * (LEAST_ROOM // 5), "assistant": "Hello."}
+    return f"{SENTINEL}\n{_as_json({'saved_notes': [], 'sessions': [{'id': 1, 'turns': [turn]}]})}"
 
 
 def read_reply(text: str, turns: Sequence[Turn]) -> Extracted | None:
     """None if it holds no whole answer. An item of the wrong shape is dropped alone."""
-    answer = _first_object(text.rpartition("</think>")[2])
+    answer = _first_object(text)
     if answer is None:
         return None
     names = {str(number): session for number, session in enumerate(_sessions(turns), 1)}
@@ -105,6 +112,59 @@ def read_reply(text: str, turns: Sequence[Turn]) -> Extracted | None:
         for key in [item.get("key")]
     ]
     return Extracted(digests, sorted(proposals, key=lambda each: each.kind != "correction")[:_MOST_NOTES])
+
+
+def _room_for_turns(room: int) -> int:
+    """The rest is for the related notes, the summaries and the commands."""
+    return room * 3 // 4
+
+
+def _lengths(turns: Sequence[Turn], room: int) -> tuple[int, int]:
+    """The characters of a prompt and of an answer at most. The answers get what the prompts leave."""
+    prompts = [_prompt_of(turn) for turn in turns]
+    whole = "".join(prompts) or " "
+    characters = min(_INPUT_CHARACTERS, _room_for_turns(room) * len(whole) // size_of(whole))
+    # Only a turn that goes alone can have a prompt that is too long.
+    prompt_length = max(map(len, prompts)) if len(turns) > 1 else characters - _LEAST_OF_AN_ANSWER
+    prompt_length = max(prompt_length, _LEAST_OF_A_TEXT)
+    left = characters - sum(min(len(prompt), prompt_length) for prompt in prompts)
+    return prompt_length, max(_fair_share([len(turn.answer) for turn in turns], left), _LEAST_OF_AN_ANSWER)
+
+
+def _request(
+    turns: Sequence[Turn],
+    summaries: Mapping[str, str],
+    related: Sequence[Note],
+    prompt_length: int,
+    answer_length: int,
+    share: float,
+) -> str:
+    """`share` is how much it keeps of all that is not a prompt, from 0 to 1."""
+    listed = round(max(40 // len(turns), 2) * share)
+    sessions = [
+        {
+            "id": number,
+            "earlier_summary": one_line(summaries.get(session, ""), max(int(800 * share), _LEAST_OF_AN_ANSWER)),
+            "turns": [
+                {
+                    "user": shortened(_prompt_of(turn), prompt_length),
+                    "assistant": shortened(turn.answer, max(int(answer_length * share), _LEAST_OF_A_TEXT)),
+                    "commands": [one_line(command, 120) for command in turn.commands[-listed:]] if listed else [],
+                    "files_changed": turn.files[-listed:] if listed else [],
+                }
+                for turn in turns
+                if turn.session == session
+            ],
+        }
+        for number, session in enumerate(_sessions(turns), 1)
+    ]
+    shown = related[: round(len(related) * share)]
+    notes = [{"key": note.key, "kind": note.kind, "text": one_line(note.text, 300)} for note in shown]
+    return f"{SENTINEL}\n{_as_json({'saved_notes': notes, 'sessions': sessions})}"
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _sessions(turns: Sequence[Turn]) -> list[str]:

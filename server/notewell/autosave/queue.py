@@ -26,11 +26,18 @@ class Meter:
     all_calls: int = 0
     all_tokens: int = 0
     last_call: float = 0.0
+    # The end of a pause that the server asked for.
     not_before: float = 0.0
+    # The calls in a row that brought nothing.
     attempts: int = 0
     error: str = ""
     # A session has ended, so its turns need not wait for the interval.
     is_urgent: bool = False
+    # Limits on the bytes and turns of one call, which failures have shown to be needed; 0 for none.
+    room: int = 0
+    most_turns: int = 0
+    # A hash of the model's settings when those failures came.
+    setup: str = ""
 
 
 class Queue:
@@ -66,6 +73,7 @@ class Queue:
         meter = read_record(self._meter, Meter)
         if meter.day != timestamp()[:10]:
             meter.day, meter.calls, meter.tokens = timestamp()[:10], 0, 0
+            meter.room = meter.most_turns = 0
         return meter
 
     def write_meter(self, meter: Meter) -> None:

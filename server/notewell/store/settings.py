@@ -24,6 +24,10 @@ _MODEL = (
 )
 _SCOPES = (r"(project|team|user)(, ?(project|team|user))*", "a list such as project,user")
 _URL = (r"(https?://[^\s@?#]+)?", "an http or https URL with no credentials in it")
+_MODEL_URL = (
+    r"(https?://[^\s@?#]+(\?api-version=[\w.-]+)?)?",
+    "an http or https URL with no credentials in it, and no query but ?api-version=",
+)
 
 
 @dataclass(frozen=True)
@@ -49,10 +53,12 @@ SETTINGS = {
     "capture.daily_cap": Setting(50),
     "capture.max_digests": Setting(0),
     "model.api": Setting("openai", _choice("openai", "anthropic", "editor")),
-    "model.url": Setting("", _URL),
+    "model.url": Setting("", _MODEL_URL),
     "model.name": Setting(""),
     "model.key_env": Setting("", (r"([A-Za-z_]\w{0,63})?", "a variable's name")),
     "model.timeout": Setting("60s", (r"[1-9]\d{0,3}[sm]", "a duration such as 90s")),
+    "model.context": Setting(0),
+    "model.max_tokens": Setting(8000),
     "scopes.user": Setting(False, level="global"),
     "scopes.team": Setting(False, level="project"),
     "privacy.pii": Setting(False),

@@ -1,0 +1,313 @@
+"""Model endpoints that answer as their vendors document: limits, thinking, small contexts, Azure and errors."""
+
+import json
+import time
+
+import pytest
+
+from notewell import Memory, NotewellError
+from notewell.autosave import model_prompt
+from notewell.autosave.endpoint import Endpoint
+from notewell.learning.turns import Turn
+from notewell.notes.model import Note
+from scripted import Model, Raw
+from support import eventually, everything_in, hook, make_repo, run, texts
+
+PROMPT = "We decided to keep invoices in Parquet files. Update the exporter."
+NOTE = {"kind": "decision", "text": "Invoices are kept in Parquet files", "evidence": "keep invoices in Parquet files"}
+ANSWER = json.dumps({"notes": [NOTE]})
+PRIVATE = "words-that-the-server-repeats"
+
+
+@pytest.fixture
+def model(memory):
+    with Model(only_with_tools=False) as model:
+        memory.config("model.url", model.url)
+        model.default = ANSWER
+        yield model
+
+
+@pytest.fixture
+def session(repo, model):
+    """It has one turn in the queue."""
+    session = Memory(repo, session="s1")
+    session.record(PROMPT, "Updated.")
+    return session
+
+
+def error(status, **details):
+    return Raw(status, json.dumps({"error": {"message": PRIVATE, **details}}))
+
+
+def chat(content, finish="stop", **more):
+    choice = {"message": {"content": content, **more}, "finish_reason": finish}
+    return Raw(200, json.dumps({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 90}}))
+
+
+def message(stop, *blocks):
+    return Raw(200, json.dumps({"content": blocks, "stop_reason": stop}))
+
+
+def tokens_in(body):
+    return sum(len(each["content"].encode()) for each in body["messages"]) // 3
+
+
+def queued(memory):
+    return memory.status().capture.queued
+
+
+def flush_all(session):
+    for _ in range(25):
+        if session.flush().status == "skipped":
+            return
+    pytest.fail(f"The queue did not empty: {session.status().capture.error}")
+
+
+def test_a_reasoning_model_gets_the_limit_under_its_newer_name(model, session):
+    refusal = error(400, param="max_tokens", code="unsupported_parameter")
+    model.default = lambda body: refusal if "max_tokens" in body else ANSWER
+    assert texts(session.flush()) == [NOTE["text"]]
+    assert model.requests[1]["max_completion_tokens"] == 8000
+    assert session.status().capture.calls == 1
+
+
+def test_an_old_model_that_knows_one_name_and_a_low_limit_gets_those(model, session):
+    def old(body):
+        if "max_completion_tokens" in body:
+            return error(400, param=None, code=None)
+        return error(400, param="max_tokens") if body["max_tokens"] > 4096 else ANSWER
+
+    model.default = old
+    assert texts(session.flush()) == [NOTE["text"]]
+
+
+@pytest.mark.parametrize(
+    ("api", "answer"),
+    [
+        ("openai", chat("", "length", reasoning="Let me see")),
+        ("openai", chat(f"A draft: {ANSWER}", "length")),
+        ("openai", chat(f"<think>A draft: {ANSWER}")),
+        ("openai", chat(f"<think>One</think>\n<think>A draft: {ANSWER}")),
+        ("anthropic", message("max_tokens", {"type": "thinking", "thinking": ANSWER})),
+        ("anthropic", message("model_context_window_exceeded", {"type": "text", "text": ANSWER})),
+    ],
+    ids=range(6),
+)
+def test_thinking_that_is_cut_off_saves_nothing_and_loses_no_turn(memory, model, session, api, answer):
+    memory.config("model.api", api)
+    memory.config("model.name", "thinker")
+    model.plan = [answer]
+    assert "Raise model.max_tokens" in session.flush().warnings[0]
+    assert not memory.show().notes
+    memory.config("model.max_tokens", 20_000)
+    assert texts(session.flush()) == [NOTE["text"]]
+    assert model.requests[-1]["max_tokens"] == 20_000
+
+
+def test_learn_takes_no_draft_from_thinking_and_keeps_its_page(memory, model, session):
+    line = f'MEMORY: decision: {NOTE["text"]} (you said: "{NOTE["evidence"]}")'
+    model.plan = [chat(f"<think>\n{line}"), chat(line)]
+    with pytest.raises(NotewellError, match="ran out of room"):
+        memory.learn()
+    assert memory.status().capture.tokens == 100
+    assert texts(memory.learn()) == [NOTE["text"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f'<think>{{"notes": []}}</think>\n{ANSWER}',
+        json.dumps({"notes": [NOTE], "remark": "They spoke of a <think> tag"}),
+        [{"type": "thinking", "thinking": []}, {"type": "text", "text": json.dumps({"notes": [NOTE]}, indent=2)}],
+    ],
+    ids=["after thinking", "about thinking", "in parts"],
+)
+def test_the_answer_is_found(model, session, content):
+    model.default = chat(content)
+    assert texts(session.flush()) == [NOTE["text"]]
+
+
+@pytest.mark.parametrize(
+    ("answer", "advice"),
+    [
+        (error(401, code="invalid_api_key"), "Check the key"),
+        (error(402, code=402), "no credit left"),
+        (error(429, code="insufficient_quota"), "no credit left"),
+        (error(404, code="DeploymentNotFound"), "Check model.name"),
+        (error(400, type="invalid_request_error"), "the account's credit"),
+        (error(403, code=PRIVATE), "may use this model"),
+        (error(403, code=403, metadata={"reasons": ["x"], "flagged_input": PRIVATE}), "content filter"),
+        (error(400, type="exceed_context_size_error"), "too long for the model"),
+        (error(200, code=502), "status 502. Try again later"),
+        (Raw(200, json.dumps({"choices": [{"error": {"code": 429, "message": PRIVATE}}]})), "asks for a pause"),
+        (Raw(200, json.dumps({"error": PRIVATE})), "an error in place of an answer"),
+        (chat(None, refusal=PRIVATE), "refused to answer"),
+        (chat(""), "was empty"),
+    ],
+    ids=range(13),
+)
+def test_an_endpoint_that_keeps_failing_is_explained_and_loses_no_turn(model, session, home, answer, advice):
+    model.default = answer
+    for _ in range(4):
+        assert advice in session.flush().warnings[0]
+    assert PRIVATE.encode() not in everything_in(home)
+    model.default = ANSWER
+    assert texts(session.flush()) == [NOTE["text"]]
+
+
+def test_a_slow_model_is_met_with_the_setting_for_it(memory, model, session):
+    memory.config("model.timeout", "1s")
+    model.plan = [lambda _: time.sleep(2) or ANSWER]
+    assert "model.timeout" in session.flush().warnings[0]
+    assert queued(memory) == 1
+
+
+def test_the_user_hears_of_turns_that_wait(model, session):
+    model.default = error(402)
+    for _ in range(3):
+        session.flush()
+    assert "the turns wait for it" in hook("claude-code", "SessionStart")["systemMessage"]
+
+
+def test_a_new_setting_ends_the_pause_that_the_old_one_earned(memory, model, session):
+    model.plan = [Raw(429, headers={"retry-after-ms": "600000"})]
+    session.flush()
+    assert session.flush().status == "waiting"
+    memory.config("model.name", "another")
+    assert session.flush().status == "recorded"
+
+
+@pytest.mark.parametrize(
+    ("api", "refusal"),
+    [
+        ("openai", error(400, code="content_filter")),
+        ("openai", chat(None, "content_filter")),
+        ("openai", error(400)),
+        ("anthropic", message("refusal")),
+    ],
+    ids=range(4),
+)
+def test_only_the_turn_that_is_refused_is_given_up(memory, model, session, api, refusal):
+    memory.config("model.api", api)
+    memory.config("model.name", "strict")
+    read = []
+    model.default = lambda body: refusal if "Forbidden" in str(body) else read.append(str(body)) or ANSWER
+    for prompt in ("Forbidden topic", "Third question"):
+        session.record(prompt, "Done.")
+    flush_all(session)
+    assert "".join(read).count(PROMPT) == 1
+    assert "".join(read).count("Third question") == 1
+
+
+@pytest.mark.parametrize("sentence", ["Please look at the exporter again. ", "请再看一下发票导出器。"])
+def test_a_local_model_gets_batches_that_leave_room_to_answer_in_4k(model, session, sentence):
+    prompts = [f"Turn {number}: {sentence * 25}".strip() for number in range(8)]
+    for prompt in prompts:
+        session.record(prompt, sentence * 300)
+    flush_all(session)
+    assert max(map(tokens_in, model.requests)) < 4096 - 1500
+    assert all(prompt in "".join(map(model.seen, range(len(model.requests)))) for prompt in prompts)
+
+
+def test_a_larger_context_takes_the_turns_in_one_call(memory, model, session):
+    memory.config("model.context", 32_000)
+    for number in range(4):
+        session.record(f"Turn {number}: " + "Please look again. " * 200, "Done.")
+    session.flush()
+    assert queued(memory) == 0
+
+
+@pytest.mark.parametrize("room", [1000, 3000, 6144])
+@pytest.mark.parametrize("piece", ["word ", "字", '"\\\n', "🚀"])
+def test_no_request_is_larger_than_its_room(room, piece):
+    notes = [Note(f"key{number}", piece * 400, "fact", "project") for number in range(20)]
+    for length in (5, 4000):
+        turns = [
+            Turn(f"s{number}", "test", ".", None, f"Do {piece * length}", piece * 4000, [piece * 200] * 40, ["f"] * 40)
+            for number in range(9)
+        ]
+        batch = turns[: model_prompt.batch_size(turns, room)]
+        summaries = {turn.session: piece * 900 for turn in batch}
+        assert len(model_prompt.request(batch, summaries, notes, room).encode()) <= room
+
+
+@pytest.mark.parametrize(
+    "too_long",
+    [error(400, type="exceed_context_size_error", code=400), error(400, type="invalid_request_error"), "Nice JSON!"],
+    ids=["llama.cpp", "an error with no code", "cut in silence"],
+)
+def test_one_long_turn_shrinks_until_it_fits(memory, model, repo, too_long):
+    memory.config("model.context", 32_000)
+    model.default = lambda body: too_long if tokens_in(body) > 2048 else ANSWER
+    session = Memory(repo, session="s1")
+    session.record(f"{PROMPT} " + "Some story. " * 900, "Updated.")
+    flush_all(session)
+    assert texts(memory.show()) == [NOTE["text"]]
+    model.default = ANSWER
+    session.record("More story. " * 900, "Done.")
+    session.flush()
+    assert model.seen().count("More story.") == 900
+
+
+def test_the_daemon_sends_the_smaller_request_at_once(memory, model, daemon):
+    model.plan = [error(400, code="context_length_exceeded")] * 2
+    hook("claude-code", "UserPromptSubmit", prompt=f"{PROMPT} " + "Some story. " * 300)
+    hook("claude-code", "Stop", last_assistant_message="Updated.")
+    assert eventually(lambda: texts(memory.show())) == [NOTE["text"]]
+
+
+@pytest.mark.parametrize(
+    ("api", "url", "route"),
+    [
+        ("openai", "https://r.openai.azure.com/", "/openai/v1/chat/completions"),
+        ("openai", "https://r.cognitiveservices.azure.com/openai", "/openai/v1/chat/completions"),
+        ("openai", "https://r.services.ai.azure.com/openai/v1/", "/openai/v1/chat/completions"),
+        ("anthropic", "https://r.services.ai.azure.com/anthropic", "/anthropic/v1/messages"),
+        (
+            "openai",
+            "https://r.openai.azure.us?api-version=2024-10-21",
+            "/openai/deployments/mine/chat/completions?api-version=2024-10-21",
+        ),
+        ("openai", "http://localhost:11434", "/v1/chat/completions"),
+    ],
+)
+def test_a_url_is_completed(api, url, route):
+    assert "/" + Endpoint(api, url, "mine", 1).address().split("/", 3)[3] == route
+
+
+@pytest.mark.parametrize(
+    ("end", "key", "headers"),
+    [
+        ("", "sesame", {"api-key": "sesame"}),
+        ("/chat/completions", "sesame", {"api-key": "sesame"}),
+        ("", "eyJ.entra.token", {"Authorization": "Bearer eyJ.entra.token"}),
+    ],
+)
+def test_an_azure_deployment_gets_its_version_and_key(memory, model, session, monkeypatch, end, key, headers):
+    monkeypatch.setenv("MY_KEY", key)
+    memory.config("model.key_env", "MY_KEY")
+    memory.config("model.url", f"{model.url}/openai/deployments/mine{end}?api-version=2025-01-01-preview")
+    assert session.flush().status == "recorded"
+    assert model.paths == ["/openai/deployments/mine/chat/completions?api-version=2025-01-01-preview"]
+    assert {name: value for name, value in model.headers[0].items() if key in value} == headers
+
+
+def test_a_url_takes_no_other_query(memory):
+    with pytest.raises(NotewellError, match="no query but"):
+        memory.config("model.url", "https://model.invalid/v1?api-version=1&key=x")
+
+
+def test_the_daemon_uses_each_projects_own_proxy(memory, model, daemon, tmp_path, monkeypatch):
+    other = Memory(path := make_repo(tmp_path / "other"))
+    other.on()
+    memory.config("capture.daily_cap", 0)
+    with Model(only_with_tools=False) as second:
+        for project, cwd, proxy in ((memory, tmp_path / "shop", model), (other, path, second)):
+            project.config("model.url", f"http://{cwd.name}.invalid")
+            monkeypatch.setenv("HTTP_PROXY", proxy.url)
+            hook("claude-code", "Stop", last_assistant_message="Done.", cwd=str(cwd), session_id=cwd.name)
+        monkeypatch.delenv("HTTP_PROXY")
+        run("config", "capture.daily_cap", 5)
+        eventually(lambda: model.paths and second.paths)
+    assert model.paths == ["http://shop.invalid/v1/chat/completions"]
+    assert second.paths == ["http://other.invalid/v1/chat/completions"]
