@@ -13,11 +13,17 @@ from mem0.utils.factory import EmbedderFactory
 KEY = "m0-test-key"
 
 
+class BadRequestError(Exception):
+    pass
+
+
 class Embedder:
     def __init__(self, config):
         self.config = config
 
     def embed(self, text, memory_action=None):
+        if len(text) > 33_000:
+            raise BadRequestError
         chance = random.Random(text)
         return [chance.random() for _ in range(8)]
 
@@ -36,6 +42,8 @@ class Handler(BaseHTTPRequestHandler):
         fault = state["faults"].pop(str(len(state["requests"])), None)
         if isinstance(fault, int):
             return self.reply(fault, {"detail": "scripted"}, {"Retry-After": "1"})
+        if isinstance(fault, dict):
+            return self.reply(502, fault)
         self.is_dropping = fault == "drop"
         name, value = ("Authorization", f"Token {KEY}") if api == "hosted" else ("X-API-Key", KEY)
         route = ROUTES.get((api, self.command, re.sub(r"[0-9a-f-]{36}", "ID", path)))
@@ -43,7 +51,10 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(404, {"detail": "Not Found"})
         if self.headers.get(name) != value:
             return self.reply(401, {"detail": "Unauthorized"})
-        return self.reply(200, route(body, dict(parse_qsl(url.query)), path.strip("/").split("/")[-1]))
+        try:
+            return self.reply(200, route(body, dict(parse_qsl(url.query)), path.strip("/").split("/")[-1]))
+        except BadRequestError:
+            return self.reply(502, {"detail": "scripted", "code": "provider_bad_request"})
 
     do_POST = do_PUT = do_DELETE = do_GET
     is_dropping = False
@@ -80,6 +91,12 @@ def listing(_, query, __):
     return memory.get_all(filters={"agent_id": query["agent_id"]}, top_k=min(int(query.get("top_k", 20)), 1000))
 
 
+def search(body, *_):
+    """A store that answers from its vector index finds only a few."""
+    most = min(body["top_k"], state["most_found"] or body["top_k"])
+    return memory.search(body["query"], filters=body["filters"], top_k=most, threshold=body["threshold"])
+
+
 def update(body, _, name):
     return memory.update(name, text=body["text"], metadata=body.get("metadata"))
 
@@ -91,6 +108,7 @@ ROUTES = {
     ("hosted", "PUT", "v1/memories/ID/"): update,
     ("own", "POST", "memories"): add,
     ("own", "GET", "memories"): listing,
+    ("own", "POST", "search"): search,
     ("own", "PUT", "memories/ID"): update,
 }
 
@@ -105,7 +123,7 @@ def use_the_official_client(host, namespace):
 if __name__ == "__main__" and sys.argv[1] == "client":
     use_the_official_client(*sys.argv[2:])
 elif __name__ == "__main__":
-    state = {"requests": [], "faults": {}, "page_size": 200}
+    state = {"requests": [], "faults": {}, "page_size": 200, "most_found": None}
     EmbedderFactory.provider_to_class["openai"] = f"{__name__}.Embedder"
     store = {"provider": "qdrant", "config": {"path": f"{sys.argv[1]}/qdrant", "embedding_model_dims": 8}}
     model = {"provider": "openai", "config": {"api_key": "unused"}}

@@ -49,7 +49,7 @@ def fleet(request, mem0_url, memory, repo, tmp_path, monkeypatch):
         each.config("sync.namespace", fleet.namespace)
     monkeypatch.setenv("MEM0_API_KEY", MEM0_KEY)
     monkeypatch.setenv("MEM0_HOST", f"{mem0_url}/{request.param}")
-    fleet.control(requests=[], faults={}, page_size=200)
+    fleet.control(requests=[], faults={}, page_size=200, most_found=None)
     return fleet
 
 
@@ -135,14 +135,38 @@ def test_a_refusal_a_pause_and_a_dropped_connection_lose_and_double_nothing(flee
 
 
 @pytest.mark.parametrize("fleet", ["own"], indirect=True)
-def test_a_listing_that_is_cut_short_is_reported_and_pushes_stay_single(fleet):
+def test_a_note_that_is_too_long_is_named_and_the_others_go(fleet):
+    fleet.first.remember("First note")
+    fleet.first.remember("A long story.\n" * 3000, key="story")
+    fleet.first.remember("Last note")
+    reply = fleet.first.sync("push")
+    assert sorted(texts(reply)) == fleet.stored() == ["First note", "Last note"]
+    assert [each.path for each in reply.skipped] == ["story"]
+    assert "too long" in reply.skipped[0].reason
+    fleet.first.remember("A short story", key="story")
+    assert texts(fleet.first.sync("push")) == ["A short story"]
+
+
+@pytest.mark.parametrize("fleet", ["own"], indirect=True)
+def test_a_fault_behind_the_server_is_not_blamed_on_a_long_note(fleet):
+    fleet.first.remember("A long story.\n" * 300)
+    fleet.fail({"3": {"code": "provider_auth_failed"}})
+    with pytest.raises(NotewellError, match=r"provider refused its key.* 0 of 1 notes"):
+        fleet.first.sync("push")
+
+
+@pytest.mark.parametrize("fleet", ["own"], indirect=True)
+def test_past_the_listings_limit_a_search_finds_the_rest_or_the_cut_is_reported(fleet):
     fleet.plant(*(f"Planted {number}" for number in range(1005)))
+    whole = fleet.first.sync("pull", dry_run=True)
+    assert (len(whole.notes), whole.truncated) == (1005, False)
+    fleet.control(most_found=3)
     for name in "abcdefgh":
         fleet.first.remember(f"Mine {name}")
     assert len(fleet.first.sync("push").notes) == 8
     assert not fleet.first.sync("push").notes
     done = run("sync", "pull", "--dry-run")
-    assert "listed only 1,000" in done.stderr
+    assert "listed only 1,00" in done.stderr
 
 
 @pytest.mark.parametrize("fleet", ["hosted"], indirect=True)

@@ -15,11 +15,23 @@ from notewell.exchange.batch import too_large
 
 _HOSTED = "https://api.mem0.ai"
 _PAGE = 200
-# The self-hosted server has no paging, and lists no more than this.
+# The self-hosted server has no paging, and lists no more than this. Its search has no such limit.
 _MOST_LISTED = 1000
 _ATTEMPTS = 4
 _LONGEST_PAUSE_SECONDS = 30
 _TIMEOUT_SECONDS = 60
+# Any embedding model takes a text of this size.
+_SHORT_BYTES = 1000
+# The self-hosted server answers 502 for all that fails behind it, with a code. For these, waiting does not help.
+_LASTING_FAULTS = {
+    "provider_auth_failed": "Its embedding provider refused its key. Mend that in Mem0's configuration.",
+    "provider_bad_request": "Its embedding provider refused the request. See Mem0's log.",
+}
+# These say nothing about the text that was sent.
+_OUTAGES = (
+    *("provider_auth_failed", "provider_rate_limited", "provider_timeout", "provider_unavailable"),
+    *("datastore_unavailable", "vector_store_unavailable"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +39,13 @@ class Remote:
     id: str
     text: str
     metadata: dict[str, Any]
+
+
+def is_too_long(text: str, error: NotewellError) -> bool:
+    """Whether the length of this text may be why it was not stored, so that others are worth sending."""
+    if not isinstance(error, net.RemoteError) or len(text.encode()) <= _SHORT_BYTES:
+        return False
+    return error.status in (400, 413, 422, 500, 502) and error.reply.get("code") not in _OUTAGES
 
 
 class Mem0:
@@ -56,7 +75,12 @@ class Mem0:
         if not self._is_hosted:
             query = urlencode({"agent_id": self.namespace, "top_k": _MOST_LISTED})
             found = self._results(self._send("GET", f"/memories?{query}"))
-            return list(found.values()), len(found) >= _MOST_LISTED
+            if len(found) < _MOST_LISTED:
+                return list(found.values()), False
+            searched = self._search_for_all()
+            # A vector index, or a score below zero, can hide memories from a search. It then misses listed ones too.
+            is_whole = found.keys() <= searched.keys() and len(searched) < limits.IMPORT_NOTES
+            return list((found | searched).values()), not is_whole
         found, page = {}, 1
         while len(found) <= limits.IMPORT_NOTES:
             body = {"filters": {"agent_id": self.namespace}}
@@ -81,6 +105,14 @@ class Mem0:
         path = ("/v1/memories/{}/" if self._is_hosted else "/memories/{}").format(quote(remote.id, safe=""))
         self._send("PUT", path, {"text": text, "metadata": {**remote.metadata, **metadata}})
 
+    def _search_for_all(self) -> dict[str, Remote]:
+        body = {"query": "note", "filters": {"agent_id": self.namespace}, "top_k": limits.IMPORT_NOTES, "threshold": 0}
+        try:
+            return self._results(self._send("POST", "/search", body))
+        except NotewellError:
+            # It needs the server's embedding model, which the listing does not.
+            return {}
+
     def _send(self, method: str, path: str, body: object = None, *, is_repeatable: bool = True) -> Any:
         credentials = {"Authorization": f"Token {self._key}"} if self._is_hosted else {"X-API-Key": self._key}
         headers = credentials if self._key else {}
@@ -91,6 +123,9 @@ class Mem0:
                 if error.status in (401, 403):
                     message = f"{self.host} answered with status {error.status}. Check MEM0_API_KEY."
                     raise net.RemoteError(message, error.status) from None
+                if advice := _LASTING_FAULTS.get(str(error.reply.get("code"))):
+                    message = f"{self.host} answered with status {error.status}. {advice}"
+                    raise net.RemoteError(message, error.status, reply=error.reply) from None
                 is_passing = error.status == 429 or (is_repeatable and error.status in (0, 502, 503, 504))
                 if attempt == _ATTEMPTS or not is_passing or error.retry_after > _LONGEST_PAUSE_SECONDS:
                     raise

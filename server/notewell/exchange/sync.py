@@ -12,7 +12,7 @@ from notewell.conflicts.claims import contradicts, rewords
 from notewell.errors import NotewellError
 from notewell.exchange import importing
 from notewell.exchange.batch import ImportBatch
-from notewell.exchange.mem0 import Mem0, Remote
+from notewell.exchange.mem0 import Mem0, Remote, is_too_long
 from notewell.notes.keys import is_derived, key_for, numbered, sha1
 from notewell.notes.model import Edit, Note
 from notewell.notes.text import one_line, outline, same_statement
@@ -45,7 +45,10 @@ def sync(view: View, direction: str, namespace: str | None, scopes: Sequence[str
         remotes, is_cut = server.listing()
         reply = Synced(direction=direction, host=server.host, namespace=name, truncated=is_cut, dry_run=dry_run)
         if is_cut:
-            reply.warnings.append(f"The server listed only {len(remotes):,} memories, and the namespace may hold more.")
+            reply.warnings.append(
+                f"The server listed only {len(remotes):,} memories, and the namespace may hold more. "
+                "Those are not pulled, and a push may repeat them. Share further notes in a new namespace."
+            )
         if direction == "push":
             return _push(view, server, remotes, chosen, reply)
     batch = ImportBatch("mem0")
@@ -85,24 +88,40 @@ def _push(view: View, server: Mem0, remotes: list[Remote], scopes: list[str], re
     reply = replace(reply, notes=[note for note, _ in plan], known=len(notes) - len(plan) - len(reply.skipped))
     if reply.dry_run:
         return reply
-    number = 0
+    sent: list[Note] = []
     try:
-        for note, remote in plan:
-            metadata = {"key": note.key, "kind": note.kind, "scope": note.scope, "app": "notewell"}
-            if remote:
-                server.update(remote, note.text, metadata)
+        for number, (note, remote) in enumerate(plan, 1):
+            if reason := _send(server, note, remote):
+                reply.skipped.append(Skipped(path=note.key, line=None, reason=reason))
             else:
-                server.add(note.text, metadata)
-            ledger.add(note)
-            number += 1
+                ledger.add(note)
+                sent.append(note)
             view.project.runtime.progress(number, len(plan))
     except NotewellError as error:
-        message = f"{error} {number} of {len(plan)} notes were sent; push again for the rest."
+        message = f"{error} {len(sent)} of {len(plan)} notes were sent; push again for the rest."
         raise NotewellError(message, error.code) from None
     finally:
         with suppress(OSError, NotewellError), writing(view):
             ledger.save()
-    return reply
+    return replace(reply, notes=sent)
+
+
+def _send(server: Mem0, note: Note, older: Remote | None) -> str | None:
+    """Returns why the server would not take this one note."""
+    metadata = {"key": note.key, "kind": note.kind, "scope": note.scope, "app": "notewell"}
+    try:
+        if older:
+            server.update(older, note.text, metadata)
+        else:
+            server.add(note.text, metadata)
+    except NotewellError as error:
+        if not is_too_long(note.text, error):
+            raise
+        return (
+            f"The server did not take it. With {len(note.text):,} characters, it may be too long for the server's "
+            "embedding model. Shorten or split it, and push again."
+        )
+    return None
 
 
 def _outgoing(
