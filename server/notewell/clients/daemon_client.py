@@ -12,6 +12,7 @@ import notewell
 from notewell import limits, wire
 from notewell.errors import NotewellError
 from notewell.store.home import is_enabled, is_outside, project_folder
+from notewell.store.hub_cache import cache_variables
 from notewell.store.identity import locate
 
 TYPE_CHECKING = False
@@ -117,6 +118,7 @@ def connect(home: str, cwd: object = None, timeout: float = 3, *, replace_older:
             link.request("daemon/stop", {})
             raise ConnectionRefusedError
         variables = {name: os.environ[name] for name in link.about["variables"] if name in os.environ}
+        variables |= cache_variables()
         link.socket.sendall(wire.frame({"jsonrpc": "2.0", "method": "daemon/environment", "params": variables}))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, NotewellError):
         if link:
@@ -137,7 +139,7 @@ def start(home: str, cwd: str = "") -> None:
     keep = ("PATH", "HOME", "LANG", "LC_", "PYTHON", "TZ", "SSL_", "LD_", "DYLD_", "SYSTEM", "USERPROFILE", "TEMP")
     environment = {name: value for name, value in os.environ.items() if name.upper().startswith(keep)}
     # With the place of the model's cache, it can read this project and load the model before it is asked to.
-    environment |= {name: os.environ.get(name, "") for name in ("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME")}
+    environment |= cache_variables()
     environment |= {"NOTEWELL_FIRST_PROJECT": cwd, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
     try:
         process = start_detached([sys.executable, "-X", "utf8", "-P", "-m", "notewell.daemon", home], environment)

@@ -9,17 +9,30 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from notewell import net
 from notewell.store.files import make_folder, write_text
+from notewell.store.hub_cache import CACHE_VARIABLES, hub_folders
 from notewell.store.locks import file_lock, is_held
 from notewell.store.programs import start_detached
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-# What the Hugging Face client reads, for finding its cache and reaching its server.
-VARIABLES = (
-    *("HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME", "HF_ENDPOINT", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET"),
-    *("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
-    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+# By the class of the client's error, the more particular first.
+_CAUSES = {
+    "OfflineModeIsEnabled": "HF_HUB_OFFLINE is set",
+    "GatedRepoError": "it needs a login; download it yourself, and name its folder in search.model",
+    "RepositoryNotFoundError": "there is no public model of that name",
+    "RemoteEntryNotFoundError": "it has no tokenizer.json",
+    "FileMetadataError": "the server does not answer as the hub does; check HF_ENDPOINT and the proxy",
+    "ProxyError": "the proxy refused the connection",
+    "TransportError": "no connection",
+}
+# How the Hugging Face client reaches its server.
+_HUB_VARIABLES = (
+    *("HF_ENDPOINT", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET", "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE"),
 )
+# The daemon asks its clients for these.
+VARIABLES = (*CACHE_VARIABLES, *_HUB_VARIABLES, *net.PROXY_VARIABLES)
 
 
 class ModelFiles:
@@ -29,8 +42,7 @@ class ModelFiles:
         self.name = name
         self.is_local = name.startswith("~") or os.path.isabs(name)
         self._home, self._variable = home, variable
-        cache = variable("HF_HOME") or Path(variable("XDG_CACHE_HOME") or f"{user_home}/.cache", "huggingface")
-        self._cache = Path(variable("HF_HUB_CACHE") or Path(cache, "hub"))
+        self._hub_home, self._cache = map(Path, hub_folders(variable, user_home))
         self._folder = Path(user_home + name[1:] if name.startswith("~") else name)
         if not self.is_local:
             self._folder = self._cache / f"models--{name.replace('/', '--')}"
@@ -52,8 +64,9 @@ class ModelFiles:
         if self.is_local or self.find() or self.is_fetching():
             return
         kept = {name: value for name, value in os.environ.items() if name.upper().startswith(("SYSTEM", "LD_", "PATH"))}
-        given = {name: value for name in ("HOME", "USERPROFILE", *VARIABLES) if (value := self._variable(name))}
-        environment = {**kept, **given, "HF_HUB_CACHE": str(self._cache), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        given = {name: value for name in ("HOME", "USERPROFILE", *_HUB_VARIABLES) if (value := self._variable(name))}
+        ours = {"HF_HOME": str(self._hub_home), "HF_HUB_CACHE": str(self._cache), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        environment = kept | given | net.proxy_environment(self._variable) | ours
         _failure_file(self._home).unlink(missing_ok=True)
         self._process = start_detached([sys.executable, "-P", "-m", __name__, self.name, str(self._home)], environment)
 
@@ -87,19 +100,32 @@ def _download(name: str, home: Path) -> None:
     with file_lock(_lock_file(home), 600):
         try:
             from huggingface_hub import hf_hub_download
-            from huggingface_hub.errors import EntryNotFoundError
+            from huggingface_hub.errors import RemoteEntryNotFoundError
 
             hf_hub_download(name, "tokenizer.json", token=False)
             for weights in _WEIGHTS:
-                with suppress(EntryNotFoundError):
+                with suppress(RemoteEntryNotFoundError):
                     hf_hub_download(name, weights, token=False)
                     return
             cause = "it has no ONNX weights"
         except Exception as error:
-            is_offline = type(error).__name__ in ("LocalEntryNotFoundError", "OfflineModeIsEnabled", "ConnectError")
-            cause = "no connection, or no such model" if is_offline else type(error).__name__
+            cause = _cause(error)
         make_folder(home / "daemon")
         write_text(_failure_file(home), cause, durable=False)
+
+
+def _cause(error: BaseException) -> str:
+    # The client is not imported here, as that may be what failed.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    if "LocalEntryNotFoundError" in kinds and error.__cause__:
+        # It stands for whatever went wrong on the way, and says only that the cache did not help.
+        return _cause(error.__cause__)
+    for kind, cause in _CAUSES.items():
+        if kind in kinds:
+            return cause
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return f"the hub answered with status {status}"
+    return error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
 
 
 if __name__ == "__main__":
