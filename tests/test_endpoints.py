@@ -10,6 +10,7 @@ from notewell.autosave import model_prompt
 from notewell.autosave.endpoint import Endpoint
 from notewell.learning.turns import Turn
 from notewell.notes.model import Note
+from notewell.project.scheduler import Scheduler
 from scripted import Model, Raw
 from support import eventually, everything_in, hook, make_repo, run, texts
 
@@ -167,6 +168,19 @@ def test_the_user_hears_of_turns_that_wait(model, session):
     for _ in range(3):
         session.flush()
     assert "the turns wait for it" in hook("claude-code", "SessionStart")["systemMessage"]
+
+
+def test_pauses_grow_and_after_three_failures_only_a_new_turn_plans_a_call(memory, model, session, monkeypatch):
+    delays = []
+    monkeypatch.setattr(Scheduler, "call_model", lambda _, name, job, delay: delays.append(delay))
+    memory.config("capture.interval", "0")
+    model.default = error(503)
+    delays.clear()
+    for _ in range(3):
+        session.flush()
+    assert len(delays) == 2
+    session.record("More", "Done.")
+    assert 0 < delays[0] < delays[1] < delays[2]
 
 
 def test_a_new_setting_ends_the_pause_that_the_old_one_earned(memory, model, session):
