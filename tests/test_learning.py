@@ -496,6 +496,7 @@ def test_a_model_gets_whole_prompts_and_the_same_check(memory, say):
     ]
     with Model(only_with_tools=False) as model:
         memory.config("model.url", model.url)
+        memory.config("model.context", 32_000)
         model.default = json.dumps({"notes": notes})
         for number in range(12):
             say(f"{'Some story. ' * 60}{rule}. {'More story. ' * 60}Part {number}.", "Long answer. " * 900, "one")

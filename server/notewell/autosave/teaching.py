@@ -34,7 +34,7 @@ def learn(view: View) -> Lesson:
     if not capture.has_model(project):
         return Lesson(status="no_reader", left=len(page.sentences) + page.left)
     answer = model_calls.consult(view, (SENTINEL, f"{SENTINEL}\n{page.text}"))
-    proposals = proposals_in(answer.rpartition("</think>")[2], project.settings.text("capture.marker"))
+    proposals = proposals_in(answer, project.settings.text("capture.marker"))
     with writing(view) as transaction:
         turn = Turn("", "model", caller.cwd, project.branch)
         notes, change = lessons.take_answer(transaction, page.sentences, proposals, turn)
