@@ -36,6 +36,11 @@ def test_console_examples_print_what_they_show(memory, repo, page):
         assert re.fullmatch(pattern, done.stdout.strip(), re.DOTALL), (command, done.stdout)
 
 
+def test_no_python_example_is_left_untested():
+    """Those of frameworks.md need the frameworks, so test_adk.py and test_openhands.py run them."""
+    assert [page for page in PAGES if examples(page, "python")] == ["frameworks.md", "python.md"]
+
+
 def test_the_python_example_runs(repo):
     (example,) = examples("python.md", "python")
     subprocess.run([sys.executable, "-c", example], check=True)

@@ -1,7 +1,12 @@
-"""The layers of docs/architecture.md import only what stands above them there, and no modules import in a circle."""
+"""The layers of docs/architecture.md import only what stands above them there, and no modules import in a circle.
+
+The package declares every library that it imports.
+"""
 
 import ast
 import re
+import sys
+import tomllib
 from graphlib import TopologicalSorter
 
 from support import ROOT
@@ -10,6 +15,7 @@ PACKAGE = ROOT / "server" / "notewell"
 MAP = (ROOT / "docs" / "architecture.md").read_text().split("## The map")[1].split("\n## ")[0]
 ROWS = re.findall(r"(?m)^\| (`.*?`) \|", MAP)
 LAYERS = {name: rank for rank, row in enumerate(ROWS) for name in re.findall(r"\w+", row)}
+LAYERS.setdefault("integrations", len(ROWS))
 ONLY_IN = {
     "pygls": {"daemon", "lsp"},
     "lsprotocol": {"daemon", "lsp"},
@@ -18,6 +24,9 @@ ONLY_IN = {
     "numpy": {"index"},
     "httpx2": {"net"},
 }
+# The libraries that are installed under another name than they are imported by.
+DISTRIBUTIONS = {"markdown_it": "markdown-it-py", "openhands": "openhands-sdk"}
+NAMESPACES = ("google", "ruamel")
 
 
 def names_in(path):
@@ -26,6 +35,8 @@ def names_in(path):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             yield from (prefix + each.name for each in node.names)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
+            yield from re.findall(r"^f?'(?!notewell)(\w+)", ast.unparse(node.args[0]))
 
 
 IMPORTS = {
@@ -62,3 +73,22 @@ def test_libraries_stay_in_their_layer_and_notes_touches_no_file():
     used = {(layer(module), layer(name)) for module, names in IMPORTS.items() for name in names}
     assert [(user, name) for user, name in used if user not in ONLY_IN.get(name, {user})] == []
     assert not {name for user, name in used if user == "notes"} & {"os", "pathlib", "io", "subprocess", "socket"}
+
+
+def distribution(name):
+    """The package to install for an imported name or a requirement, in its normal spelling."""
+    first, *rest = re.match(r"[\w.-]+", name)[0].split(".")
+    name = f"{first}-{rest[0]}" if first in NAMESPACES else DISTRIBUTIONS.get(first, first)
+    return name.lower().replace("_", "-")
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    missing = set()
+    for path in PACKAGE.rglob("*.py"):
+        # An extra serves only the integration that it is named after.
+        extra = project["optional-dependencies"].get(path.stem, []) if path.parent.name == "integrations" else []
+        declared = {*map(distribution, project["dependencies"] + extra)}
+        libraries = (name for name in names_in(path) if layer(name) not in {"notewell", *sys.stdlib_module_names})
+        missing |= {(path.name, name) for name in map(distribution, libraries) if name not in declared}
+    assert missing == set()
