@@ -117,7 +117,8 @@ def test_what_a_model_a_tool_or_a_program_says_is_not_the_users(adk, model, tmp_
         await say(nested, "Ask the other agent")
         assert len(notes(nested)) == 2, notes(nested)
 
-        flow = start(Workflow(name="flow", edges=[("START", agent("first"), agent("second"))]))
+        second = agent("second", after_agent_callback=lambda context: context.add_session_to_memory())
+        flow = start(Workflow(name="flow", edges=[("START", agent("first"), second)]))
         await say(flow, "Never deploy on Fridays.", "u2")
         assert notes(flow, "u2") == ["Never deploy on Fridays."], notes(flow, "u2")
 
@@ -233,6 +234,8 @@ def test_a_user_gets_the_fleets_notes_and_sends_it_none(adk, model, mem0_url, me
         await say(runner, "Never deploy on Fridays.")
     """)
     adk(f"await say(start(namespace={namespace!r}), {RULE!r})")
+    # Every start syncs, and by now the user has a note.
+    adk(f"assert {RULE!r} in notes(start(namespace={namespace!r}))")
     assert "Never deploy on Fridays" in model.seen(1)
     assert "Parcels go out" in model.seen(1)
     pulled = memory.sync("pull", namespace=namespace)
