@@ -15,7 +15,6 @@ PACKAGE = ROOT / "server" / "notewell"
 MAP = (ROOT / "docs" / "architecture.md").read_text().split("## The map")[1].split("\n## ")[0]
 ROWS = re.findall(r"(?m)^\| (`.*?`) \|", MAP)
 LAYERS = {name: rank for rank, row in enumerate(ROWS) for name in re.findall(r"\w+", row)}
-LAYERS.setdefault("integrations", len(ROWS))
 ONLY_IN = {
     "pygls": {"daemon", "lsp"},
     "lsprotocol": {"daemon", "lsp"},

@@ -1,6 +1,7 @@
 """JSON over HTTP, against servers on loopback."""
 
 import json
+import socket
 import threading
 import urllib.request
 from contextlib import contextmanager, suppress
@@ -126,9 +127,34 @@ def test_http_goes_through_its_own_proxy():
     assert requests[0]["line"] == "POST http://model.invalid/v1"
 
 
-def test_a_socks_proxy_that_fails_is_named_as_the_cause():
-    with serving(400) as (proxy, _):
-        assert "does not speak SOCKS" in str(failure("https://model.invalid", ALL_PROXY=f"socks5://{proxy}"))
+@contextmanager
+def socks_proxy(*answers):
+    """It gives one answer to each message. Yields its URL, and the messages."""
+    heard = []
+
+    def converse():
+        with listening.accept()[0] as connection:
+            for answer in answers:
+                heard.append(connection.recv(4096))
+                connection.sendall(answer)
+            while connection.recv(4096):
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        threading.Thread(target=converse, daemon=True).start()
+        yield f"socks5://127.0.0.1:{listening.getsockname()[1]}", heard
+
+
+def test_a_socks_proxy_carries_the_request():
+    granted, reply = b"\5\0\0\1" + bytes(6), b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
+    with socks_proxy(b"\5\0", granted, reply) as (proxy, heard):
+        assert post("http://model.invalid/v1", ALL_PROXY=proxy) == {}
+    assert b"model.invalid" in heard[1]
+
+
+def test_a_proxy_that_speaks_no_socks_is_named_as_the_cause():
+    with socks_proxy(b"HTTP/1.1 400 Bad Request\r\n\r\n") as (proxy, _):
+        assert "It goes through a proxy" in str(failure("https://model.invalid", ALL_PROXY=proxy))
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ class LateError(RemoteError):
 def exchange(method: str, url: str, body: object, headers: dict[str, str], timeout: float, variable: Variable) -> Any:
     """No redirect is followed: it would pass on the key."""
     import httpx2
+    from socksio import SOCKSError
 
     host, proxy = host_of(url), None
     payload = None if body is None else json.dumps(body)
@@ -60,7 +61,7 @@ def exchange(method: str, url: str, body: object, headers: dict[str, str], timeo
         proxy = proxy_for(url, variable)
         # With a transport of its own, a client takes no proxy from this process's environment.
         if httpx2.URL(url).scheme == "https" or proxy:
-            transport = httpx2.HTTPTransport(proxy=_as_http(proxy) if proxy else None)
+            transport = httpx2.HTTPTransport(proxy=_with_scheme(proxy) if proxy else None)
         else:
             transport = httpx2.HTTPTransport(verify=False)  # There is no TLS, so no certificates need loading.
         with (
@@ -78,7 +79,7 @@ def exchange(method: str, url: str, body: object, headers: dict[str, str], timeo
         raise RemoteError(f"{what} for {host} holds a character that HTTP does not allow.") from None
     except (TimeoutError, httpx2.ReadTimeout):
         raise LateError(f"{host} timed out. Try again later.") from None
-    except (OSError, httpx2.HTTPError) as error:
+    except (OSError, httpx2.HTTPError, SOCKSError) as error:
         raise RemoteError(f"{host} could not be reached ({type(error).__name__}). {_route_advice(proxy)}") from None
 
 
@@ -128,7 +129,7 @@ def proxy_environment(variable: Variable) -> dict[str, str]:
         return {}
     chosen = {scheme: named.get(scheme) or named.get("all") for scheme in ("http", "https")}
     direct = ",".join(filter(None, [named.get("no"), "localhost", "127.0.0.1", "::1"]))
-    return {f"{scheme}_proxy": _as_http(proxy) for scheme, proxy in chosen.items() if proxy} | {"no_proxy": direct}
+    return {f"{scheme}_proxy": _with_scheme(proxy) for scheme, proxy in chosen.items() if proxy} | {"no_proxy": direct}
 
 
 def _named_proxies(variable: Variable) -> dict[str, str]:
@@ -136,16 +137,13 @@ def _named_proxies(variable: Variable) -> dict[str, str]:
     return {kind: value for kind, value in values.items() if value}
 
 
-def _as_http(proxy: str) -> str:
-    """SOCKS would need another package, and many SOCKS proxies speak HTTP on the same port."""
-    return proxy if proxy.startswith("https://") else f"http://{proxy.split('://')[-1]}"
+def _with_scheme(proxy: str) -> str:
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _route_advice(proxy: str | None) -> str:
     if not proxy:
         return "Check the URL, and that the server runs."
-    if proxy.startswith("socks"):
-        return "Notewell does not speak SOCKS. Name an HTTP proxy in https_proxy or http_proxy, or set no_proxy."
     return "It goes through a proxy. Check that and the URL, or list the host in no_proxy."
 
 

@@ -9,6 +9,7 @@ import secrets
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,10 @@ def url_of(where: Json, *, public: bool = False) -> str:
 def serve(service: Service, port: int | None, rotate: bool, announce: Callable[[str], None]) -> None:
     import uvicorn
 
+    if version("mcp").startswith("1."):
+        raise NotewellError(
+            "`mcp --http` needs mcp 2.4 or newer, and this environment has 1.x. Install Notewell in one of its own."
+        )
     wanted = address(service.home, rotate=rotate)["port"] if port is None else port
     try:
         listening = socket.create_server(("127.0.0.1", wanted))
