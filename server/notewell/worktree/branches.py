@@ -29,6 +29,8 @@ class Branches:
         own, shared = place.git_dir, place.common_dir
         names = ["packed-refs", f"refs/heads/{place.branch}", *_TRUNK_REFERENCES]
         paths = [os.path.join(own, "HEAD"), *(os.path.join(shared, name) for name in names)]
+        # With reftable those files never change. A linked worktree has a table of its own for HEAD.
+        paths += [os.path.join(folder, "reftable", "tables.list") for folder in (own, shared)]
         tip = os.path.join(shared, "refs", "heads", branch)
         stamps = {path: stamp_of(path) for path in [*paths, tip]}
         if any(self._stamps.get(path) != stamp for path, stamp in stamps.items()) or not self._stamps:

@@ -16,7 +16,7 @@ from pathlib import Path
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.store.files import read_text, stamp_of
-from notewell.store.git import ask_git
+from notewell.store.git import STATE_FILES, ask_git
 from notewell.store.identity import Place, true_path
 from notewell.worktree.cites import mentions
 
@@ -63,7 +63,7 @@ class Worktree:
     def renamed(self, path: str) -> str | None:
         if "#" in path or not self._place.git_dir:
             return None
-        state = [stamp_of(os.path.join(self._place.git_dir, name)) for name in ("index", "HEAD", "logs/HEAD")]
+        state = [stamp_of(os.path.join(self._place.git_dir, name)) for name in STATE_FILES]
         known = self._renames.get((self._top, path))
         if known and (self._has(known[1]) if known[1] else known[0] == state):
             return known[1]

@@ -15,7 +15,7 @@ from notewell import limits
 from notewell.errors import NotewellError
 from notewell.notes.model import Name
 from notewell.store.files import read_text, stamp_of
-from notewell.store.git import ask_git
+from notewell.store.git import STATE_FILES, ask_git
 from notewell.store.identity import Place
 from notewell.worktree import manifests
 from notewell.worktree.names import COMMAND, DEPENDENCY, PATH, SYMBOL, TYPE
@@ -53,7 +53,7 @@ class Git:
 
     def state(self) -> str:
         """It changes with every commit, checkout and `git add`."""
-        return str([stamp_of(os.path.join(self.place.git_dir or "", name)) for name in ("index", "HEAD", "logs/HEAD")])
+        return str([stamp_of(os.path.join(self.place.git_dir or "", name)) for name in STATE_FILES])
 
     @cached_property
     def commits(self) -> list[tuple[int, str]]:
