@@ -39,9 +39,14 @@ def test_folders_are_named_as_kilo_names_them(tmp_path):
         git(top / owner, "worktree", "add", "--detach", top / name)
     (top / "old").rename(top / "wt-moved")
 
+    # Kilo gives each of these a memory of its own.
+    shared = {
+        "worktree of bare.git": ("bare.git", "bare.git"),
+        "worktree of submodule": ("plain/libs/sub", "sub"),
+        "worktree moved with mv": ("plain", "plain"),
+    }
     for case in CASES:
-        is_shared = case["case"] == "worktree of bare.git"
-        owner, slug = ("bare.git", "bare.git") if is_shared else (case["belongs_to"], case["slug"])
+        owner, slug = shared.get(case["case"], (case["belongs_to"], case["slug"]))
         assert folder_of(f"{top}/{case['opened']}") == expected(top / owner, slug), case
 
 

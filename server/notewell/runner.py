@@ -20,17 +20,19 @@ from notewell.recall import meaning, startup_index
 from notewell.results import Reply
 from notewell.store.files import stamp_of, write_text
 from notewell.store.said import Said
+from notewell.store.strays import find_strays
 
 if TYPE_CHECKING:
     from notewell.autosave import capture, model_calls
     from notewell.changes import following, retention
     from notewell.conflicts import detection
-    from notewell.exchange import moves
+    from notewell.exchange import joining, moves
     from notewell.project import transaction
 else:
     capture, model_calls = lazy("autosave", "capture", "model_calls")
     following, retention = lazy("changes", "following", "retention")
-    (detection,), (moves,) = lazy("conflicts", "detection"), lazy("exchange", "moves")
+    (detection,) = lazy("conflicts", "detection")
+    joining, moves = lazy("exchange", "joining", "moves")
     (transaction,) = lazy("project", "transaction")
 
 R = TypeVar("R", bound=Reply)
@@ -49,6 +51,7 @@ def run(
     The search model starts on the `query` that the job will search for while the indexes are opened.
     """
     with explained(), View(Project(caller, scope)) as view:
+        _join_strays(view.project)
         if catches_up:
             view.project.load()
             if query:
@@ -59,7 +62,8 @@ def run(
             reply = job(view)
         except MemoryOffError as error:
             # After a move the notes only look lost.
-            raise NotewellError(" ".join([str(error), *moves.relink_hints(view)[:1]]), error.code) from None
+            hints = [*view.project.warnings, *moves.relink_hints(view)[:1]]
+            raise NotewellError(" ".join([str(error), *hints]), error.code) from None
         view.approved = None
         if view.has_changed:
             _compare(view)
@@ -105,8 +109,9 @@ def catch_up(view: View) -> None:
 def warm(caller: Caller) -> None:
     """Brings all of a project's indexes up to date, ahead of the calls that will want them."""
     runtime = caller.runtime
-    with suppress(NotewellError, OSError), View(Project(caller).load()) as view:
-        if not view.project.enabled:
+    with suppress(NotewellError, OSError), View(Project(caller)) as view:
+        _join_strays(view.project)
+        if not view.project.load().enabled:
             return
         catch_up(view)
         view.digests.refresh()
@@ -118,6 +123,11 @@ def warm(caller: Caller) -> None:
         view.own.database.verify()
         if (backlog := Backlog(view)).size:
             detection.catch_up(view, backlog)
+
+
+def _join_strays(project: Project) -> None:
+    if project.place and find_strays(str(project.runtime.home), project.place):
+        joining.join_strays(project)
 
 
 def _has_code_to_follow(view: View) -> bool:

@@ -17,7 +17,9 @@ from notewell.results import Location, ProjectInfo, Projects, Status
 from notewell.store import journal, state
 from notewell.store.files import write_files
 from notewell.store.fired import last_fired
+from notewell.store.git import refusal
 from notewell.store.home import is_enabled, read_links
+from notewell.store.identity import project_exists
 
 
 def status(view: View, *, waits: bool = False) -> Status:
@@ -26,6 +28,8 @@ def status(view: View, *, waits: bool = False) -> Status:
     if waits and not (scheduler.is_daemon or scheduler.awaits_daemon):
         meaning.wait(view, search.PATIENCE)
     moves.note_origin(project)
+    if project.place and project.place.git_dir and (refused := refusal(project.place.worktree)):
+        project.warnings.append(refused)
     kinds = Counter[str]()
     for (_, kind), count in view.count_served().items():
         kinds[kind] += count
@@ -90,7 +94,7 @@ def list_projects(runtime: Runtime) -> Projects:
             path = str(state.read_manifest(folder.parent).get("canonical") or "") or None
             if read_links(str(runtime.home)).get(path or "", folder.parent.name) != folder.parent.name:
                 continue
-            enabled, exists = is_enabled(str(folder.parent)), bool(path and Path(path).is_dir())
+            enabled, exists = is_enabled(str(folder.parent)), bool(path and project_exists(path))
             projects.append(ProjectInfo(project=path, folder=str(folder.parent), enabled=enabled, exists=exists))
         except NotewellError as error:
             warnings.append(str(error))

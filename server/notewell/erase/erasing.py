@@ -14,6 +14,7 @@ from notewell.learning.findings import WORDS
 from notewell.learning.likeness import is_verbatim
 from notewell.notes.keys import is_derived, key_for, normal_key
 from notewell.notes.model import CLAUDE, Edit, Note
+from notewell.notes.text import same_statement
 from notewell.notes.words import terms
 from notewell.privacy.erased import Traces, with_hashes
 from notewell.project import residue
@@ -190,6 +191,10 @@ def _scrub_files(notebook: Notebook, doomed: Sequence[Note], traces: Traces, sta
     scrub_journal(notebook.layout.journal, doomed, traces.scrub, has_damage=bool(notebook.history.warnings()))
 
 
+def _stating(notes: Iterable[Note], texts: Sequence[str]) -> list[Note]:
+    return [note for note in notes if any(same_statement(note.text, text) for text in texts)]
+
+
 def _scrub_others(view: View, doomed: list[Note], quoted: list[str]) -> list[Path]:
     """Folders that were merged into this one hold copies, and are returned. Any project may quote a user note."""
     runtime, merged = view.project.runtime, moves.merged_folders(view.project)
@@ -201,12 +206,15 @@ def _scrub_others(view: View, doomed: list[Note], quoted: list[str]) -> list[Pat
             notebook, there = read_once(Layout(path, "project")), of_user
             staying = notebook.select()
             if path in merged:
-                copies = [note for note in staying if note.text in quoted]
-                staying = [note for note in staying if note.text not in quoted]
+                # What was known here already may have had another key there, or other punctuation.
+                copies = _stating(staying, quoted)
+                staying = [note for note in staying if note not in copies]
+                edits = (edit for change in journal.changes(notebook.layout.journal) for edit in change.edits)
+                past = _stating((edit.before for edit in edits if edit.before), quoted)
                 draft = Draft(notebook.layout, [Edit(note, None) for note in copies])
                 draft.write()
                 draft.delete_topics()
-                there = with_earlier([*doomed, *copies], [notebook], staying)
+                there = with_earlier([*doomed, *copies, *past], [notebook], staying)
             _scrub_files(notebook, there, Traces([*quoted, *(note.text for note in there)]), staying)
             runtime.release(path)
             residue.delete_indexes(notebook.layout.internal)

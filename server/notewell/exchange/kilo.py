@@ -22,7 +22,7 @@ from notewell.store.writing import Draft
 def find_folder(project: Project) -> Path | None:
     """Kilo's folder for this project, if it has made one."""
     data = project.runtime.variable("XDG_DATA_HOME") or Path(project.runtime.user_home(), ".local", "share")
-    # For Kilo, each worktree of a bare repository is a project of its own.
+    # For Kilo, each worktree of a bare repository or a submodule is a project of its own.
     tops = (project.place.canonical, project.place.worktree) if project.place else ()
     folders = (Path(data, "kilo", "memory", Place(top, top).folder_name) for top in tops)
     return next((folder for folder in folders if (folder / "state.json").is_file()), None)
@@ -33,12 +33,18 @@ def link(view: View) -> Linked:
         return Linked(status="linked", folder=str(view.project.kilo))
     if not (theirs := find_folder(view.project)):
         raise NotewellError("Kilo has no memory for this project. Run /memory on in Kilo first.", "not_found")
-    with writing(view) as transaction, kilo_lock(theirs, LOCK_SECONDS):
-        ours, mine = view.own.layout, _lines(view.own)
+    with writing(view) as transaction:
+        return Linked(status="linked", folder=str(theirs), notes=link_in(transaction, theirs))
+
+
+def link_in(transaction: Transaction, theirs: Path) -> list[Note]:
+    """Returns the notes that were copied to Kilo's folder."""
+    with kilo_lock(theirs, LOCK_SECONDS):
+        ours, mine = transaction.view.own.layout, _lines(transaction.view.own)
         copied = _switch(transaction, theirs)
         # Only now that they are safe in Kilo's files do they leave ours.
         Draft(ours, [Edit(note, None) for note in mine]).write()
-    return Linked(status="linked", folder=str(theirs), notes=copied)
+    return copied
 
 
 def unlink(view: View) -> Linked:

@@ -7,11 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from notewell.errors import NotewellError
 from notewell.exchange import importing
 from notewell.exchange.batch import ImportBatch
 from notewell.notes.text import visible
+from notewell.project import residue
 from notewell.project.opening import Caller, Project
 from notewell.project.transaction import locked, writing
 from notewell.project.view import View
@@ -19,22 +21,40 @@ from notewell.results import Linked
 from notewell.store import state
 from notewell.store.files import make_folder, move, write_json
 from notewell.store.git import ask_git
-from notewell.store.home import read_links
-from notewell.store.identity import Place, true_path
+from notewell.store.home import project_folder, read_links
+from notewell.store.identity import Place, git_dir_at, project_exists, repository_at, true_path
 from notewell.store.locks import file_lock
 from notewell.store.programs import typed
+from notewell.store.strays import find_strays
 
 _ABSORBED = ".internal/merged"
 
 
 def note_origin(project: Project) -> None:
     """Records what the repository can be recognised by elsewhere, once it has a first commit."""
-    known = project.own.get("origin")
-    is_final = isinstance(known, dict) and known.get("roots")
-    if project.enabled and project.place and not is_final and (origin := _origin(project)) != known:
+    place, known, fields = project.place, project.own.get("origin"), dict[str, object]()
+    if not (project.enabled and place):
+        return
+    # An origin without `cut_off` is an earlier release's, which took a shallow clone's oldest commit for the first.
+    is_final = isinstance(known, dict) and known.get("roots") and "cut_off" in known
+    if not is_final and (origin := _origin(project)) != known:
+        # Git may be too slow to answer in a long history, and then what is known stays.
+        if isinstance(known, dict) and known.get("roots") and not _oldest(origin):
+            origin["roots"] = known["roots"]
+        fields["origin"] = origin
+    # The times that show whose checkout this is do not last, so the finding is kept.
+    common = true_path(place.common_dir)
+    if (
+        place.is_apart
+        and place.canonical != common
+        and common in place.formers
+        and project.own.get("git_dir") != common
+    ):
+        fields["git_dir"] = common
+    if fields:
         with suppress(NotewellError, OSError), locked(project.runtime, project.folder, 0.1):
             if project.folder.is_dir():
-                state.update_own(project.folder, origin=origin)
+                state.update_own(project.folder, **fields)
 
 
 def relink_hints(view: View) -> list[str]:
@@ -44,10 +64,24 @@ def relink_hints(view: View) -> list[str]:
         return [
             "This worktree has lost its repository, and so its memory. Run `git worktree repair` in the repository."
         ]
+    if place and not is_linked(view.project) and (hint := _unproven_hint(place)):
+        return [hint]
     return [
         f"This looks like {path}, which has memory. If it is the same project: `notewell link {typed(path)}`"
         for path in candidates(view)[:3]
     ]
+
+
+def _unproven_hint(place: Place) -> str | None:
+    """For a folder that points at a repository which does not vouch for it."""
+    if place.canonical != place.worktree or place.formers or not place.git_dir:
+        return None
+    cause = f"Git has no record of this folder, so it does not share the memory of {place.common_dir}"
+    if place.git_dir != place.common_dir:
+        return f"{cause}. If you moved this worktree here: `git worktree repair`" if place.lost_worktrees() else None
+    if place.is_apart and os.path.isdir(os.path.join(place.git_dir, "worktrees")):
+        return f"{cause}. If you made it its main checkout: `git config core.worktree {typed(place.worktree)}`"
+    return None
 
 
 def candidates(view: View) -> list[str]:
@@ -62,12 +96,9 @@ def candidates(view: View) -> list[str]:
             path, theirs = state.read_manifest(folder).get("canonical"), state.read_own(folder).get("origin")
             if folder == project.folder or not theirs or not isinstance(path, str):
                 continue
-            is_gone, ours = not os.path.isdir(path), _origin(project)
-            is_kin = (
-                set(theirs["roots"]) & set(ours["roots"])
-                if theirs["roots"]
-                else is_gone and theirs["inode"] == ours["inode"]
-            )
+            is_gone, ours = not project_exists(path), _origin(project)
+            is_renamed = is_gone and not theirs["roots"] and theirs["inode"] == ours["inode"]
+            is_kin = is_renamed or _oldest(theirs) & _oldest(ours)
             # A second clone that has notes of its own has made its choice.
             if is_kin and (is_gone or not len(view.own)):
                 found.append(path)
@@ -87,16 +118,11 @@ def link(view: View, target: str) -> Linked:
     _set_link(project.caller, project.place.canonical, theirs.name)
     try:
         with View(Project(project.caller, "project").load()) as linked, writing(linked, need_on=False) as transaction:
-            # Where both have made a choice, the memory that is linked to keeps its own.
-            own = linked.project.own
-            choices = {
-                name: {**project.own.get(name, {}), **own.get(name, {})} or None for name in ("settings", "erased")
-            }
-            transaction.update_own("link", **choices)
+            transaction.update_own("link", **combined_choices(project.own, linked.project.own))
             transaction.update_state("link", enabled=project.enabled or linked.project.enabled)
             merged = importing.take_in(transaction, batch, "link", "project", dry_run=False)
             manifest = state.read_manifest(theirs)
-            if not os.path.isdir(old := str(manifest.get("canonical"))):
+            if not project_exists(old := str(manifest.get("canonical"))):
                 write_json(theirs / "manifest.json", {**manifest, "canonical": project.place.canonical})
                 # Another repository may come to stand at the old path, and must not get this memory.
                 _absorb(project.runtime.home, old, theirs)
@@ -105,6 +131,18 @@ def link(view: View, target: str) -> Linked:
         _set_link(project.caller, project.place.canonical, None)
         raise
     return Linked(status="linked", folder=str(theirs), notes=merged.notes, warnings=linked.project.warnings)
+
+
+def combined_choices(joining: dict[str, Any], staying: dict[str, Any]) -> dict[str, object]:
+    """Of two notewell.json files. Where both have made a choice, the memory that stays keeps its own."""
+    choices: dict[str, object] = {}
+    for name in ("settings", "erased", "kept_by"):
+        tables = [own[name] for own in (joining, staying) if isinstance(own.get(name), dict)]
+        choices[name] = {key: value for table in tables for key, value in table.items()} or None
+    for name in ("kept", "allowed", "imported"):
+        lists = [own[name] for own in (joining, staying) if isinstance(own.get(name), list)]
+        choices[name] = sorted({str(item) for items in lists for item in items}) or None
+    return choices
 
 
 def unlink(project: Project) -> Linked:
@@ -117,19 +155,66 @@ def unlink(project: Project) -> Linked:
 
 
 def merged_folders(project: Project) -> list[Path]:
-    """The folders that linked projects had before. They still hold copies of notes that are in this one."""
+    """The folders that linked projects and worktrees had before. They hold copies of notes that are in this one."""
     home, links = project.runtime.home, read_links(str(project.runtime.home))
     folders = (_own_folder(home, path) for path, name in links.items() if name == project.folder.name)
     unused = [folder for folder in folders if folder.is_dir() and folder.name not in links.values()]
-    return [*unused, *project.folder.glob(f"{_ABSORBED}/*/")]
+    return [*unused, *project.folder.glob(f"{_ABSORBED}/*/"), *filter(_is_known_format, strays_of(project))]
+
+
+def _is_known_format(folder: Path) -> bool:
+    try:
+        state.read_own(folder)
+    except NotewellError as error:
+        return error.code != "newer"
+    return True
+
+
+def strays_of(project: Project) -> dict[Path, str]:
+    """The folders of its worktrees that are yet to join the project's, each with the path that it was made for."""
+    place = project.place
+    found = find_strays(str(project.runtime.home), place) if place else {}
+    return {Path(folder): path for folder, path in found.items() if place and not _is_strangers(folder, path, place)}
+
+
+def _is_strangers(folder: str, path: str, place: Place) -> bool:
+    """Whether it is the memory of another repository, which stood at that path before the worktree did."""
+    with suppress(NotewellError, LookupError, TypeError):
+        roots = "".join(f"{commit}\n" for commit in state.read_own(Path(folder))["origin"]["roots"])
+        top = path if git_dir_at(path) else place.worktree
+        answers = (ask_git(top, "cat-file", "--batch-check", given=roots) or "").splitlines()
+        is_shallow = ask_git(top, "rev-parse", "--is-shallow-repository") != "false\n"
+        return bool(answers) and not is_shallow and all(line.endswith(" missing") for line in answers)
+    return False
+
+
+def retire(project: Project, stray: Path) -> None:
+    """Puts a folder whose content has joined the project's inside that. The caller holds the locks of both."""
+    assert project.place
+    for path, name in read_links(str(project.runtime.home)).items():
+        if name == stray.name and state.read_manifest(stray).get("canonical") != path:
+            _set_link(project.caller, path, project.folder.name)
+    for earlier in [*stray.glob(f"{_ABSORBED}/*/")]:
+        _put_inside(earlier, project.folder)
+    project.runtime.release(stray)
+    residue.delete_indexes(stray / ".internal")
+    _put_inside(stray, project.folder)
+    # Until the folder has gone, this link is how its own worktree finds it.
+    for path, name in read_links(str(project.runtime.home)).items():
+        if name == stray.name:
+            _set_link(project.caller, path, project.folder.name)
 
 
 def _absorb(home: Path, gone: str, into: Path) -> None:
     """A project that had moved once before leaves the folder that it had there, and that follows its notes."""
     left, links = _own_folder(home, gone), read_links(str(home))
     if links.get(gone) == into.name and left.is_dir() and left.name not in links.values():
-        make_folder(into / _ABSORBED)
-        move(left, into / _ABSORBED / f"{left.name}-{os.urandom(3).hex()}")
+        _put_inside(left, into)
+
+
+def _put_inside(folder: Path, into: Path) -> None:
+    make_folder(into / _ABSORBED)
+    move(folder, into / _ABSORBED / f"{folder.name}-{os.urandom(3).hex()}")
 
 
 def is_linked(project: Project) -> bool:
@@ -150,6 +235,8 @@ def _folder_of(project: Project, target: str) -> Path:
     path = true_path(os.path.join(project.caller.cwd, visible(target)))
     names = (read_links(str(home)).get(path), Place(path, path).folder_name, os.path.basename(path))
     folders = [home / "memory" / os.path.basename(name) for name in names if isinstance(name, str)]
+    if (worktree := repository_at(path)) and worktree.canonical != path:
+        folders.append(Path(project_folder(str(home), worktree)))
     if project.place and path == project.place.canonical:
         folders = [each for each in home.glob("memory/*/") if state.read_manifest(each).get("canonical") == path]
     for folder in sorted(folders, key=lambda each: each == project.folder and not is_linked(project)):
@@ -169,14 +256,28 @@ def _set_link(caller: Caller, path: str, name: str | None) -> None:
 
 
 def _origin(project: Project) -> dict[str, list[str]]:
-    """The first commits, which every clone has; and the folder's inode, which a rename keeps."""
+    """The first commits, which every full clone has; a shallow one's cut-off; and the inode, which `mv` keeps."""
     assert project.place
     place, known = project.place, project.runtime.first_commits
-    status = os.stat(place.canonical)
-    inode = f"{status.st_dev}:{status.st_ino}"
-    references = (os.path.join(place.common_dir, name) for name in (f"refs/heads/{place.branch}", "packed-refs"))
-    is_unborn = place.branch and not any(map(os.path.exists, references))
+    # A submodule need not be checked out in the main worktree.
+    status = os.stat(place.canonical if os.path.isdir(place.canonical) else place.worktree)
+    inode, cut_off = f"{status.st_dev}:{status.st_ino}", []
+    references = (f"refs/heads/{project.branch}", "packed-refs", "reftable")
+    is_unborn = project.branch and not any(os.path.exists(os.path.join(place.common_dir, name)) for name in references)
     if place.git_dir and not is_unborn and not known.get((place.canonical, inode)):
-        roots = ask_git(place.worktree, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--", seconds=1)
-        known[place.canonical, inode] = (roots or "").split()
-    return {"roots": known.get((place.canonical, inode), []), "inode": [inode]}
+        listed = ask_git(place.worktree, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--", seconds=1)
+        oldest = (listed or "").split()
+        if os.path.exists(os.path.join(place.common_dir, "shallow")):
+            cut_off = [commit for commit in oldest if not _is_first(place, commit)]
+        known[place.canonical, inode] = [commit for commit in oldest if commit not in cut_off]
+    return {"roots": known.get((place.canonical, inode), []), "cut_off": cut_off, "inode": [inode]}
+
+
+def _is_first(place: Place, commit: str) -> bool:
+    """A shallow clone hides a commit's parents everywhere but in the commit itself."""
+    content = ask_git(place.worktree, "cat-file", "commit", commit, seconds=1)
+    return bool(content and "\nparent " not in content.partition("\n\n")[0])
+
+
+def _oldest(origin: dict[str, list[str]]) -> set[str]:
+    return {*origin["roots"], *origin.get("cut_off", ())}

@@ -12,7 +12,7 @@ from notewell.notes.keys import sha1
 from notewell.notes.model import CLAUDE, TEAM_FOLDER, Note, timestamp
 from notewell.notes.text import visible
 from notewell.project.runtime import Runtime
-from notewell.store.home import is_outside, project_folder, read_state
+from notewell.store.home import as_known, folder_at, is_outside, read_state
 from notewell.store.identity import from_disk, locate, true_path
 from notewell.store.layout import Layout, LinkedLayout
 from notewell.store.settings import read_settings
@@ -56,8 +56,9 @@ class Project:
         self.caller = caller
         self.runtime = caller.runtime
         self.settings = read_settings(self.runtime.home)
-        self.place = locate(caller.cwd, self.runtime.user_home())
         home, has_user = str(self.runtime.home), self.settings.flag("scopes.user")
+        place = locate(caller.cwd, self.runtime.user_home())
+        self.place = as_known(home, place) if place else None
         if scope == "user" or (has_user and scope is None and is_outside(home, self.place)):
             self.place = None
         elif self.place is None:
@@ -66,11 +67,10 @@ class Project:
                 "no_project",
             )
         self.scope = "project" if self.place else "user"
-        self.folder = Path(project_folder(home, self.place)) if self.place else self.runtime.home / "user"
+        self.folder = Path(folder_at(home, self.place.canonical)) if self.place else self.runtime.home / "user"
         self.internal = self.folder / ".internal"
         self.spool = self.internal / "spool"
         self.name = self.place.name if self.place else ""
-        self.branch = self.place.branch if self.place else None
         self.enabled = self.auto = False
         self.kilo: Path | None = None
         self.claude: Path | None = None
@@ -109,6 +109,10 @@ class Project:
         for layout in found:
             layout.allowed = self.allowed
         return found
+
+    @cached_property
+    def branch(self) -> str | None:
+        return self.place.branch if self.place else None
 
     @cached_property
     def agent(self) -> "Agent | None":

@@ -8,12 +8,11 @@ import os
 
 from notewell.errors import NotewellError
 from notewell.notes.keys import sha1
+from notewell.store.identity import Place, git_dir_at, repository_at, true_path, was_made_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from notewell.store.identity import Place
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -35,6 +34,12 @@ def find_home(given: str | os.PathLike[str] | None = None) -> str:
 
 def project_folder(home: str, place: Place) -> str:
     """The folder that a repository's memory is in, or will be."""
+    return folder_at(home, as_known(home, place).canonical)
+
+
+def folder_at(home: str, path: str) -> str:
+    """The folder of the project that this very path names."""
+    place = Place(path, path)
     linked = read_links(home).get(place.canonical)
     folder = os.path.join(home, "memory", os.path.basename(linked) if isinstance(linked, str) else place.folder_name)
     if linked or place.canonical.isascii() or os.path.isdir(folder):
@@ -43,6 +48,54 @@ def project_folder(home: str, place: Place) -> str:
     ending = "-" + sha1(os.fsencode(place.canonical).decode("latin-1"), 12)
     names = os.listdir(os.path.dirname(folder)) if os.path.isdir(os.path.dirname(folder)) else []
     return next((os.path.join(home, "memory", name) for name in names if name.endswith(ending)), folder)
+
+
+def as_known(home: str, place: Place) -> Place:
+    """The place with what only the home folder can tell: its main checkout, if git keeps no record of that."""
+    if place.is_apart:
+        common = true_path(place.common_dir)
+        tops = known_paths(home) if place.canonical == common else [place.canonical]
+        if main := next((top for top in tops if _is_checkout(home, top, common)), None):
+            place = Place(main, place.worktree, place.git_dir, (*place.formers, common))
+    # A worktree that was linked to another project while it had memory of its own stays with that project.
+    if place.worktree in place.formers and place.worktree in read_links(home):
+        linked = folder_at(home, place.worktree)
+        owner = _recorded(linked, "manifest.json", "canonical")
+        if owner and linked != folder_at(home, place.canonical) and not is_former(owner, place):
+            return Place(place.worktree, place.worktree, place.git_dir)
+    return place
+
+
+def is_former(path: str, place: Place) -> bool:
+    """Whether a path that has had memory of its own is a part of this project."""
+    if path in place.formers:
+        return True
+    if not os.path.isdir(path):
+        return place.common_dir in place.formers and path in place.lost_worktrees()
+    other = repository_at(path) if os.path.isfile(os.path.join(path, ".git")) else None
+    return bool(other and path in other.formers and other.canonical in (place.canonical, *place.formers))
+
+
+def known_paths(home: str) -> list[str]:
+    """The paths of all projects that have memory."""
+    memory = os.path.join(home, "memory")
+    names = sorted(name for name in os.listdir(memory) if not name.endswith(".purged")) if os.path.isdir(memory) else []
+    paths = (_recorded(os.path.join(memory, name), "manifest.json", "canonical") for name in names)
+    return [path for path in dict.fromkeys([*paths, *read_links(home)]) if os.path.isabs(path) and "\0" not in path]
+
+
+def _is_checkout(home: str, top: str, git_dir: str) -> bool:
+    if git_dir_at(top) != git_dir:
+        return False
+    return was_made_with(top, git_dir) or _recorded(folder_at(home, top), "notewell.json", "git_dir") == git_dir
+
+
+def _recorded(folder: str, file: str, field: str) -> str:
+    """One project's damaged file must not stop the others."""
+    try:
+        return str(read_object(os.path.join(folder, file), "").get(field) or "")
+    except (NotewellError, OSError):
+        return ""
 
 
 def is_outside(home: str, place: Place | None) -> bool:

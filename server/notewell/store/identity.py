@@ -9,14 +9,23 @@ import sys
 from notewell.errors import NotewellError
 from notewell.notes.keys import sha1, slug
 
+# Git writes a checkout's `.git` file and the files beside its target within this time of each other.
+_TOGETHER_SECONDS = 1
+
 
 class Place:
-    """`canonical` names the project and is shared by its worktrees; `worktree` is the one at hand."""
+    """`canonical` names the project and is shared by its worktrees; `worktree` is the one at hand.
 
-    def __init__(self, canonical: str, worktree: str, git_dir: str | None = None) -> None:
+    `formers` are the other paths that may have named it: in an earlier release, or while its main checkout was unknown.
+    """
+
+    def __init__(
+        self, canonical: str, worktree: str, git_dir: str | None = None, formers: tuple[str, ...] = ()
+    ) -> None:
         self.canonical = canonical
         self.worktree = worktree
         self.git_dir = git_dir
+        self.formers = formers
         self.name = slug(os.path.basename(from_disk(canonical)), 96) or "project"
 
     @property
@@ -37,10 +46,40 @@ class Place:
 
     @property
     def branch(self) -> str | None:
-        head = _read(os.path.join(self.git_dir, "HEAD")) if self.git_dir else ""
-        branch = head.removeprefix("ref: refs/heads/")
+        """The one that is checked out, or that a rebase or a bisection will come back to."""
+        if not self.git_dir:
+            return None
+        head = _read(os.path.join(self.git_dir, "HEAD")).removeprefix("ref: ")
         # Repositories that keep their references in a table leave this placeholder in HEAD.
-        return branch if branch not in (head, ".invalid") else None
+        if head == "refs/heads/.invalid":
+            from notewell.store.git import head_in_table
+
+            head = head_in_table(self.worktree, _read(os.path.join(self.git_dir, "reftable", "tables.list")))
+        for rebase in ("rebase-merge", "rebase-apply"):
+            if not head.startswith("refs/heads/"):
+                head = _read(os.path.join(self.git_dir, rebase, "head-name"))
+        if head.startswith("refs/heads/"):
+            return head.removeprefix("refs/heads/")
+        start = _read(os.path.join(self.git_dir, "BISECT_START"))
+        return start if start and not re.fullmatch("[0-9a-f]{40,64}", start) else None
+
+    @property
+    def is_apart(self) -> bool:
+        """Whether the repository is kept outside its main checkout, and does not say where that is."""
+        common = self.common_dir
+        is_own = self.git_dir == os.path.join(self.worktree, ".git") and not os.path.islink(self.git_dir or "")
+        return bool(common) and not (is_own or _checkout_of(true_path(common)) or _is_bare(common))
+
+    def listed_worktrees(self) -> dict[str, str]:
+        """By its git folder, where git believes each linked worktree to be."""
+        folder = os.path.join(self.common_dir, "worktrees")
+        names = os.listdir(folder) if self.git_dir and os.access(folder, os.R_OK) and os.path.isdir(folder) else []
+        entries = (true_path(os.path.join(folder, name)) for name in names)
+        return {entry: top for entry in entries if (top := _listed_at(entry))}
+
+    def lost_worktrees(self) -> list[str]:
+        """The paths that git lists, though those worktrees were moved or deleted behind its back."""
+        return [top for entry, top in self.listed_worktrees().items() if git_dir_at(top) != entry]
 
 
 def locate(cwd: str, user_home: str) -> Place | None:
@@ -51,9 +90,11 @@ def locate(cwd: str, user_home: str) -> Place | None:
     user_home = true_path(user_home)
     # The search stops below the home folder, so that a dotfiles repository does not claim all that is in it.
     while top not in (user_home, os.path.dirname(top)):
-        place = _repository(top)
+        place = repository_at(top)
+        if place and place.canonical == user_home:
+            return Place(top, top, place.git_dir) if top in place.formers else None
         if place:
-            return None if place.canonical == user_home else place
+            return place
         top = os.path.dirname(top)
     return None if top == start else Place(start, start)
 
@@ -86,30 +127,147 @@ def true_path(path: str) -> str:
     return path
 
 
-def _repository(top: str) -> Place | None:
+def repository_at(top: str) -> Place | None:
+    """The place whose top this folder is.
+
+    Anyone can write a pointer, so one counts only if its target vouches for it. Otherwise a folder that came out of
+    an archive could claim another's memory.
+    """
     dot_git = os.path.join(top, ".git")
     git_dir = dot_git if os.path.isdir(dot_git) else _target(dot_git, "gitdir:")
     if not git_dir or not os.path.exists(os.path.join(git_dir, "HEAD")):
         if os.path.exists(os.path.join(top, "HEAD")) and _is_bare(top):
-            return Place(_owner(top), top, top)
+            return Place(_holder_of(top) or top, top, top)
         return Place(top, top) if git_dir and git_dir != dot_git else None
-    # A worktree counts only if its repository points back at it, or any folder could claim another's memory.
-    if git_dir != dot_git and _target(os.path.join(git_dir, "gitdir")) != true_path(dot_git):
+    if common := _target(os.path.join(git_dir, "commondir")):
+        return _linked_worktree(top, git_dir, common)
+    if git_dir != dot_git and _checkout_of(git_dir) == top:
+        canonical, formers = _across_worktrees(top, git_dir)
+        return Place(canonical, top, git_dir, (git_dir, *formers))
+    return Place(top, top, git_dir)
+
+
+def project_exists(canonical: str) -> bool:
+    """A submodule exists while any worktree has it, though the main one may not, or the repository may be bare."""
+    if os.path.isdir(canonical):
+        return True
+    around = _repository_above(canonical)
+    if not around:
+        return False
+    inner = os.path.relpath(canonical, around.worktree)
+    copies = (repository_at(os.path.join(top, inner)) for top in around.listed_worktrees().values())
+    return any(copy and copy.canonical == canonical for copy in copies)
+
+
+def git_dir_at(top: str) -> str | None:
+    """Where a folder's `.git` leads."""
+    dot_git = os.path.join(top, ".git")
+    return true_path(dot_git) if os.path.isdir(dot_git) else _target(dot_git, "gitdir:")
+
+
+def was_made_with(top: str, git_dir: str) -> bool:
+    """Whether git wrote this folder's `.git` as it set up that repository. A stranger cannot know when that was."""
+    dot_git = os.path.join(top, ".git")
+    return any(_came_just_before(dot_git, os.path.join(git_dir, name)) for name in ("description", "config"))
+
+
+def _linked_worktree(top: str, git_dir: str, common: str) -> Place:
+    entry = true_path(git_dir)
+    is_in_place = _listed_at(entry) == top
+    is_entry = os.path.dirname(entry) == true_path(os.path.join(common, "worktrees"))
+    if not (is_entry and (is_in_place or _was_moved(top, entry))):
         return Place(top, top, git_dir)
-    common = _target(os.path.join(git_dir, "commondir")) or git_dir
-    shared = os.path.basename(common) == ".git" or _is_bare(common)
-    return Place(_owner(common) if shared else top, top, git_dir)
+    if os.path.basename(common) == ".git" or _is_bare(common):
+        # Between a move and its repair, it may have had memory of its own.
+        has_stayed = is_in_place and not _was_repaired(entry)
+        return Place(_holder_of(common) or common, top, git_dir, () if has_stayed else (top,))
+    checkout = _checkout_of(common)
+    canonical, formers = _across_worktrees(checkout, common) if checkout else (common, ())
+    return Place(canonical, top, git_dir, (top, common, *formers))
 
 
-def _owner(common: str) -> str:
-    parent = os.path.dirname(common)
-    is_inside = os.path.basename(common) == ".git" or _target(os.path.join(parent, ".git"), "gitdir:") == common
-    return parent if is_inside else common
+def _listed_at(entry: str) -> str | None:
+    """Where a repository believes one of its linked worktrees to be."""
+    text = _read(os.path.join(entry, "gitdir"))
+    return true_path(os.path.join(entry, os.path.dirname(on_disk(text)))) if text and "\0" not in text else None
+
+
+def _was_moved(top: str, entry: str) -> bool:
+    """Whether this is the worktree that has left its listed place. `mv` keeps the time at which git wrote `.git`."""
+    listed = _listed_at(entry)
+    if not listed or git_dir_at(listed) == entry:
+        return False
+    dot_git = os.path.join(top, ".git")
+    # `git worktree move` and `repair` may write both pointers again, this one last.
+    if _was_repaired(entry) and _came_just_before(os.path.join(entry, "gitdir"), dot_git):
+        return True
+    return _came_just_before(dot_git, os.path.join(entry, "commondir"))
+
+
+def _was_repaired(entry: str) -> bool:
+    return _written(os.path.join(entry, "gitdir")) > _written(os.path.join(entry, "commondir"))
+
+
+def _across_worktrees(checkout: str, git_dir: str) -> tuple[str, tuple[str, ...]]:
+    """The path that names a checkout, and its former ones.
+
+    Git clones a submodule anew in each worktree of the repository around it. All go by the one in the main worktree.
+    """
+    around = _repository_above(checkout) if f"{os.sep}modules{os.sep}" in git_dir else None
+    if not (around and around.git_dir) or around.canonical == around.worktree:
+        return checkout, ()
+    modules = os.path.join(around.git_dir, "modules", "")
+    if not git_dir.startswith(modules):
+        return checkout, ()
+    by_name = os.path.join(git_dir_at(around.canonical) or around.common_dir, "modules", git_dir[len(modules) :])
+    by_path = os.path.join(around.canonical, os.path.relpath(checkout, around.worktree))
+    # A branch may have a submodule where the main worktree has a link, or quite another repository.
+    there = git_dir_at(by_path)
+    is_same = not there or _setting(there, "url") == _setting(git_dir, "url") != ""
+    paths = [by_path] if is_same and true_path(by_path) == by_path else []
+    main = _checkout_of(by_name) if true_path(by_name) == by_name else None
+    canonical = main or next(iter(paths), checkout)
+    return canonical, tuple(path for path in (checkout, *paths) if path != canonical)
+
+
+def _repository_above(path: str) -> Place | None:
+    parent = os.path.dirname(path)
+    return None if parent == path else repository_at(parent) or _repository_above(parent)
+
+
+def _checkout_of(git_dir: str) -> str | None:
+    """A repository's main checkout, if the two name each other."""
+    named = _setting(git_dir, "worktree")
+    top = true_path(os.path.join(git_dir, on_disk(named))) if named and "\0" not in named else None
+    return top if top and git_dir_at(top) == git_dir else _holder_of(git_dir)
+
+
+def _holder_of(git_dir: str) -> str | None:
+    parent = os.path.dirname(git_dir)
+    return parent if os.path.basename(git_dir) == ".git" or git_dir_at(parent) == git_dir else None
 
 
 def _is_bare(git_dir: str) -> bool:
-    config = _read(os.path.join(git_dir, "config")) + "\n" + _read(os.path.join(git_dir, "config.worktree"))
-    return re.search(r"(?im)^[ \t]*bare[ \t]*=[ \t]*true", config) is not None
+    return _setting(git_dir, "bare").lower().startswith("true")
+
+
+def _setting(git_dir: str, name: str) -> str:
+    """The first value of that name in any section, as git itself writes it."""
+    config = _read(os.path.join(git_dir, "config.worktree")) + "\n" + _read(os.path.join(git_dir, "config"))
+    found = re.search(rf"(?im)^[ \t]*{name}[ \t]*=(.*)", config)
+    return re.sub(r'\\(.)|"', r"\1", found[1].strip()) if found else ""
+
+
+def _came_just_before(first: str, second: str) -> bool:
+    return 0 <= _written(second) - _written(first) < _TOGETHER_SECONDS
+
+
+def _written(path: str) -> float:
+    """A missing file's time is neither before nor after any other."""
+    try:
+        return os.lstat(path).st_mtime
+    except OSError:
+        return float("nan")
 
 
 def _target(pointer: str, prefix: str = "") -> str | None:

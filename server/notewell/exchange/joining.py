@@ -1,0 +1,211 @@
+"""Bringing the memory that a worktree had for itself into the folder that all worktrees share.
+
+Every step can be run again, and the old folder stays in its place until the last. So the next call finishes what a
+crash cut short.
+"""
+
+import heapq
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from notewell.errors import NotewellError, explain
+from notewell.exchange import importing, kilo, moves
+from notewell.exchange.batch import ImportBatch
+from notewell.index.notebook import Notebook, read_once
+from notewell.learning import news
+from notewell.notes.digest import digest_name, format_digest
+from notewell.notes.keys import sha1
+from notewell.notes.model import BY_HAND, Change, Digest, Edit, Note, seconds_of, timestamp
+from notewell.notes.text import visible
+from notewell.project.opening import Caller, Project
+from notewell.project.transaction import Transaction, locked, writing
+from notewell.project.view import View
+from notewell.store import journal, state
+from notewell.store.files import delete, make_folder, move, write_files, write_json
+from notewell.store.home import read_object, read_state
+from notewell.store.identity import from_disk, on_disk
+from notewell.store.layout import Layout
+
+# What is under way in a folder: sessions and their receipts, waiting turns, and what has been imported and synced.
+_RECORDS = ("sessions/*", "spool/*.json", "queue/*.json", "imported.json", "synced.json")
+
+
+def join_strays(project: Project) -> None:
+    """The project's warnings say what happened. A folder that cannot join now is tried again by the next call.
+
+    A hook waits too. It is better that it runs out of time, and briefs with the next prompt, than with half the notes.
+    """
+    # As an automatic change, it is not what a plain `undo` takes back.
+    caller = Caller(project.runtime, project.caller.cwd, "auto")
+    for stray, path in moves.strays_of(project).items():
+        try:
+            # Its lock comes first, as an earlier release that still writes to it takes the user scope's after it.
+            with locked(project.runtime, stray), View(Project(caller, "project").load()) as view:
+                if stray.is_dir():
+                    with writing(view, need_on=False) as transaction:
+                        project.warnings += _Joining(transaction, stray, path).run()
+        except (NotewellError, OSError) as error:
+            cause = explain(error) if isinstance(error, OSError) else error
+            project.warnings.append(f"The notes in {stray} could not join this repository's memory yet. {cause}")
+
+
+class _Joining:
+    """`stray` is the folder that was made for `path`."""
+
+    def __init__(self, transaction: Transaction, stray: Path, path: str) -> None:
+        self._transaction, self._view, self._project = transaction, transaction.view, transaction.project
+        self._stray, self._path = stray, path
+        # It called itself ".", which now means the main worktree.
+        self._worktree = visible(from_disk(path))
+        self._remarks = state.repair(stray)
+        self._own = state.read_own(stray)
+        self._kilo = Path(self._own["kilo"]) if isinstance(self._own.get("kilo"), str) else None
+
+    def run(self) -> list[str]:
+        """Returns what the user is to be told."""
+        self._take_choices()
+        # From here on, a hook that runs out of time can keep its turn in the shared folder.
+        self._take_switches()
+        layout = Layout(self._stray, "project", self._kilo)
+        layout.allowed = self._project.allowed
+        theirs = read_once(layout)
+        if edits := theirs.outside_edits(even_emptied=True):
+            journal.append(layout.journal, Change(os.urandom(4).hex(), timestamp(), "edit", BY_HAND, tuple(edits)))
+            theirs.refresh()
+        self._take_notes(theirs)
+        self._take_history(theirs)
+        self._take_digests(theirs)
+        self._take_records()
+        self._take_kilo_link()
+        joined = f"The memory of {self._worktree}, with {len(theirs)} note(s), has joined that of the other worktrees."
+        told = [joined, *self._remarks]
+        for name in theirs.unreadable():
+            told.append(
+                f"Its {name} could not be read, and is kept in {self._project.internal / 'merged'}. "
+                "Mend it, and `notewell import` it."
+            )
+        # The call that does this may be a hook's or the daemon's, whose warnings nobody sees.
+        news.add_problem(self._project, " ".join(told))
+        moves.retire(self._project, self._stray)
+        self._project.runtime.announce(self._project.folder, action="link")
+        return [*told, *self._project.warnings]
+
+    def _take_choices(self) -> None:
+        ours = self._project.own
+        choices = moves.combined_choices(self._own, ours)
+        self._transaction.update_own("link", **choices, claude=ours.get("claude") or self._own.get("claude"))
+        make_folder(self._project.internal)
+        wanted, chosen = self._own.get("settings"), self._project.own.get("settings", {})
+        for name, value in wanted.items() if isinstance(wanted, dict) else ():
+            if chosen[name] != value:
+                self._remarks.append(f"Its setting {name} was {value}. The shared one, {chosen[name]}, stays.")
+
+    def _take_switches(self) -> None:
+        """Memory is on if it was on in either. Auto-save is off if it was off in one that was in use."""
+        states = [read_state(str(folder)) for folder in (self._stray, self._project.folder)]
+        in_use = [each for each in states if each.get("enabled") is True]
+        default = self._project.settings.flag("defaults.auto")
+        auto = all(each.get("autoConsolidate", default) is True for each in in_use or filter(None, states))
+        if any(states):
+            self._transaction.update_state("link", enabled=bool(in_use), autoConsolidate=auto)
+        # If this has to be run again, it must not overrule a switch that was thrown in the meantime.
+        delete(self._stray / "state.json")
+        if len(in_use) == 1:
+            self._remarks.append("Memory is now on in all of them.")
+        if in_use and not auto:
+            self._remarks.append("Auto-save was off in one, and is now off in all. To change that: `notewell auto on`.")
+
+    def _take_notes(self, theirs: Notebook) -> None:
+        notes = [replace(theirs.with_front(note), file="") for note in theirs.select()]
+        # A note that was served must not count as known because the same awaits review here.
+        same = (each for note in notes if not note.pending for each in self._view.own.stating(note.text))
+        if waiting := {each for each in same if each.pending}:
+            self._transaction.commit("link", [Edit(note, None) for note in waiting])
+        # If a crash left a correction here alone, the note that it retires would find its key taken, and be served.
+        uncorrected = [note for note in notes if note.kind != "correction" and not note.pending]
+        for some in (uncorrected, notes):
+            importing.take_in(self._transaction, ImportBatch("notewell", some), "link", "project", dry_run=False)
+
+    def _take_history(self, theirs: Notebook) -> None:
+        """The journal holds the trash and the earlier texts, so the two become one, in the order of time."""
+        path = self._view.own.layout.journal
+        ours = [(journal.parse(line), line.rstrip(b"\n") + b"\n") for line in journal.lines(path)]
+        known = {change.id for change, _ in ours if change}
+        new = [(change, change) for change in self._as_here(theirs) if change.id not in known]
+        if new:
+            both: Iterator[tuple[Change | None, Change | bytes]] = heapq.merge(ours, new, key=lambda x: _moment(x[0]))
+            journal.rewrite(path, (entry for _, entry in both))
+            self._view.refresh()
+
+    def _as_here(self, theirs: Notebook) -> Iterator[Change]:
+        """Its changes, such that they name each note as it is here, and take none away that is here."""
+
+        @cache
+        def here(note: Note | None) -> Note | None:
+            same = self._view.own.stating(note.text) if note and note.scope == "project" else []
+            return max(same, key=lambda each: (each.id == (note and note.id), not each.pending), default=None)
+
+        for change in journal.changes(theirs.layout.journal):
+            sides = (
+                (None if here(each.before) else each.before, here(each.after) or each.after) for each in change.edits
+            )
+            edits = tuple(Edit(before, after) for before, after in sides if before or after)
+            if edits or change.digests:
+                yield replace(change, edits=edits, origin=change.origin and self._project.folder.name)
+
+    def _take_digests(self, theirs: Notebook) -> None:
+        digests = self._view.digests
+        held = {digest.session: digest for digest in digests.newest_first()}
+        new = []
+        for digest in map(self._placed, theirs.digests.newest_first()):
+            same = held.get(digest.session)
+            if not same:
+                new.append(digest)
+            elif (same.updated, same.summary) != (digest.updated, digest.summary):
+                # Only one digest of a session is shown.
+                new.append(replace(digest, session=f"{digest.session[:120]}-{sha1(self._path, 6)}"))
+        self._transaction.add_digests(new)
+        if discarded := [*map(self._placed, theirs.digests.discarded())]:
+            make_folder(digests.bin)
+            write_files((digests.bin / on_disk(digest_name(each)), format_digest(each).encode()) for each in discarded)
+
+    def _placed(self, digest: Digest) -> Digest:
+        return replace(digest, worktree=self._worktree) if digest.worktree in (None, ".") else digest
+
+    def _take_records(self) -> None:
+        """They are moved, since no limit on keeping them would reach a copy."""
+        theirs, ours = self._stray / ".internal", self._project.internal
+        for path in [path for pattern in _RECORDS for path in theirs.glob(pattern)]:
+            target, record = ours / path.relative_to(theirs), dict[str, Any]()
+            with suppress(NotewellError):
+                record = read_object(str(path), "") if path.suffix == ".json" else {}
+            make_folder(target.parent)
+            if record.get("worktree") == ".":
+                write_json(path, {**record, "worktree": self._worktree})
+            if not target.exists():
+                move(path, target)
+        for path in [*theirs.glob("said/*.jsonl")]:
+            make_folder(ours / "said")
+            day, _, rest = path.name.partition(".")
+            move(path, ours / "said" / f"{day}.{sha1(f'{self._path} {path.stat().st_mtime_ns}', 6)}.{rest}")
+
+    def _take_kilo_link(self) -> None:
+        if not (self._kilo and (self._kilo / "state.json").is_file()):
+            return
+        if not self._project.kilo:
+            kilo.link_in(self._transaction, self._kilo)
+        elif self._project.kilo != self._kilo:
+            self._remarks.append(
+                f"Only one folder of Kilo's can be linked, and that is {self._project.kilo}. "
+                f"The notes in {self._kilo} were copied, and it is left as it is."
+            )
+
+
+def _moment(change: Change | None) -> float:
+    """A damaged line has none, and stays where it is."""
+    return (change.order or (seconds_of(change.time) or 0) * 1000) if change else 0
