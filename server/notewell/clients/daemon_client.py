@@ -11,9 +11,10 @@ import time
 import notewell
 from notewell import limits, wire
 from notewell.errors import NotewellError
-from notewell.store.home import is_enabled, is_outside, project_folder
+from notewell.store.home import is_outside
 from notewell.store.hub_cache import cache_variables
 from notewell.store.identity import locate
+from notewell.store.strays import is_on_anywhere
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -133,6 +134,7 @@ def start(home: str, cwd: str = "") -> None:
         return
     import threading
 
+    from notewell.store.git import trust_variables
     from notewell.store.programs import start_detached
 
     # It outlives this client, so it inherits only what Python and the system need, and no key.
@@ -141,6 +143,7 @@ def start(home: str, cwd: str = "") -> None:
     # With the place of the model's cache, it can read this project and load the model before it is asked to.
     environment |= cache_variables()
     environment |= {"NOTEWELL_FIRST_PROJECT": cwd, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    environment |= trust_variables()
     try:
         process = start_detached([sys.executable, "-X", "utf8", "-P", "-m", "notewell.daemon", home], environment)
     except OSError:
@@ -178,7 +181,7 @@ def is_on(home: str, cwd: str) -> bool:
         from notewell.store.settings import read_settings
 
         return read_settings(home).flag("scopes.user")
-    return place is not None and is_enabled(project_folder(home, place))
+    return place is not None and is_on_anywhere(home, place)
 
 
 def _start_if_on(home: str, cwd: str) -> None:
