@@ -34,7 +34,11 @@ export async function mayBeOn(folder: string): Promise<boolean> {
   }
   const places = await placesOf(await realpath(folder).catch(() => folder));
   const isInside = (place: string) => projects.some((project) => !path.relative(project, place).startsWith(".."));
-  return places.some(isInside) || /\buser\s*=\s*true/.test(await readText(path.join(home, "config.toml")));
+  // Where git keeps a repository apart from its checkout, the pointer does not show which project that is.
+  const isApart = (pointer: string) => !/[/\\]\.git[/\\]worktrees[/\\][^/\\]+$/.test(pointer);
+  const isUnclear = projects.length > 0 && places.slice(1).some(isApart);
+  const hasUserNotes = /\buser\s*=\s*true/.test(await readText(path.join(home, "config.toml")));
+  return places.some(isInside) || isUnclear || hasUserNotes;
 }
 
 /** The folder, and the repositories of the linked worktrees that it is in. */
