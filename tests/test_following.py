@@ -221,3 +221,13 @@ def test_a_private_block_leaves_no_trace_with_any_line_ending(memory, tmp_path, 
     lines = ["- Tabs are four wide", "<private>", "- Zanzibar pays", "</private>", "- Ports are even", ""]
     (tmp_path / "notes.md").write_bytes(newline.join(lines).encode())
     assert sorted(texts(memory.import_(tmp_path / "notes.md"))) == ["Ports are even", "Tabs are four wide"]
+
+
+def test_a_sessions_digest_goes_on_after_an_erase_changed_it(session, memory):
+    memory.remember("The launch is called Project Bluebird internally", key="launch")
+    session.record("Note that the launch is called Project Bluebird internally", "Noted.")
+    memory.forget("launch", erase=True)
+    session.record("Now add paging to the invoices", "Paging is in.")
+    summary = memory.show().digests[0].summary
+    assert "Paging is in" in summary
+    assert "Bluebird" not in summary

@@ -1,8 +1,8 @@
 """Where a session's work stands, kept up to date as it goes, and written as its digest."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from notewell.autosave import gist
@@ -22,6 +22,7 @@ from notewell.project.view import View
 from notewell.recall.last_session import last_sessions
 
 _BEING_WRITTEN = "?"
+_MOST_RUNNING = 200
 _SUMMARY_BYTES = 2000
 _UNANSWERED = "The last prompt has no answer yet: that turn was interrupted, or is still running."
 
@@ -93,6 +94,18 @@ def write(transaction: Transaction, session: Session, *, keeps_its_date: bool = 
     transaction.add_digests([digest], replacing=earlier)
     session.digest = fingerprint(as_stored(digest))
     keep_within_limit(transaction)
+
+
+@contextmanager
+def still_ours(view: View) -> Iterator[None]:
+    """Around a change to running sessions' digests that must not look as if a person had edited them."""
+    internal, recent = view.project.internal, view.digests.newest_first(limit=_MOST_RUNNING)
+    ours = [each for each in recent if read_session(internal, each.session).digest == fingerprint(each)]
+    yield
+    view.digests.is_current = False
+    for before in ours:
+        if (after := view.digests.of(before.session)) and fingerprint(after) != fingerprint(before):
+            write_session(internal, replace(read_session(internal, before.session), digest=fingerprint(after)))
 
 
 def digest_of(project: Project, session: Session, updated: str) -> Digest | None:

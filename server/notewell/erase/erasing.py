@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from notewell.autosave import handoff
 from notewell.changes import forget, trash
 from notewell.erase import leftovers
 from notewell.erase.wordings import with_earlier
@@ -43,6 +44,7 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
             if error.code != "not_found" or not residue.is_left(project):
                 raise
             residue.remove(view)
+            project.warnings.append("No note matches now. An earlier erase that was cut short is complete.")
             return Forgotten(
                 status="erased", left=_report_copies(view, project.folders.values(), project.without_erased)
             )
@@ -58,8 +60,9 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
     others = _scrub_others(view, doomed, everywhere)
     with writing(view, need_on=False):
         residue.expect(project)
-        for each in project.folders:
-            _scrub_files(view.notebooks[each], doomed, Traces(everywhere), view.notes())
+        with handoff.still_ours(view):
+            for each in project.folders:
+                _scrub_files(view.notebooks[each], doomed, Traces(everywhere), view.notes())
         residue.remove(view)
     project.runtime.announce(project.folder, action="erase")
     left = _report_leftovers(view, [*project.folders.values(), *others], chosen, quoted, everywhere)
