@@ -9,9 +9,10 @@ from urllib.error import HTTPError
 import pytest
 
 from notewell import Memory
-from real_kilo import start_kilo
+from notewell.agents.agent import Launcher
+from real_kilo import serve
 from scripted import Call, Model
-from support import ask, run, snapshot, texts
+from support import ask, json_lines, run, snapshot, texts
 
 pytestmark = pytest.mark.xdist_group("kilo")
 
@@ -22,14 +23,14 @@ def test_each_reads_the_others_notes_and_neither_loses_one(repo, tmp_path):
     assert "Run /memory on in Kilo" in run("link", "kilo", code=1).stderr
     memory.remember("Ours: the cache lives for an hour", key="cache")
     memory.remember("A topic\nof two lines", key="topic")
-    with start_kilo(repo, tmp_path) as kilo:
+    with serve("kilo", repo, tmp_path) as kilo:
         kilo.call("memory/enable")
         kilo.call("memory/remember", text="Theirs: the cache is Redis", key="cache")
         assert "notewell link kilo" in run("on").stdout
         theirs = Path(ask("link", "kilo")["folder"])
         assert {note.key for note in memory.show().notes} == {"cache", "cache_2", "topic"}
         memory.remember("Staging deploys go out from the main branch every Tuesday morning", key="staging")
-        assert all(words in str(kilo.call("memory/show")) for words in ("for an hour", "Staging deploys"))
+        assert all(words in str(kilo.get("memory/show")) for words in ("for an hour", "Staging deploys"))
 
         kilo.call("memory/remember", text="Production deploys go out from the main branch every Tuesday morning")
         assert memory.get("staging").note.text.startswith("Production")
@@ -61,11 +62,12 @@ def test_each_reads_the_others_notes_and_neither_loses_one(repo, tmp_path):
     assert snapshot(theirs) == before
 
 
-def test_kilo_gets_the_index_and_the_tools_over_mcp(memory, repo, tmp_path):
+def test_the_entry_of_an_earlier_release_still_brings_the_index_and_the_tools(memory, repo, home, tmp_path):
     memory.remember("Widgets are blue")
-    run("install", "kilo", "--yes")
-    with Model() as model, start_kilo(repo, tmp_path, model.url) as kilo:
+    entry = {"type": "local", "command": Launcher(str(home)).arguments("mcp")}
+    json_lines(Path.home() / ".config/kilo/kilo.json", [{"mcp": {"notewell": entry}}])
+    with Model() as model, serve("kilo", repo, tmp_path, model.url) as kilo:
         model.plan = [Call("memory_save", {"action": "remember", "text": "Gadgets are red"}), "Done."]
         kilo.say("Hello")
-        assert "Widgets are blue" in model.seen()
+        assert model.seen().count("Widgets are blue") == 1
     assert memory.get("gadgets_are_red").note.source.startswith("tool:")

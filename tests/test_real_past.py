@@ -9,7 +9,7 @@ import pytest
 from notewell import Memory
 from real_agents import Claude, Codex, Gemini
 from real_editor import CODE_SERVER, NODE
-from real_kilo import say_to_opencode, start_kilo
+from real_kilo import run_once, serve
 from scripted import Call, Model
 from support import ROOT, TOKEN, ask, everything_in, make_repo, need, run, snapshot, texts
 
@@ -37,13 +37,13 @@ def with_copilot(repo, model, prompt):
 
 def with_kilo(repo, model, prompt):
     model.plan = [Call("bash", {"command": "ls depot", "description": "Look"}), ANSWER]
-    with start_kilo(repo, repo.parent, model.url) as kilo:
+    with serve("kilo", repo, repo.parent, model.url) as kilo:
         kilo.say(prompt)
 
 
 def with_opencode(repo, model, prompt):
     model.plan = [Call("bash", {"command": "ls depot", "description": "Look"}), ANSWER]
-    say_to_opencode(repo, model.url, prompt)
+    run_once("opencode", repo, model.url, prompt)
 
 
 HOLDERS = {kind.name: with_a_terminal_agent(kind) for kind in (Claude, Codex, Gemini)}

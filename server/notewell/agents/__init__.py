@@ -9,4 +9,5 @@ AGENTS = {
     "vscode": "vscode.VsCode",
     "claude-desktop": "claude_desktop.ClaudeDesktop",
     "kilo": "kilo.Kilo",
+    "opencode": "opencode.OpenCode",
 }

@@ -65,6 +65,26 @@ class OwnFile(Entry):
 
 
 @dataclass
+class NpmDefaults(Entry):
+    """Lines of an `.npmrc`, under a comment that marks them as ours. A setting that the user has made stands."""
+
+    path: Path
+    reason: str
+    settings: dict[str, object]
+
+    def add(self, text: str) -> str:
+        if self.remove(text) != text:
+            return text
+        due = [name for name in self.settings if not re.search(rf"(?m)^\s*{name}\s*=", text)]
+        lines = [f"# Notewell: {self.reason}", *(f"{name}={self.settings[name]}" for name in due)] if due else []
+        return "".join(line + jsonc.newline_of(text) for line in lines) + text
+
+    def remove(self, text: str) -> str:
+        ours = "|".join(f"{name}={value}" for name, value in self.settings.items())
+        return re.sub(rf"(?m)^# Notewell: .*\n(?:(?:{ours})\r?$\n?)*", "", text)
+
+
+@dataclass
 class _Value(Entry, Generic[T]):
     path: Path
     where: tuple[str, ...]

@@ -165,8 +165,16 @@ class Event:
         """The prompt, where the agent repeats it, and the final answer."""
         return self.prompt, self.text("last_assistant_message", "prompt_response", "text")
 
+    def summary(self) -> str:
+        """What the agent wrote to compact its context."""
+        return self.text("compact_summary")
+
     def inject(self, text: str) -> Json:
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
+
+    def brief(self, text: str, reminder: str, receipt: Json) -> Json:
+        """Hands over what `Memory.context` or `Memory.remind` gave."""
+        return self.inject("\n".join(filter(None, [text, reminder])))
 
     def answer(self, text: str) -> Json:
         """Shows a chat command's result to the user, without a model call where the agent allows that."""

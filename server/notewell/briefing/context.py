@@ -113,6 +113,7 @@ class _Briefing:
         self._notes: list[Note] = []
         self._omitted = 0
         self._reminder = ""
+        self._about_index: dict[str, Any] = {}
         self.read_anyway = ReadAnyway(view.project)
 
     def clear(self) -> None:
@@ -133,6 +134,8 @@ class _Briefing:
         _take_in_others(self._view)
         index = startup_index.build(self._view)
         self._add(reason, index.text, index.notes, index.left_out, index.omitted)
+        kilo = self._view.project.kilo
+        self._about_index = {"has_index": True, "kilo_folder": kilo.name if kilo else None}
 
     def add_changes(self) -> None:
         served, given = {note.mark: note for note in self._view.served()}, self.told.given
@@ -185,7 +188,7 @@ class _Briefing:
         receipt, deadline = None, self._caller.deadline
         has_text = bool(self._blocks or self._reminder)
         if self._path and has_text and self._caller.confirms:
-            receipt = {"path": self._path, "seen": self.told.seen, "entry": self.entry}
+            receipt = {"path": self._path, "seen": self.told.seen, "entry": self.entry, **self._about_index}
         elif self._path and has_text and (deadline is None or time.time() < deadline - 0.05):
             receipts.add(self._path, self.entry)
         return Context(

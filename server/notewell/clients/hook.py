@@ -75,7 +75,7 @@ class Hook:
         elif event.kind in ("before_tool", "after_tool"):
             self._serve_tool()
         elif event.kind == "compacted" and not event.is_subagent:
-            self._call("observe", {"summary": event.text("compact_summary")})
+            self._call("observe", {"summary": event.summary()})
         elif event.kind == "answer" and not event.is_subagent:
             prompt, answer = event.finished_turn()
             self._spool(prompt, answer)
@@ -124,14 +124,13 @@ class Hook:
             desktop.reveal(said["reply"].get("url") or said["reply"]["folder"])
 
     def _brief(self, reply: Json) -> None:
-        text = "\n".join(filter(None, [reply["text"], reply["reminder"]]))
-
         def send() -> None:
-            self._answer(self._event.inject(text) | self._told(reply["news"]))
+            briefing = self._event.brief(reply["text"], reply["reminder"], reply["receipt"] or {})
+            self._answer(briefing | self._told(reply["news"]))
 
         if reply["receipt"]:
             receipts.deliver(reply["receipt"], send)
-        elif text:
+        elif reply["text"] or reply["reminder"]:
             send()
 
     def _told(self, news: list[str]) -> Json:

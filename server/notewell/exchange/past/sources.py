@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from notewell.agents import AGENTS, kilo
+from notewell.agents import AGENTS, opencode_sessions
 from notewell.agents.agent import Agent
 from notewell.agents.loading import load
 from notewell.agents.transcripts import Transcript, head_of
@@ -77,7 +77,7 @@ def at_path(project: Project, path: Path) -> list[Transcript] | None:
     if (exports := specstory.exports_at(path)) is not None:
         return exports
     if path.suffix == ".db" and path.is_file():
-        return [*kilo.sessions_in(path, "opencode" if "opencode" in path.name else "kilo")]
+        return [*opencode_sessions.sessions_in(path, "opencode" if "opencode" in path.name else "kilo")]
     if path.is_dir() and any(path.glob("**/*.md")) and not any(path.glob("**/events.jsonl")):
         return None
     agents, found, is_known = _agents(project), list[Transcript](), False

@@ -1,0 +1,111 @@
+"""OpenCode. It has no hooks, so `plugin.js` runs ours for its events, and applies what they answer."""
+
+from __future__ import annotations
+
+import json
+
+from notewell.agents.agent import Agent, Entry, Launcher
+from notewell.agents.events import Event, Json
+from notewell.agents.opencode_sessions import command_line_of, sessions_in, typed_in, written_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from pathlib import Path
+
+    from notewell.agents.transcripts import Transcript
+
+_TOOLS = ("bash", "read", "edit", "multiedit", "write", "apply_patch", "todowrite")
+# Before it loads any plugin, it waits for npm to fetch a package of its own. Offline, npm would retry for over a minute.
+_NPM_REASON = "with a plugin here, every start waits for npm until it has once reached its registry."
+_NPM_SETTINGS: dict[str, object] = {"fetch-retries": 0, "fetch-timeout": 10000}
+
+
+class PluginEvent(Event):
+    """The plugin sends a message as its `parts`, and with a prompt a `source` for as long as it has no index."""
+
+    takes_text_before_tools = False
+    tells_of_failure = True
+
+    def __init__(self, hook: str, agent: str, name: str, payload: Json) -> None:
+        super().__init__(hook, agent, name, payload)
+        self._written = written_in(payload.get("parts"))
+        self.prompt = typed_in(self._written) if self.kind == "prompt" and not self.is_subagent else ""
+
+    def command(self) -> tuple[str, str] | None:
+        """A command with a template is the user's own, also if they have named it mem."""
+        return None if any(map(command_line_of, self._written)) else super().command()
+
+    def moment(self) -> str | None:
+        if self.is_subagent and self.kind in ("start", "prompt"):
+            return "subagent" if self.text("source") else None
+        if self.kind == "prompt" and self.text("source") == "clear":
+            return "restart"
+        return super().moment()
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.payload.get("exit"))
+
+    def finished_turn(self) -> tuple[str, str]:
+        return "", "\n".join(part["text"] for part in self._written)
+
+    def summary(self) -> str:
+        return self.finished_turn()[1]
+
+    def inject(self, text: str) -> Json:
+        return {"context": text}
+
+    def brief(self, text: str, reminder: str, receipt: Json) -> Json:
+        """The plugin adds the index to every request, and the rest to one message."""
+        if receipt.get("has_index"):
+            return {"index": text, **self.inject(reminder)}
+        return super().brief(text, reminder, receipt)
+
+    def answer(self, text: str) -> Json:
+        return {"result": text}
+
+    def notice(self, text: str) -> Json:
+        return {"notice": text}
+
+
+class OpenCode(Agent):
+    title = "OpenCode"
+    program = "opencode"
+    location = ("XDG_CONFIG_HOME", ".config", "opencode")
+    next_step = "Restart it and type /mem status."
+    # It names no `hooked_clients`: where an MCP entry is all that was installed, that has to bring the index.
+    dialect: type[Event] = PluginEvent
+    instructions = ("AGENTS.md",)
+
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        from importlib.resources import files
+
+        from notewell.agents.entries import JsonDefault, JsonMember, NpmDefaults, OwnFile
+
+        setup = json.dumps({"hook": launcher.arguments("hook", self.name), "tools": _TOOLS})
+        source = files("notewell.agents").joinpath("plugin.js").read_text("utf-8")
+        config, server = self._config(), {"type": "local", "command": launcher.arguments("mcp", "--no-index")}
+        return [
+            OwnFile(self.folder / "plugin" / "notewell.js", source.replace("{ hook: [], tools: [] }", setup)),
+            NpmDefaults(self.folder / ".npmrc", _NPM_REASON, _NPM_SETTINGS),
+            JsonMember(config, ("mcp", "notewell"), server),
+            JsonDefault(config, ("permission", "notewell_memory_save"), "ask"),
+        ]
+
+    def obstacle(self, launcher: Launcher) -> str | None:
+        name = f"{self.program.upper()}_PURE"
+        is_pure = (self.variable(name) or "").lower() in ("1", "true", "yes", "y", "on")
+        return f"{name} is set, so {self.title} loads no plugin. Unset it." if is_pure else None
+
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+        for path in self.folder_from("XDG_DATA_HOME", ".local/share", self.name).glob(f"{self.name}*.db"):
+            yield from sessions_in(path, self.name)
+
+    def _config(self) -> Path:
+        """It reads both files, so our entry stays in the one that has it."""
+        from notewell.store.files import read_text
+
+        plain, commented = (self.folder / f"{self.name}.{ending}" for ending in ("json", "jsonc"))
+        has_entry = [path for path in (commented, plain) if path.is_file() and '"notewell"' in read_text(path)]
+        return next(iter(has_entry), commented if commented.exists() else plain)

@@ -1,0 +1,212 @@
+"""The plugin in the real Kilo and OpenCode. Each program is started once, and every test has a repository of its own."""
+
+import json
+import os
+import signal
+import threading
+from contextlib import ExitStack
+from types import SimpleNamespace
+from urllib.error import HTTPError
+
+import pytest
+
+from notewell import Memory
+from real_kilo import MODEL, Server, run_once, serve
+from scripted import Call, Model
+from support import BASE_CONFIG, REMINDER, ask, commit, eventually, run, start_daemon, texts
+
+pytestmark = pytest.mark.xdist_group("kilo")
+
+INDEX = "If you have memory_recall, it searches"
+RULE = "Never deploy the kiln on Fridays."
+
+
+@pytest.fixture(scope="module", params=["kilo", "opencode"])
+def shared(request, tmp_path_factory):
+    name, folder = request.param, tmp_path_factory.mktemp(request.param)
+    variables = {"HOME": str(folder / "user"), "NOTEWELL_HOME": str(folder / "notewell")}
+    for each in variables.values():
+        os.mkdir(each, 0o700)
+    (folder / "notewell" / "config.toml").write_text(BASE_CONFIG)
+    with ExitStack() as stack:
+        # It starts with the first test, which has the empty environment.
+        yield SimpleNamespace(name=name, folder=folder, variables=variables, stack=stack, url=None)
+
+
+@pytest.fixture
+def agent(shared, repo, with_daemon, monkeypatch):
+    for name, value in shared.variables.items():
+        monkeypatch.setenv(name, value)
+    if not shared.url:
+        run("install", shared.name)
+        shared.stack.callback(os.kill, start_daemon(shared.folder / "notewell"), signal.SIGKILL)
+        shared.model = shared.stack.enter_context(Model())
+        shared.url = shared.stack.enter_context(serve(shared.name, repo, shared.folder, shared.model.url)).url
+    server = Server(shared.url, repo)
+    server.name = shared.name
+    yield server
+    server.call("instance/dispose")
+
+
+@pytest.fixture
+def memory(agent, repo):
+    memory = Memory(repo)
+    memory.on()
+    return memory
+
+
+@pytest.fixture
+def model(agent, shared):
+    """Its `asides` are the requests for titles and summaries."""
+    model = shared.model
+    model.plan, model.requests, model.asides = [], [], []
+    model.aside = lambda request: model.asides.append(json.dumps(request)) or "The parcels were traced to the depot."
+    return model
+
+
+def bash(command):
+    return Call("bash", {"command": command, "description": "Look"})
+
+
+def said(request, role):
+    return json.dumps([message for message in request["messages"] if message["role"] == role], ensure_ascii=False)
+
+
+def hand_off(memory, words):
+    return eventually(lambda: [each for each in memory.recall(mode="digest").digests if words in each.summary])[0]
+
+
+def test_every_request_has_the_index_once_and_starts_as_the_last_did(agent, memory, model):
+    memory.remember("Widgets are blue")
+    model.plan = [Call("memory_save", {"action": "remember", "text": "Gadgets are red"}), "Done."]
+    session = agent.say("Hello there, please look around")
+    memory.remember("The invoice exporter writes quarterly ledgers as Parquet")
+    agent.say("How does the invoice exporter write quarterly ledgers?", session)
+    assert [model.seen(number).count("Widgets are blue") for number in range(3)] == [1, 1, 1]
+    assert [model.seen(number).count("as Parquet") for number in range(3)] == [0, 0, 1]
+    assert json.dumps(REMINDER)[1:-1] in said(model.requests[0], "user")
+    for earlier, later in zip(model.requests, model.requests[1:], strict=False):
+        assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
+    assert memory.get("gadgets_are_red").note.source == f"tool:{agent.name}"
+    assert "Notewell" not in str(eventually(lambda: model.asides))
+    assert "notewell-memory" not in str([model.asides, agent.shown(session)])
+    assert "last fired" in next(each for each in ask("doctor")["findings"] if each["check"] == agent.name)["detail"]
+
+    agent.call(f"session/{session}/summarize", **MODEL)
+    hand_off(memory, "traced to the depot")
+    agent.say("Go on", session)
+    assert (model.seen().count(INDEX), model.seen().count("Gadgets are red")) == (1, 1 + model.seen().count('red\\"'))
+    assert INDEX not in str(model.asides)
+
+
+def test_a_turn_is_reminded_learnt_from_announced_and_handed_off(agent, memory, model, repo):
+    commit(repo, {"billing.py": "rate = 1\n"})
+    session = agent.say("Hello")
+    memory.remember("Never run `git stash` here", kind="constraint")
+    memory.remember("billing.py is generated from a spreadsheet")
+    memory.remember("ECONNREFUSED from the ledger service means that the tunnel is down")
+    todos = [{"content": "Mend the tunnel", "status": "pending", "priority": "high"}]
+    model.plan = [
+        bash("git stash"),
+        Call("read", {"filePath": str(repo / "billing.py")}),
+        Call("edit", {"filePath": str(repo / "billing.py"), "oldString": "1", "newString": "2"}),
+        bash("echo 'ledger service: ECONNREFUSED'; exit 3"),
+        Call("todowrite", {"todos": todos}),
+        'The depot is closed.\nMEMORY: constraint: Use date-fns for dates (you said: "use date-fns for dates")',
+    ]
+    with agent.events() as events:
+        agent.say("Find out why parcels are late, and use date-fns for dates", session)
+        toast = next(event for event in events if event["type"] == "tui.toast.show")
+    assert toast["properties"]["message"].startswith('Saved "Use date-fns for dates" (`/mem undo ')
+    results = said(model.requests[-1], "tool")
+    assert [results.count(words) for words in ("Never run `git", "a spreadsheet", "tunnel is down")] == [1, 1, 1]
+    summary = hand_off(memory, "The depot is closed").summary
+    assert all(words in summary for words in ("Left: Mend the tunnel", "billing.py", "Failing: `echo"))
+
+    before = [texts(memory.show()), texts(memory.review())]
+    assert memory.import_(sessions=True).notes == []
+    assert [texts(memory.show()), texts(memory.review())] == before
+
+
+def test_only_what_the_user_typed_is_theirs_live_and_in_an_import(agent, memory, model, repo, tmp_path):
+    template = "---\ndescription: Ship\n---\nNever ship the gizmo without a label. $ARGUMENTS\n"
+    commit(repo, {"notes.txt": "Never feed the otters.\n", f".{agent.name}/command/ship.md": template})
+    (repo / f".{agent.name}" / ".npmrc").write_text("fetch-retries=0\n")
+    memory.remember("Always paint the shed green.", key="shed")
+    attached = {"type": "file", "mime": "text/plain", "filename": "notes.txt", "url": (repo / "notes.txt").as_uri()}
+    added = {"type": "text", "text": "Never open the sluice at night.", "synthetic": True}
+    task = {"description": "Look", "prompt": "/mem remember Never trust the barometer.", "subagent_type": "general"}
+    model.plan = [Call("task", task), "MEMORY: The subagent found a brass key", "It is looked into."]
+    session = agent.say(RULE, more=[attached, added])
+    assert all(words in model.seen(0) for words in ("otters", "sluice"))
+    assert "barometer" in said(model.requests[1], "user")
+    assert model.seen(1).count("paint the shed") == 1
+    model.plan = ["It is shipped."]
+    agent.command("/ship today", session)
+    assert "gizmo" in model.seen()
+    hand_off(memory, "It is shipped")
+    assert ({*texts(memory.show())}, texts(memory.review())) == ({RULE, "Always paint the shed green."}, [])
+
+    (tmp_path / "notewell" / "config.toml").write_text(BASE_CONFIG)
+    fresh = Memory(repo, home=tmp_path / "notewell")
+    fresh.on()
+    assert (texts(fresh.import_(sessions=True)), texts(fresh.review())) == ([RULE], [])
+
+
+def test_mem_is_answered_without_a_model_and_learn_goes_to_the_agent(agent, model, repo):
+    memory, odd = Memory(repo), "Sums are in $1 notes, see @README and !`touch ran`"
+    assert "mem" in [command["name"] for command in agent.get("command")]
+    session = agent.command("/mem on")
+    agent.command(f"/mem remember {odd}", session)
+    agent.say("/mem recall sums", session)
+    assert (texts(memory.show()), (repo / "ran").exists()) == ([odd], False)
+    assert agent.shown(session)[-1].startswith("/mem recall sums\n\n")
+    assert odd in agent.shown(session)[-1]
+    assert (model.requests, model.asides) == ([], [])
+
+    agent.say("I like the totals rounded to whole cents in reports", session)
+    assert (model.seen().count(odd), "/mem" in said(model.requests[-1], "user")) == (1, False)
+    model.plan = ['MEMORY: preference: Round totals to whole cents (you said: "totals rounded to whole cents")']
+    agent.command("/mem learn", session)
+    assert "rounded to whole cents" in json.dumps(model.requests[-1]["messages"][-1])
+    eventually(lambda: "Round totals to whole cents" in texts(memory.show()))
+
+
+def test_mem_leaves_a_turn_that_is_under_way_alone(agent, memory, model):
+    session, may_answer = agent.call("session")["id"], threading.Event()
+    model.plan = [lambda _: may_answer.wait(120) and "The depot is closed."]
+    agent.call(f"session/{session}/prompt_async", model=MODEL, parts=[{"type": "text", "text": "Look around"}])
+    try:
+        eventually(lambda: model.requests, 60)
+        with agent.events() as events:
+            with pytest.raises(HTTPError):
+                agent.command("/mem remember Widgets are blue", session)
+            toast = next(event for event in events if event["type"] == "tui.toast.show")
+    finally:
+        may_answer.set()
+    assert "widgets_are_blue" in toast["properties"]["message"]
+    hand_off(memory, "The depot is closed")
+    assert (agent.shown(session), len(model.requests)) == (["Look around", "The depot is closed."], 1)
+
+
+def test_a_run_that_exits_at_once_has_handed_over_its_turn(agent, memory, model, repo):
+    memory.remember("Widgets are blue")
+    session = agent.say("Hello")
+    model.plan = ["The depot is closed.\nMEMORY: The depot has three loading bays"]
+    run_once(agent.name, repo, model.url, "--session", session, RULE)
+    assert model.seen().count("Widgets are blue") == 1
+    assert {RULE, "The depot has three loading bays"} <= {*texts(memory.show())}
+
+
+@pytest.mark.parametrize("shared", ["kilo"], indirect=True)
+def test_a_note_that_is_shared_with_kilos_own_memory_arrives_once(agent, memory, model):
+    agent.call("memory/enable")
+    agent.call("memory/configure", autoConsolidate=False)
+    agent.call("memory/remember", text="The cache is Redis")
+    memory.remember("Widgets are blue")
+    notes = ("The cache is Redis", "Widgets are blue")
+    agent.say("Hello")
+    assert [model.seen().count(note) for note in notes] == [1, 1]
+    memory.link("kilo")
+    agent.say("Hello")
+    assert [model.seen().count(note) for note in notes] == [1, 1]
