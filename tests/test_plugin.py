@@ -1,4 +1,4 @@
-"""The plugin in the real Kilo and OpenCode. Each program is started once, and every test has a repository of its own."""
+"""The plugin in the real Kilo and OpenCode. Each is started once, and every test has a repository of its own."""
 
 import json
 import os
@@ -13,7 +13,7 @@ import pytest
 from notewell import Memory
 from real_kilo import MODEL, Server, run_once, serve
 from scripted import Call, Model
-from support import BASE_CONFIG, REMINDER, ask, commit, eventually, run, start_daemon, texts
+from support import BASE_CONFIG, REMINDER, ask, commit, eventually, everything_in, run, start_daemon, texts
 
 pytestmark = pytest.mark.xdist_group("kilo")
 
@@ -88,14 +88,14 @@ def test_every_request_has_the_index_once_and_starts_as_the_last_did(agent, memo
     for earlier, later in zip(model.requests, model.requests[1:], strict=False):
         assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
     assert memory.get("gadgets_are_red").note.source == f"tool:{agent.name}"
-    assert "Notewell" not in str(eventually(lambda: model.asides))
-    assert "notewell-memory" not in str([model.asides, agent.shown(session)])
+    elsewhere = str([eventually(lambda: model.asides), agent.shown(session)])
+    assert [words for words in (INDEX, "as Parquet", "Most prompts hold none") if words in elsewhere] == []
     assert "last fired" in next(each for each in ask("doctor")["findings"] if each["check"] == agent.name)["detail"]
 
     agent.call(f"session/{session}/summarize", **MODEL)
     hand_off(memory, "traced to the depot")
     agent.say("Go on", session)
-    assert (model.seen().count(INDEX), model.seen().count("Gadgets are red")) == (1, 1 + model.seen().count('red\\"'))
+    assert [said(model.requests[-1], "user").count(words) for words in (INDEX, "Gadgets are red")] == [1, 1]
     assert INDEX not in str(model.asides)
 
 
@@ -131,7 +131,9 @@ def test_a_turn_is_reminded_learnt_from_announced_and_handed_off(agent, memory, 
 def test_only_what_the_user_typed_is_theirs_live_and_in_an_import(agent, memory, model, repo, tmp_path):
     template = "---\ndescription: Ship\n---\nNever ship the gizmo without a label. $ARGUMENTS\n"
     commit(repo, {"notes.txt": "Never feed the otters.\n", f".{agent.name}/command/ship.md": template})
-    (repo / f".{agent.name}" / ".npmrc").write_text("fetch-retries=0\n")
+    if agent.name == "opencode":
+        # It waits for npm in each folder of its own, and the registry is not there.
+        (repo / ".opencode" / ".npmrc").write_text("fetch-retries=0\n")
     memory.remember("Always paint the shed green.", key="shed")
     attached = {"type": "file", "mime": "text/plain", "filename": "notes.txt", "url": (repo / "notes.txt").as_uri()}
     added = {"type": "text", "text": "Never open the sluice at night.", "synthetic": True}
@@ -141,16 +143,17 @@ def test_only_what_the_user_typed_is_theirs_live_and_in_an_import(agent, memory,
     assert all(words in model.seen(0) for words in ("otters", "sluice"))
     assert "barometer" in said(model.requests[1], "user")
     assert model.seen(1).count("paint the shed") == 1
-    model.plan = ["It is shipped."]
+    model.plan = ["MEMORY: Parcels leave from the north gate"]
     agent.command("/ship today", session)
     assert "gizmo" in model.seen()
-    hand_off(memory, "It is shipped")
-    assert ({*texts(memory.show())}, texts(memory.review())) == ({RULE, "Always paint the shed green."}, [])
+    learnt = {RULE, "Parcels leave from the north gate"}
+    eventually(lambda: learnt <= {*texts(memory.show())})
+    assert ({*texts(memory.show())}, texts(memory.review())) == ({*learnt, "Always paint the shed green."}, [])
 
     (tmp_path / "notewell" / "config.toml").write_text(BASE_CONFIG)
     fresh = Memory(repo, home=tmp_path / "notewell")
     fresh.on()
-    assert (texts(fresh.import_(sessions=True)), texts(fresh.review())) == ([RULE], [])
+    assert ({*texts(fresh.import_(sessions=True))}, texts(fresh.review())) == (learnt, [])
 
 
 def test_mem_is_answered_without_a_model_and_learn_goes_to_the_agent(agent, model, repo):
@@ -210,3 +213,11 @@ def test_a_note_that_is_shared_with_kilos_own_memory_arrives_once(agent, memory,
     memory.link("kilo")
     agent.say("Hello")
     assert [model.seen().count(note) for note in notes] == [1, 1]
+
+
+@pytest.mark.parametrize("shared", ["kilo"], indirect=True)
+def test_kilo_neither_runs_npm_for_the_plugin_nor_allows_the_shell_for_our_settings(agent, shared):
+    assert "mem" in [command["name"] for command in agent.get("command")]
+    assert "bash" not in agent.get("global/config")["permission"]
+    log = everything_in(shared.folder / "user/.local/share/kilo/log")
+    assert (b"creating instance" in log, b"dependency install" in log) == (True, False)

@@ -132,6 +132,19 @@ class JsonOffer(JsonItem):
     is_optional = True
 
 
+class Withdrawn(Entry):
+    """An entry that no longer belongs in its file, so that `install` takes it out too."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.path, self._entry = entry.path, entry
+
+    def add(self, text: str) -> str:
+        return self.remove(text)
+
+    def remove(self, text: str) -> str:
+        return self._entry.remove(text)
+
+
 @dataclass
 class JsonHooks(Entry):
     """One item for each event, appended or updated in place: Codex ties its approval to a hook's position."""

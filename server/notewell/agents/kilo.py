@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from notewell.agents.agent import Entry, Launcher
 from notewell.agents.events import Json
-from notewell.agents.opencode import OpenCode, PluginEvent
+from notewell.agents.opencode import OpenCode, PluginEvent, setting_in
+
+# In the order in which they are read.
+_CONFIGS = ("config.json", "kilo.json", "kilo.jsonc", "opencode.json", "opencode.jsonc")
+_PLUGIN = "./notewell.js"
+_NOT_MIGRATING = "# Notewell: only the user lets Kilo run shell commands without asking.\n"
 
 
 class KiloEvent(PluginEvent):
@@ -21,3 +27,29 @@ class Kilo(OpenCode):
     program = "kilo"
     location = ("XDG_CONFIG_HOME", ".config", "kilo")
     dialect = KiloEvent
+
+    def entries(self, launcher: Launcher) -> list[Entry]:
+        return [*super().entries(launcher), *self._first_start_entries()]
+
+    def plugin_entries(self, source: str) -> list[Entry]:
+        """The configuration names the file. For one in the `plugin` folder, Kilo would wait for npm at its start."""
+        from notewell.agents.entries import JsonItem, OwnFile, Withdrawn
+
+        # Of several lists of plugins only the last counts.
+        listing = [self.folder / name for name in _CONFIGS if setting_in(self.folder / name, "plugin") is not None]
+        *overridden, last = (JsonItem(path, ("plugin",), _PLUGIN) for path in listing or [self.config()])
+        return [OwnFile(self.folder / _PLUGIN, source), last, *map(Withdrawn, overridden)]
+
+    def _first_start_entries(self) -> list[Entry]:
+        """If it finds settings at its first start, Kilo takes them for an old user's and allows every shell command.
+
+        A file tells it not to. Once it has started, and written its `.gitignore`, that file is Kilo's to keep.
+        """
+        from notewell.agents.entries import OwnFile
+        from notewell.store.files import read_text
+
+        marker = self.folder / ".bash-permission-migrated"
+        is_new = not marker.exists() and not any((self.folder / name).exists() for name in (*_CONFIGS, "config"))
+        has_started = (self.folder / ".gitignore").exists()
+        is_ours = marker.exists() and not has_started and read_text(marker) == _NOT_MIGRATING
+        return [OwnFile(marker, _NOT_MIGRATING)] if is_new or is_ours else []

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from notewell.agents.transcripts import Transcript
 
 _TOOLS = ("bash", "read", "edit", "multiedit", "write", "apply_patch", "todowrite")
-# Before it loads any plugin, it waits for npm to fetch a package of its own. Offline, npm would retry for over a minute.
+# Before it loads a plugin, it waits for npm to fetch a package of its own. Offline, npm would retry for over a minute.
 _NPM_REASON = "with a plugin here, every start waits for npm until it has once reached its registry."
 _NPM_SETTINGS: dict[str, object] = {"fetch-retries": 0, "fetch-timeout": 10000}
 
@@ -81,17 +81,22 @@ class OpenCode(Agent):
     def entries(self, launcher: Launcher) -> list[Entry]:
         from importlib.resources import files
 
-        from notewell.agents.entries import JsonDefault, JsonMember, NpmDefaults, OwnFile
+        from notewell.agents.entries import JsonDefault, JsonMember
 
         setup = json.dumps({"hook": launcher.arguments("hook", self.name), "tools": _TOOLS})
         source = files("notewell.agents").joinpath("plugin.js").read_text("utf-8")
-        config, server = self._config(), {"type": "local", "command": launcher.arguments("mcp", "--no-index")}
+        config, server = self.config(), {"type": "local", "command": launcher.arguments("mcp", "--no-index")}
         return [
-            OwnFile(self.folder / "plugin" / "notewell.js", source.replace("{ hook: [], tools: [] }", setup)),
-            NpmDefaults(self.folder / ".npmrc", _NPM_REASON, _NPM_SETTINGS),
+            *self.plugin_entries(source.replace("{ hook: [], tools: [] }", setup)),
             JsonMember(config, ("mcp", "notewell"), server),
             JsonDefault(config, ("permission", "notewell_memory_save"), "ask"),
         ]
+
+    def plugin_entries(self, source: str) -> list[Entry]:
+        from notewell.agents.entries import NpmDefaults, OwnFile
+
+        plugin = OwnFile(self.folder / "plugin" / "notewell.js", source)
+        return [plugin, NpmDefaults(self.folder / ".npmrc", _NPM_REASON, _NPM_SETTINGS)]
 
     def obstacle(self, launcher: Launcher) -> str | None:
         name = f"{self.program.upper()}_PURE"
@@ -102,10 +107,19 @@ class OpenCode(Agent):
         for path in self.folder_from("XDG_DATA_HOME", ".local/share", self.name).glob(f"{self.name}*.db"):
             yield from sessions_in(path, self.name)
 
-    def _config(self) -> Path:
+    def config(self) -> Path:
         """It reads both files, so our entry stays in the one that has it."""
-        from notewell.store.files import read_text
-
         plain, commented = (self.folder / f"{self.name}.{ending}" for ending in ("json", "jsonc"))
-        has_entry = [path for path in (commented, plain) if path.is_file() and '"notewell"' in read_text(path)]
+        has_entry = [path for path in (commented, plain) if setting_in(path, "mcp", "notewell") is not None]
         return next(iter(has_entry), commented if commented.exists() else plain)
+
+
+def setting_in(path: Path, *where: str) -> object:
+    """None also if the file is missing or cannot be read. `install` reports that where an entry is due."""
+    from notewell.agents import jsonc
+    from notewell.store.files import read_text
+
+    try:
+        return jsonc.get(read_text(path), where)
+    except (OSError, ValueError):
+        return None
