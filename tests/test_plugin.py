@@ -12,12 +12,13 @@ import pytest
 
 from notewell import Memory
 from real_kilo import MODEL, Server, run_once, serve
-from scripted import Call, Model
+from scripted import Call, Model, Raw
 from support import BASE_CONFIG, REMINDER, ask, commit, eventually, everything_in, run, start_daemon, texts
 
 pytestmark = pytest.mark.xdist_group("kilo")
 
 INDEX = "If you have memory_recall, it searches"
+TOO_LONG = "This model's maximum context length is 8192 tokens."
 RULE = "Never deploy the kiln on Fridays."
 
 
@@ -43,7 +44,7 @@ def agent(shared, repo, with_daemon, monkeypatch):
         shared.model = shared.stack.enter_context(Model())
         shared.url = shared.stack.enter_context(serve(shared.name, repo, shared.folder, shared.model.url)).url
     server = Server(shared.url, repo)
-    server.name = shared.name
+    server.name, server.mem = shared.name, {"kilo": "$mem", "opencode": "/mem"}[shared.name]
     yield server
     server.call("instance/dispose")
 
@@ -66,6 +67,11 @@ def model(agent, shared):
 
 def bash(command):
     return Call("bash", {"command": command, "description": "Look"})
+
+
+def mem(agent, words, session=None):
+    """As the agent's terminal sends it."""
+    return (agent.command if agent.mem == "/mem" else agent.say)(f"{agent.mem} {words}", session)
 
 
 def said(request, role):
@@ -92,9 +98,10 @@ def test_every_request_has_the_index_once_and_starts_as_the_last_did(agent, memo
     assert [words for words in (INDEX, "as Parquet", "Most prompts hold none") if words in elsewhere] == []
     assert "last fired" in next(each for each in ask("doctor")["findings"] if each["check"] == agent.name)["detail"]
 
-    agent.call(f"session/{session}/summarize", **MODEL)
-    hand_off(memory, "traced to the depot")
+    model.plan = [Raw(400, json.dumps({"error": {"code": "context_length_exceeded", "message": TOO_LONG}}))]
     agent.say("Go on", session)
+    hand_off(memory, "traced to the depot")
+    assert "traced to the depot" in model.seen()
     assert [said(model.requests[-1], "user").count(words) for words in (INDEX, "Gadgets are red")] == [1, 1]
     assert INDEX not in str(model.asides)
 
@@ -117,7 +124,7 @@ def test_a_turn_is_reminded_learnt_from_announced_and_handed_off(agent, memory, 
     with agent.events() as events:
         agent.say("Find out why parcels are late, and use date-fns for dates", session)
         toast = next(event for event in events if event["type"] == "tui.toast.show")
-    assert toast["properties"]["message"].startswith('Saved "Use date-fns for dates" (`/mem undo ')
+    assert toast["properties"]["message"].startswith(f'Saved "Use date-fns for dates" (`{agent.mem} undo ')
     results = said(model.requests[-1], "tool")
     assert [results.count(words) for words in ("Never run `git", "a spreadsheet", "tunnel is down")] == [1, 1, 1]
     summary = hand_off(memory, "The depot is closed").summary
@@ -158,9 +165,10 @@ def test_only_what_the_user_typed_is_theirs_live_and_in_an_import(agent, memory,
 
 def test_mem_is_answered_without_a_model_and_learn_goes_to_the_agent(agent, model, repo):
     memory, odd = Memory(repo), "Sums are in $1 notes, see @README and !`touch ran`"
-    assert "mem" in [command["name"] for command in agent.get("command")]
-    session = agent.command("/mem on")
-    agent.command(f"/mem remember {odd}", session)
+    assert ("mem" in [command["name"] for command in agent.get("command")]) == (agent.mem == "/mem")
+    session = mem(agent, "on")
+    assert "past session" not in agent.shown(session)[0]
+    mem(agent, f"remember {odd}", session)
     agent.say("/mem recall sums", session)
     assert (texts(memory.show()), (repo / "ran").exists()) == ([odd], False)
     assert agent.shown(session)[-1].startswith("/mem recall sums\n\n")
@@ -168,9 +176,9 @@ def test_mem_is_answered_without_a_model_and_learn_goes_to_the_agent(agent, mode
     assert (model.requests, model.asides) == ([], [])
 
     agent.say("I like the totals rounded to whole cents in reports", session)
-    assert (model.seen().count(odd), "/mem" in said(model.requests[-1], "user")) == (1, False)
+    assert (model.seen().count(odd), "mem recall" in said(model.requests[-1], "user")) == (1, False)
     model.plan = ['MEMORY: preference: Round totals to whole cents (you said: "totals rounded to whole cents")']
-    agent.command("/mem learn", session)
+    mem(agent, "learn", session)
     assert "rounded to whole cents" in json.dumps(model.requests[-1]["messages"][-1])
     eventually(lambda: "Round totals to whole cents" in texts(memory.show()))
 
@@ -183,7 +191,7 @@ def test_mem_leaves_a_turn_that_is_under_way_alone(agent, memory, model):
         eventually(lambda: model.requests, 60)
         with agent.events() as events:
             with pytest.raises(HTTPError):
-                agent.command("/mem remember Widgets are blue", session)
+                mem(agent, "remember Widgets are blue", session)
             toast = next(event for event in events if event["type"] == "tui.toast.show")
     finally:
         may_answer.set()
@@ -217,7 +225,7 @@ def test_a_note_that_is_shared_with_kilos_own_memory_arrives_once(agent, memory,
 
 @pytest.mark.parametrize("shared", ["kilo"], indirect=True)
 def test_kilo_neither_runs_npm_for_the_plugin_nor_allows_the_shell_for_our_settings(agent, shared):
-    assert "mem" in [command["name"] for command in agent.get("command")]
+    assert agent.get("config")["plugin"][0].endswith("/notewell.js")
     assert "bash" not in agent.get("global/config")["permission"]
     log = everything_in(shared.folder / "user/.local/share/kilo/log")
     assert (b"creating instance" in log, b"dependency install" in log) == (True, False)

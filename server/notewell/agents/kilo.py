@@ -13,6 +13,9 @@ _NOT_MIGRATING = "# Notewell: only the user lets Kilo run shell commands without
 
 
 class KiloEvent(PluginEvent):
+    # Its terminal keeps /mem and /memory for that memory.
+    chat_command = "$mem"
+
     def brief(self, text: str, reminder: str, receipt: Json) -> Json:
         """A linked folder's notes are in our index, which knows the retired ones, so Kilo's list of them gives way."""
         answer = super().brief(text, reminder, receipt)
@@ -26,6 +29,7 @@ class Kilo(OpenCode):
     title = "Kilo"
     program = "kilo"
     location = ("XDG_CONFIG_HOME", ".config", "kilo")
+    next_step = "Restart it and type $mem status."
     dialect = KiloEvent
 
     def entries(self, launcher: Launcher) -> list[Entry]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from notewell.agents.transcripts import Transcript
 
+_BLANK_SETUP = '{ hook: [], tools: [], command: "" }'
 _TOOLS = ("bash", "read", "edit", "multiedit", "write", "apply_patch", "todowrite")
 # Before it loads a plugin, it waits for npm to fetch a package of its own. Offline, npm would retry for over a minute.
 _NPM_REASON = "with a plugin here, every start waits for npm until it has once reached its registry."
@@ -83,11 +84,11 @@ class OpenCode(Agent):
 
         from notewell.agents.entries import JsonDefault, JsonMember
 
-        setup = json.dumps({"hook": launcher.arguments("hook", self.name), "tools": _TOOLS})
+        setup = {"hook": launcher.arguments("hook", self.name), "tools": _TOOLS, "command": self.dialect.chat_command}
         source = files("notewell.agents").joinpath("plugin.js").read_text("utf-8")
         config, server = self.config(), {"type": "local", "command": launcher.arguments("mcp", "--no-index")}
         return [
-            *self.plugin_entries(source.replace("{ hook: [], tools: [] }", setup)),
+            *self.plugin_entries(source.replace(_BLANK_SETUP, json.dumps(setup))),
             JsonMember(config, ("mcp", "notewell"), server),
             JsonDefault(config, ("permission", "notewell_memory_save"), "ask"),
         ]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from notewell.agents.transcripts import Log, Transcript
 
 _SESSIONS = """SELECT id, directory, time_updated, (SELECT count(*) FROM part WHERE session_id = session.id)
-    FROM session WHERE parent_id IS NULL"""
+    FROM session WHERE parent_id IS NULL AND EXISTS (SELECT 1 FROM part WHERE session_id = session.id)"""
 _PARTS = """SELECT message.id, message.time_created, json_extract(message.data, '$.role'),
     json_type(message.data, '$.summary') = 'true', part.data FROM message JOIN part ON part.message_id = message.id
     WHERE message.session_id = ? AND json_valid(message.data) AND json_valid(part.data)

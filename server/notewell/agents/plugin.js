@@ -3,8 +3,8 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 
-// The command line of the hook, and the tools of whose calls it wants to hear.
-const SETUP = { hook: [], tools: [] };
+// The command line of the hook, the tools of whose calls it wants to hear, and what the user types to reach it.
+const SETUP = { hook: [], tools: [], command: "" };
 // A hook ends by itself within 2.5 seconds.
 const WAIT_MS = 3000;
 const MOST_OUTPUT = 1 << 20;
@@ -88,7 +88,8 @@ export default async function notewell({ client, directory }) {
   }
 
   function toast(message) {
-    return inTime(client.tui.showToast({ body: { title: "Notewell", message, variant: "info", duration: 10000 } }));
+    const body = { title: "Notewell", message, variant: "info", duration: 10000 };
+    inTime(Promise.resolve().then(() => client.tui.showToast({ body })));
   }
 
   async function tell(session, event, fields) {
@@ -135,9 +136,10 @@ export default async function notewell({ client, directory }) {
   }
 
   /** Puts a chat command's result in the place of its prompt. Returns whether it could. */
-  async function show(session, result, message, parts) {
+  function show(session, result, message, parts) {
     if ([...sessions.values()].some((each) => each.isBusy && each.top === session.id)) {
-      await toast(result);
+      // The terminal has one toast, which first says that the prompt was turned away.
+      setTimeout(() => toast(result), 500);
       return false;
     }
     const typed = parts.find((part) => part.type === "text" && !part.synthetic)?.text;
@@ -164,7 +166,8 @@ export default async function notewell({ client, directory }) {
 
   const hooks = harmless({
     async config(config) {
-      hasCommand = !config.command?.mem || config.command.mem.template === MEM.template;
+      const isFree = !config.command?.mem || config.command.mem.template === MEM.template;
+      hasCommand = isFree && SETUP.command === "/mem";
       if (hasCommand) config.command = { ...config.command, mem: MEM };
     },
 
