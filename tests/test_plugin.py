@@ -131,7 +131,8 @@ def test_a_turn_is_reminded_learnt_from_announced_and_handed_off(agent, memory, 
     assert all(words in summary for words in ("Left: Mend the tunnel", "billing.py", "Failing: `echo"))
 
     before = [texts(memory.show()), texts(memory.review())]
-    assert memory.import_(sessions=True).notes == []
+    done = memory.import_(sessions=True)
+    assert (done.notes, done.known) == ([], 1)
     assert [texts(memory.show()), texts(memory.review())] == before
 
 
@@ -181,6 +182,14 @@ def test_mem_is_answered_without_a_model_and_learn_goes_to_the_agent(agent, mode
     mem(agent, "learn", session)
     assert "rounded to whole cents" in json.dumps(model.requests[-1]["messages"][-1])
     eventually(lambda: "Round totals to whole cents" in texts(memory.show()))
+
+
+def test_a_prompt_that_follows_mem_at_once_is_answered(agent, memory, model):
+    session = agent.call("session")["id"]
+    agent.call(f"session/{session}/prompt_async", model=MODEL, parts=[{"type": "text", "text": "/mem status"}])
+    eventually(lambda: agent.shown(session), 60)
+    agent.say("Hello", session)
+    assert (agent.shown(session)[1:], len(model.requests)) == (["Hello", "Done."], 1)
 
 
 def test_mem_leaves_a_turn_that_is_under_way_alone(agent, memory, model):

@@ -7,6 +7,8 @@ import { randomBytes } from "node:crypto";
 const SETUP = { hook: [], tools: [], command: "" };
 // A hook ends by itself within 2.5 seconds.
 const WAIT_MS = 3000;
+// The agent may take this long to prepare its first turn.
+const TURN_START_MS = 30000;
 const MOST_OUTPUT = 1 << 20;
 const MOST_SESSIONS = 500;
 // Arguments that reach a template are searched for shell commands and files. This placeholder takes none of them.
@@ -14,9 +16,9 @@ const MEM = { template: "$999999", description: "Notewell project memory: help, 
 const NO_ANSWER = "Notewell did not answer. Run `notewell doctor` in a terminal.";
 
 /** What the promise gives, or nothing if it fails or is late. */
-function inTime(promise) {
+function inTime(promise, ms = WAIT_MS) {
   let timer;
-  const late = new Promise((resolve) => (timer = setTimeout(resolve, WAIT_MS)));
+  const late = new Promise((resolve) => (timer = setTimeout(resolve, ms)));
   return Promise.race([promise, late])
     .catch(() => undefined)
     .finally(() => clearTimeout(timer));
@@ -146,13 +148,27 @@ export default async function notewell({ client, directory }) {
     // The `run` command prints a text that has an end.
     const time = { start: Date.now(), end: Date.now() };
     parts.splice(0, parts.length, partOf(message, `${typed}\n\n${result}`, { time }));
-    session.answered = message.id;
+    const answered = (session.answered = { id: message.id });
+    answered.ended = new Promise((resolve) => (answered.end = resolve));
     return true;
+  }
+
+  /** No hook can decline a prompt, so a command's turn is ended just before its request, when the agent is at rest. */
+  async function endTurn({ id, answered }) {
+    // In Kilo this would end a prompt that waits too. The request is then refused in `chat.params`.
+    if (answered.isAwaited) return;
+    answered.isEnding = true;
+    await inTime(client.session.abort({ path: { id } })).then(answered.end);
   }
 
   /** Returns false if the prompt has been dealt with, and must be turned away. */
   async function hearPrompt({ message, parts }) {
     const session = sessionOf(message.sessionID);
+    if (session.answered) {
+      // A prompt that joined the turn of a command would end with it.
+      session.answered.isAwaited = true;
+      await inTime(session.answered.ended, TURN_START_MS).then(session.answered.end);
+    }
     const texts = parts.filter((part) => part.type === "text" && !part.synthetic);
     const answer = await brief(session, "UserPromptSubmit", { prompt_id: message.id, parts: texts });
     const isMem = texts.some((part) => part.metadata?.notewell?.isMem);
@@ -192,11 +208,7 @@ export default async function notewell({ client, directory }) {
       const prompts = messages.filter(({ info }) => info.role === "user");
       const session = sessionOf(prompts[0].info.sessionID);
       if (session.isCompacting) return;
-      if (prompts.at(-1).info.id === session.answered) {
-        // No hook can decline a prompt, so the turn is ended before its request.
-        await inTime(client.session.abort({ path: { id: session.id } }));
-        return;
-      }
+      if (prompts.at(-1).info.id === session.answered?.id) return endTurn(session);
       if (session.isIndexDue) await brief(session, "SessionStart");
       for (const message of prompts) {
         const parts = message.parts.map((part) =>
@@ -236,6 +248,7 @@ export default async function notewell({ client, directory }) {
         session.isBusy = properties.status.type !== "idle";
         if (!session.isBusy) {
           session.isCompacting = false;
+          if (!session.answered?.isEnding) session.answered?.end();
           finish(session, "Stop");
         }
       }
@@ -247,7 +260,7 @@ export default async function notewell({ client, directory }) {
     },
   });
 
-  // These two fail on purpose, which is the only way to hold a chat command back from a model.
+  // These two fail on purpose, to keep a chat command from a model where its turn cannot be ended, and from the title.
   return {
     ...hooks,
 
@@ -258,7 +271,7 @@ export default async function notewell({ client, directory }) {
 
     async "chat.params"({ sessionID, message }) {
       const answered = sessions.get(sessionID)?.answered;
-      if (answered && answered === message?.id) throw new Error("Notewell has answered this command.");
+      if (answered && answered.id === message?.id) throw new Error("Notewell has answered this command.");
     },
   };
 }
