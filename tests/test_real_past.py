@@ -1,17 +1,14 @@
 """Each real agent holds a session before Notewell is there. It is imported, and another agent finds what it taught."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from notewell import Memory
-from real_agents import Claude, Codex, Gemini
-from real_editor import CODE_SERVER, NODE
+from real_agents import Claude, Codex, Copilot, Gemini
 from real_kilo import run_once, serve
 from scripted import Call, Model
-from support import ROOT, TOKEN, ask, everything_in, make_repo, need, run, snapshot, texts
+from support import TOKEN, ask, everything_in, make_repo, run, snapshot, texts
 
 RULE = "Never deploy the kiln on Fridays."
 PROMPT = f"Find out why parcels are late. {RULE} The bot uses {TOKEN} to sign in."
@@ -28,11 +25,10 @@ def with_a_terminal_agent(kind):
 
 
 def with_copilot(repo, model, prompt):
-    sdk = need(CODE_SERVER, "install-editor") / "lib/vscode/node_modules/@github/copilot-sdk/dist/index.js"
     model.plan = [Call("bash", {"command": "ls depot", "description": "Look"}), ANSWER]
-    command = [NODE, ROOT / "tests/editor/copilot.mjs", sdk, f"{model.url}/v1", prompt]
-    environment = {"HOME": os.environ["HOME"], "PATH": "/usr/bin:/bin", "ALLOW_TOOLS": "1"}
-    subprocess.run(command, cwd=repo, env=environment, capture_output=True, check=True, timeout=180)
+    agent = Copilot(repo, model)
+    agent.environment["ALLOW_TOOLS"] = "1"
+    agent.say(prompt)
 
 
 def with_kilo(repo, model, prompt):

@@ -20,6 +20,8 @@ const AGENTS: Record<string, string> = {
   gemini: "Gemini CLI",
   cursor: "Cursor",
   vscode: "VS Code",
+  kilo: "Kilo",
+  opencode: "OpenCode",
 };
 
 /** For notifications and pick lists, which act on `[label](command:…)` and `$(icon)`. */

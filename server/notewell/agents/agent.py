@@ -85,11 +85,8 @@ class Entry:
     path: Path
     # It is added with the first install, and the user may take it out for good.
     is_optional = False
-
-    @property
-    def purpose(self) -> str:
-        """What it is for, in the words of `install`'s summary."""
-        return ""
+    # What it is for, in the words of `install`'s summary.
+    purpose: str
 
     def add(self, text: str) -> str:
         raise NotImplementedError

@@ -44,7 +44,7 @@ class Codex(Agent):
             JsonHooks(self.folder / "hooks.json", hooks),
             TomlTable(self.folder / "config.toml", ("mcp_servers", "notewell"), server),
             skill(self.folder),
-            OwnFile(self.folder / "skills" / "mem" / "agents" / "openai.yaml", _SKILL_POLICY),
+            OwnFile(self.folder / "skills" / "mem" / "agents" / "openai.yaml", _SKILL_POLICY, "the chat command"),
         ]
 
     def obstacle(self, launcher: Launcher) -> str | None:

@@ -18,17 +18,14 @@ T = TypeVar("T")
 
 _OUR_HOOK = re.compile(rf"notewell\S*\s(?:.*\s)?hook (?:{'|'.join(AGENTS)}) ")
 _OUR_FILE = re.compile(r"""(?m)^(?:description(?:: | = ")Notewell project memory\. |# Notewell: only the user)""")
-# By the section of a file, or by the folder, that holds an entry.
+# By the section of a file that holds the entry.
 _PURPOSES = {
-    "hooks": "hooks",
     "plugin": "the plugin",
-    "plugins": "the plugin",
     "mcp": "the MCP server",
     "mcpServers": "the MCP server",
     "mcp_servers": "the MCP server",
     "permission": "tool permissions",
     "permissions": "tool permissions",
-    "policies": "tool permissions",
 }
 _SKILL = """---
 name: {name}
@@ -47,10 +44,7 @@ Do not imitate the command.
 class OwnFile(Entry):
     path: Path
     content: str
-
-    @property
-    def purpose(self) -> str:
-        return _PURPOSES.get(self.path.parent.name, "the chat command")
+    purpose: str
 
     def add(self, text: str) -> str:
         if text.strip() and not self._is_ours(text):
@@ -71,6 +65,7 @@ class NpmDefaults(Entry):
     path: Path
     reason: str
     settings: dict[str, object]
+    purpose = "a quick start when offline"
 
     def add(self, text: str) -> str:
         if self.remove(text) != text:
@@ -90,9 +85,8 @@ class _Value(Entry, Generic[T]):
     where: tuple[str, ...]
     value: T
 
-    @property
-    def purpose(self) -> str:
-        return _PURPOSES.get(self.where[0], "")
+    def __post_init__(self) -> None:
+        self.purpose = _PURPOSES.get(self.where[0], "")
 
 
 class JsonMember(_Value[Json]):
@@ -136,7 +130,7 @@ class Withdrawn(Entry):
     """An entry that no longer belongs in its file, so that `install` takes it out too."""
 
     def __init__(self, entry: Entry) -> None:
-        self.path, self._entry = entry.path, entry
+        self.path, self.purpose, self._entry = entry.path, entry.purpose, entry
 
     def add(self, text: str) -> str:
         return self.remove(text)
@@ -209,7 +203,7 @@ class TomlTable(_Value[Json]):
 
 
 def skill(folder: Path, name: str = "mem") -> OwnFile:
-    return OwnFile(folder / "skills" / name / "SKILL.md", _SKILL.format(name=name))
+    return OwnFile(folder / "skills" / name / "SKILL.md", _SKILL.format(name=name), "the chat command")
 
 
 def grouped(command: str, timeout: int, matcher: str | None = None) -> Json:

@@ -51,8 +51,8 @@ class Gemini(Agent):
         return [
             JsonHooks(self.folder / "settings.json", hooks),
             JsonMember(self.folder / "settings.json", ("mcpServers", "notewell"), launcher.server("--no-index")),
-            OwnFile(self.folder / "commands" / "mem.toml", _COMMAND),
-            OwnFile(self.folder / "policies" / "notewell.toml", _POLICY),
+            OwnFile(self.folder / "commands" / "mem.toml", _COMMAND, "the chat command"),
+            OwnFile(self.folder / "policies" / "notewell.toml", _POLICY, "tool permissions"),
         ]
 
     def obstacle(self, launcher: Launcher) -> str | None:

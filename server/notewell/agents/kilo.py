@@ -42,7 +42,7 @@ class Kilo(OpenCode):
         # Of several lists of plugins only the last counts.
         listing = [self.folder / name for name in _CONFIGS if setting_in(self.folder / name, "plugin") is not None]
         *overridden, last = (JsonItem(path, ("plugin",), _PLUGIN) for path in listing or [self.config()])
-        return [OwnFile(self.folder / _PLUGIN, source), last, *map(Withdrawn, overridden)]
+        return [OwnFile(self.folder / _PLUGIN, source, "the plugin"), last, *map(Withdrawn, overridden)]
 
     def _first_start_entries(self) -> list[Entry]:
         """If it finds settings at its first start, Kilo takes them for an old user's and allows every shell command.
@@ -56,4 +56,8 @@ class Kilo(OpenCode):
         is_new = not marker.exists() and not any((self.folder / name).exists() for name in (*_CONFIGS, "config"))
         has_started = (self.folder / ".gitignore").exists()
         is_ours = marker.exists() and not has_started and read_text(marker) == _NOT_MIGRATING
-        return [OwnFile(marker, _NOT_MIGRATING)] if is_new or is_ours else []
+        return (
+            [OwnFile(marker, _NOT_MIGRATING, "so that it still asks before shell commands")]
+            if is_new or is_ours
+            else []
+        )

@@ -96,7 +96,7 @@ class OpenCode(Agent):
     def plugin_entries(self, source: str) -> list[Entry]:
         from notewell.agents.entries import NpmDefaults, OwnFile
 
-        plugin = OwnFile(self.folder / "plugin" / "notewell.js", source)
+        plugin = OwnFile(self.folder / "plugin" / "notewell.js", source, "the plugin")
         return [plugin, NpmDefaults(self.folder / ".npmrc", _NPM_REASON, _NPM_SETTINGS)]
 
     def obstacle(self, launcher: Launcher) -> str | None:

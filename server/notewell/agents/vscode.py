@@ -88,7 +88,7 @@ class VsCode(Agent):
         hooks = {name: grouped(launcher.hook(self.name, name), 5)["hooks"] for name in _EVENTS.split()}
         content = json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
         skills = [skill(self.folder, name) for name in ("mem", "memory")]
-        return [OwnFile(self.folder / "hooks" / "notewell.json", content), *skills]
+        return [OwnFile(self.folder / "hooks" / "notewell.json", content, "hooks"), *skills]
 
     def obstacle(self, launcher: Launcher) -> str | None:
         from notewell.agents.settings import all_hooks_off, deciding

@@ -26,7 +26,7 @@ _ALL = Argument("--all", "Approve or reject everything that waits.", form="flag"
 _REMEDY = Argument("action", choices=("fix", "keep", "merge"))
 _AGENTS_MD = Argument("--agents-md", "Move it into AGENTS.md instead.", form="flag")
 _WHOSE = Argument("--scope", "With user, delete your own notes instead.", choices=("project", "user"), in_chat=False)
-_NO_READER = "Type /mem learn in an agent's chat ($mem learn in Codex), or choose a model for auto-save."
+_NO_READER = "Type /mem learn in an agent's chat ($mem learn in Codex and Kilo), or choose a model for auto-save."
 _UNREAD = "The turns were not read. See `notewell status`."
 
 
