@@ -40,9 +40,10 @@ def error(status, **details):
     return Raw(status, json.dumps({"error": {"message": PRIVATE, **details}}))
 
 
-def chat(content, finish="stop", **more):
+def chat(content, finish="stop", read=10, written=90, **more):
     choice = {"message": {"content": content, **more}, "finish_reason": finish}
-    return Raw(200, json.dumps({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 90}}))
+    usage = {"prompt_tokens": read, "completion_tokens": written}
+    return Raw(200, json.dumps({"choices": [choice], "usage": usage}))
 
 
 def message(stop, *blocks):
@@ -85,8 +86,8 @@ def test_an_old_model_that_knows_one_name_and_a_low_limit_gets_those(model, sess
 @pytest.mark.parametrize(
     ("api", "answer"),
     [
-        ("openai", chat("", "length", reasoning="Let me see")),
-        ("openai", chat(f"A draft: {ANSWER}", "length")),
+        ("openai", chat("", "length", written=8000, reasoning="Let me see")),
+        ("openai", chat(f"A draft: {ANSWER}", "length", written=8000)),
         ("openai", chat(f"<think>A draft: {ANSWER}")),
         ("openai", chat(f"<think>One</think>\n<think>A draft: {ANSWER}")),
         ("anthropic", message("max_tokens", {"type": "thinking", "thinking": ANSWER})),
@@ -139,13 +140,16 @@ def test_the_answer_is_found(model, session, content):
         (error(403, code=PRIVATE), "may use this model"),
         (error(403, code=403, metadata={"reasons": ["x"], "flagged_input": PRIVATE}), "content filter"),
         (error(400, type="exceed_context_size_error"), "too long for the model"),
+        (error(500, type="api_error", param=None, code=None), "its log says why"),
         (error(200, code=502), "status 502. Try again later"),
         (Raw(200, json.dumps({"choices": [{"error": {"code": 429, "message": PRIVATE}}]})), "asks for a pause"),
         (Raw(200, json.dumps({"error": PRIVATE})), "an error in place of an answer"),
         (chat(None, refusal=PRIVATE), "refused to answer"),
         (chat(""), "was empty"),
+        (chat("Hello! How can I help?"), "choose a larger model"),
+        (chat(json.dumps({"saved_notes": [], "sessions": [{"id": 1, "turns": []}]})), "not the JSON"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_an_endpoint_that_keeps_failing_is_explained_and_loses_no_turn(model, session, home, answer, advice):
     model.default = answer
@@ -197,9 +201,10 @@ def test_a_new_setting_ends_the_pause_that_the_old_one_earned(memory, model, ses
         ("openai", error(400, code="content_filter")),
         ("openai", chat(None, "content_filter")),
         ("openai", error(400)),
+        ("openai", "I would rather talk of something else."),
         ("anthropic", message("refusal")),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_only_the_turn_that_is_refused_is_given_up(memory, model, session, api, refusal):
     memory.config("model.api", api)
@@ -261,6 +266,57 @@ def test_one_long_turn_shrinks_until_it_fits(memory, model, repo, too_long):
     session.record("More story. " * 900, "Done.")
     session.flush()
     assert model.seen().count("More story.") == 900
+
+
+@pytest.mark.parametrize(("context", "kept"), [(1024, 1024), (1024, 514), (700, 700), (666, 335)])
+def test_a_request_that_ollama_cuts_is_told_and_sent_again_smaller(model, repo, context, kept):
+    def ollama(body):
+        return chat("Nice JSON!", read=kept) if tokens_in(body) > context + 100 else chat(ANSWER, read=tokens_in(body))
+
+    model.default = ollama
+    session = Memory(repo, session="s1")
+    session.record(f"{PROMPT} " + "Some story. " * 900, "Updated.")
+    assert f"cut the request to {kept} tokens" in session.flush().warnings[0]
+    flush_all(session)
+    assert texts(session.show()) == [NOTE["text"]]
+
+
+def test_a_context_that_is_too_small_for_any_request_loses_no_turn_and_no_page(memory, model, session):
+    model.default = chat("Nothing should last.", read=256)
+    for _ in range(4):
+        assert "OLLAMA_CONTEXT_LENGTH" in session.flush().warnings[0]
+    assert queued(memory) == 1
+    with pytest.raises(NotewellError, match="cut the request"):
+        memory.learn()
+    model.default = "Nothing should last."
+    assert memory.learn().sentences
+
+
+def test_a_round_count_of_tokens_is_not_enough_to_call_a_request_cut(model, session):
+    model.plan = [chat(ANSWER, read=512), chat("{", "length", read=524, written=1)]
+    assert texts(session.flush()) == [NOTE["text"]]
+    assert model.requests[1]["max_tokens"] == 1
+
+
+def test_an_answer_that_fills_the_context_of_llama_cpp_gets_more_room(model, repo):
+    def llama_cpp(body):
+        read = tokens_in(body)
+        return chat(ANSWER, read=read) if read < 900 else chat('{"notes": [', "length", read, 1024 - read)
+
+    model.default = llama_cpp
+    session = Memory(repo, session="s1")
+    session.record(f"{PROMPT} " + "Some story. " * 120, "Updated.")
+    assert "context was full at 1024 tokens" in session.flush().warnings[0]
+    flush_all(session)
+    assert texts(session.show()) == [NOTE["text"]]
+
+
+def test_flush_says_what_became_of_the_turns(model, session):
+    session.record("Forbidden topic", "Done.")
+    model.default = lambda body: error(400, code="content_filter") if "Forbidden" in str(body) else ANSWER
+    assert "next request will be smaller" in session.flush().warnings[0]
+    assert "still queued: 1" in session.flush().warnings[0]
+    assert "given up" in session.flush().warnings[0]
 
 
 def test_the_daemon_sends_the_smaller_request_at_once(memory, model, daemon):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -11,9 +12,14 @@ from urllib.parse import quote
 from notewell import net
 from notewell.autosave import model_errors
 from notewell.autosave.model_errors import Cause, ModelError
+from notewell.autosave.model_prompt import size_of
 
 # A limit that older models allow, and that fits in a small context beside the request.
 _MODEST_TOKENS = 2000
+# No context is smaller, so a lower count of a prompt's tokens says nothing about one.
+_LEAST_CONTEXT = 128
+# Prose and code have 2 to 5 bytes to a token.
+_MANY_BYTES_OF_A_TOKEN = 6
 _OPENAI_HOST = re.compile(r"(?i)(.+\.)?api\.openai\.com(:\d+)?")
 _AZURE_HOST = re.compile(r"(?i).+\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)(:\d+)?")
 
@@ -39,10 +45,21 @@ class Endpoint:
         """`texts` are the instructions and the input. Raises `ModelError`."""
         host, deadline = net.host_of(self.url), time.monotonic() + timeout
         limit = (self._limit_name(), self.max_tokens)
+
+        def post(text: str, limit: tuple[str, int], seconds: float) -> Any:
+            body = self._body((texts[0], text)) | dict([limit])
+            return net.exchange("POST", self.address(), body, self._headers(key), seconds, variable)
+
         while True:
-            body, left = self._body(texts) | dict([limit]), max(deadline - time.monotonic(), 1)
             try:
-                return self._read(net.exchange("POST", self.address(), body, self._headers(key), left, variable))
+                reply = post(texts[1], limit, max(deadline - time.monotonic(), 1))
+                read, written = self._usage(reply)
+                if self._may_have_cut(reply, texts):
+                    # Only a server that cuts requests reads no more of a longer one.
+                    longer = post(texts[1] + " and so on" * 4, (limit[0], 1), timeout)
+                    if self._usage(longer)[0] == read:
+                        raise model_errors.cut_in_silence(host, read, read + written)
+                return self._read(reply, limit[1])
             except net.RemoteError as error:
                 failure, other = model_errors.from_remote(error, host), self._other_limit(*limit, error)
                 if not other or failure.cause not in (Cause.UNCLEAR, Cause.TOO_LONG):
@@ -87,18 +104,38 @@ class Endpoint:
             return "max_completion_tokens", tokens
         return (self._limit_name(), _MODEST_TOKENS) if tokens > _MODEST_TOKENS else None
 
-    def _read(self, reply: Any) -> Completion:
+    def _usage(self, reply: Any) -> tuple[int, int]:
+        """The tokens that the model read and wrote; 0 where the server does not say."""
+        names = ("input", "output") if self.api == "anthropic" else ("prompt", "completion")
+        with suppress(LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            read, written = (int(reply["usage"].get(f"{name}_tokens") or 0) for name in names)
+            return read, written
+        return 0, 0
+
+    def _may_have_cut(self, reply: Any, texts: tuple[str, str]) -> bool:
+        """Ollama drops the start of a request that is too long, and answers as if nothing had happened.
+
+        It then has read a round number of tokens: about the context, or in later versions half of it and two more.
+        """
+        read = self._usage(reply)[0]
+        if read < _LEAST_CONTEXT or not (is_own_server(self.url) or reply.get("system_fingerprint") == "fp_ollama"):
+            return False
+        is_round = any((read - more) % step == 0 for step in (50, 128) for more in (-1, 0, 2))
+        return is_round or size_of("".join(texts)) > read * _MANY_BYTES_OF_A_TOKEN
+
+    def _read(self, reply: Any, limit: int) -> Completion:
+        read, written = self._usage(reply)
+        tokens = read + written
         try:
             self._raise_error_in(reply)
-            usage = reply.get("usage") or {}
             if self.api == "anthropic":
                 message, reason = reply, reply.get("stop_reason")
-                tokens = int(usage.get("input_tokens") or 0) + int(usage.get("output_tokens") or 0)
             else:
                 message, reason = reply["choices"][0].get("message"), reply["choices"][0].get("finish_reason")
-                tokens = int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0)
             if reason in ("length", "model_length", "max_tokens", "model_context_window_exceeded"):
-                raise model_errors.cut_off(tokens)
+                # A hosted model may leave its thinking out of the count, or have a lower limit of its own.
+                is_full = is_own_server(self.url) and 0 < written < limit
+                raise model_errors.context_full(tokens) if is_full else model_errors.cut_off(tokens)
             if reason in ("content_filter", "refusal") or message.get("refusal"):
                 raise model_errors.refused(tokens)
             content = message["content"] or ""
@@ -121,6 +158,11 @@ class Endpoint:
             raise net.refusal(host, code, reply={"error": error})
         message = f"{host} sent an error in place of an answer. Check model.url, or try again later."
         raise net.RemoteError(message, 200, reply={"error": error})
+
+
+def is_own_server(url: str) -> bool:
+    """A server without TLS is the user's own, if on another machine."""
+    return url.startswith("http:") or net.is_loopback(url)
 
 
 def answer_in(text: str, tokens: int) -> Completion:

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from notewell import net
-from notewell.autosave import capture, handoff, model_prompt, setbacks
-from notewell.autosave.endpoint import Completion, Endpoint, answer_in
+from notewell.autosave import capture, handoff, model_errors, model_prompt, setbacks
+from notewell.autosave.endpoint import Completion, Endpoint, answer_in, is_own_server
 from notewell.autosave.model_errors import Cause, ModelError
 from notewell.autosave.queue import Meter, Queue
 from notewell.autosave.sessions import read_session, write_session
@@ -43,6 +42,12 @@ class _Call:
     turns: dict[Path, Turn]
     related: list[Note]
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Answer:
+    extracted: model_prompt.Extracted
+    tokens: int
 
 
 def report(view: View) -> Capture:
@@ -150,8 +155,7 @@ def _meter(project: Project) -> Meter:
 
 def _room(project: Project, meter: Meter) -> int:
     settings, url = project.settings, project.settings.text("model.url")
-    # A server without TLS is the user's own, if on another machine.
-    is_local = settings.text("model.api") != "editor" and (url.startswith("http:") or net.is_loopback(url))
+    is_local = settings.text("model.api") != "editor" and is_own_server(url)
     room = model_prompt.room_in(settings.number("model.context") or (_LOCAL_CONTEXT if is_local else _HOSTED_CONTEXT))
     return min(room, meter.room or room)
 
@@ -216,20 +220,26 @@ def _is_still_wanted(project: Project, call: _Call) -> bool:
     return project.load().is_capturing and all(path.exists() for path in call.turns)
 
 
-def _answer_to(view: View, call: _Call) -> Completion | ModelError:
+def _answer_to(view: View, call: _Call) -> _Answer | ModelError:
     try:
-        return _ask(view.project, (model_prompt.INSTRUCTIONS, call.text))
+        answer = _ask(view.project, (model_prompt.INSTRUCTIONS, call.text))
+        if extracted := model_prompt.read_reply(answer.text, list(call.turns.values())):
+            return _Answer(extracted, answer.tokens)
+        raise model_errors.not_json(answer.tokens)
     except ModelError as error:
-        if setbacks.needs_trial(error, len(call.turns)) and _is_still_wanted(view.project, call):
+        meter = Queue(view.project.internal).meter()
+        if setbacks.needs_trial(meter, error, len(call.turns)) and _is_still_wanted(view.project, call):
             return _after_trial(view, error)
         return error
 
 
 def _after_trial(view: View, error: ModelError) -> ModelError:
     """Turns are blamed for a failure only if the endpoint answers a request without them."""
-    try:
-        consult(view, (model_prompt.INSTRUCTIONS, model_prompt.trial_request()))
-    except NotewellError:
+    is_sound = False
+    with suppress(NotewellError):
+        text = consult(view, (model_prompt.INSTRUCTIONS, model_prompt.trial_request()))
+        is_sound = error.cause is not Cause.NOT_JSON or model_prompt.read_reply(text, []) is not None
+    if not is_sound:
         return ModelError(str(error), Cause.ENDPOINT, tokens=error.tokens, retry_after=error.retry_after)
     if error.cause is Cause.UNCLEAR and view.project.settings.text("model.api") != "editor":
         message = "The model takes a short request, but not this one. If its context is small, lower model.context."
@@ -254,20 +264,19 @@ def _ask(project: Project, texts: tuple[str, str]) -> Completion:
     return Endpoint(api, url, name, settings.number("model.max_tokens")).complete(texts, key, timeout, project.variable)
 
 
-def _conclude(transaction: Transaction, call: _Call, answer: Completion | ModelError) -> Recorded:
+def _conclude(transaction: Transaction, call: _Call, answer: _Answer | ModelError) -> Recorded:
     project = transaction.project
     queue = Queue(project.internal)
     meter = queue.meter()
     meter.tokens, meter.all_tokens = meter.tokens + answer.tokens, meter.all_tokens + answer.tokens
     if isinstance(answer, ModelError):
         reply = _take_failure(project, call, answer, meter)
-    elif extracted := model_prompt.read_reply(answer.text, list(call.turns.values())):
-        reply = _take_answer(transaction, call, extracted)
+    else:
+        reply = _take_answer(transaction, call, answer.extracted)
         queue.remove(list(call.turns))
         meter.attempts, meter.error = 0, ""
-    else:
-        error = ModelError("The model's answer was not the JSON that it was asked for.", Cause.NOT_JSON)
-        reply = _take_failure(project, call, error, meter)
+        if left := len(queue.paths()):
+            reply = replace(reply, warnings=[f"That was one batch. Turns still queued: {left}. Flush again for more."])
     # One bad batch must not cut short the turns that come later.
     if not queue.paths():
         meter.room = meter.most_turns = 0
@@ -289,13 +298,17 @@ def _take_answer(transaction: Transaction, call: _Call, extracted: model_prompt.
 
 def _take_failure(project: Project, call: _Call, error: ModelError, meter: Meter) -> Recorded:
     meter.error = f"{timestamp()[:16]}Z: {error}"
+    outcome = "The turns stay queued."
     if setbacks.recover(meter, error, len(call.turns), model_prompt.size_of(call.text)):
         Queue(project.internal).remove(list(call.turns))
         meter.attempts = meter.room = meter.most_turns = 0
         news.add_problem(project, f"Your auto-save model did not read some turns. {error}")
+        outcome = "One turn was given up, as the model answers a request without it."
+    elif not meter.attempts:
+        outcome = "The turns stay queued, and the next request will be smaller."
     elif meter.attempts == setbacks.ATTEMPTS:
         news.add_problem(project, f"Your auto-save model keeps failing, and the turns wait for it. {error}")
-    return Recorded(status="failed", warnings=[str(error)])
+    return Recorded(status="failed", warnings=[f"{error} {outcome}"])
 
 
 def _write_digests(transaction: Transaction, call: _Call, written: dict[str, tuple[str, str]]) -> None:

@@ -16,7 +16,7 @@ class Cause(Enum):
     CUT_OFF = auto()
     # The model or a filter objects to what the request says.
     REFUSED = auto()
-    # The request was turned down with no code that says why. Ollama and vLLM do so with one that is too long.
+    # The request was turned down with no code that says why. vLLM does so with one that is too long.
     UNCLEAR = auto()
     NOT_JSON = auto()
 
@@ -56,6 +56,8 @@ def from_remote(error: net.RemoteError, host: str) -> ModelError:
         cause, message = Cause.UNCLEAR, f"{answered} Check the key, and that it may use this model."
     elif error.status == 404:
         message = f"{answered} It has no such model or route. Check model.name and model.url."
+    elif error.status == 500:
+        message = f"{answered} Try again later. If the server is yours, its log says why: the model may not load."
     elif error.status in (400, 422):
         cause = Cause.UNCLEAR
         message = f"{answered} Check model.name, the key, the account's credit and the size of the model's context."
@@ -69,6 +71,24 @@ def details_of(error: net.RemoteError) -> dict[str, Any]:
 def cut_off(tokens: int) -> ModelError:
     message = "The model ran out of room before it had answered. Raise model.max_tokens, or enlarge its context."
     return ModelError(message, Cause.CUT_OFF, tokens=tokens)
+
+
+def context_full(tokens: int) -> ModelError:
+    message = f"The model's context was full at {tokens} tokens, before it had answered. Enlarge it on the server."
+    return ModelError(message, Cause.TOO_LONG, tokens=tokens)
+
+
+def cut_in_silence(host: str, read: int, tokens: int) -> ModelError:
+    message = (
+        f"{host} cut the request to {read} tokens, as the model's context is too small for it. "
+        "Enlarge that (in Ollama, OLLAMA_CONTEXT_LENGTH), or lower model.context."
+    )
+    return ModelError(message, Cause.TOO_LONG, tokens=tokens)
+
+
+def not_json(tokens: int) -> ModelError:
+    message = "The model's answer was not the JSON that it was asked for. If that recurs, choose a larger model."
+    return ModelError(message, Cause.NOT_JSON, tokens=tokens)
 
 
 def refused(tokens: int) -> ModelError:

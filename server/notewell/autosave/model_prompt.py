@@ -189,7 +189,8 @@ def _first_object(text: str) -> dict[str, Any] | None:
     for brace in list(re.finditer("{", text))[:20]:
         with suppress(ValueError, RecursionError):
             value = json.JSONDecoder(strict=False).raw_decode(text, brace.start())[0]
-            if value.keys() & {"sessions", "notes"}:
+            # The input has sessions too, and a weak model repeats it.
+            if isinstance(value.get("notes"), list) or _items(value.get("sessions"), "summary"):
                 return dict(value)
     return None
 

@@ -13,7 +13,7 @@ ATTEMPTS = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 30, 3600
 # An input of this many bytes takes under half of the smallest context that servers start with.
 _SMALL_ROOM = 3000
-# How far each cause shrinks the input. Ollama cuts the instructions off a long one in silence, and so answers in prose.
+# How far each cause shrinks the input. A model answers in prose if a server cut the instructions off a long one.
 _LEAST_ROOMS = {
     Cause.TOO_LONG: LEAST_ROOM,
     Cause.UNCLEAR: LEAST_ROOM,
@@ -27,8 +27,10 @@ def pause(meter: Meter) -> float:
     return min(_FIRST_PAUSE * meter.attempts**2, _LONGEST_PAUSE)
 
 
-def needs_trial(error: ModelError, turns: int) -> bool:
+def needs_trial(meter: Meter, error: ModelError, turns: int) -> bool:
     """Whether only a request without the user's words can tell if those are the cause."""
+    if error.cause is Cause.NOT_JSON:
+        return turns == 1 and meter.attempts >= ATTEMPTS
     return error.cause is Cause.UNCLEAR or (error.cause is Cause.REFUSED and turns == 1)
 
 
@@ -42,12 +44,10 @@ def recover(meter: Meter, error: ModelError, turns: int, size: int) -> bool:
     is_searching = error.cause is Cause.UNCLEAR and turns > 1
     if room < min(size, meter.room or size) and not is_searching:
         meter.room = room
-    elif error.cause is Cause.NOT_JSON:
-        # The model had all of it, and an answer that was paid for is not asked for again.
-        return True
     elif turns > 1:
         meter.most_turns = turns // 2
     else:
-        return error.cause is Cause.REFUSED or (error.cause is Cause.UNCLEAR and meter.attempts >= ATTEMPTS)
+        may_be_chance = error.cause in (Cause.UNCLEAR, Cause.NOT_JSON)
+        return error.cause is Cause.REFUSED or (may_be_chance and meter.attempts >= ATTEMPTS)
     meter.attempts, meter.is_urgent = 0, True
     return False
