@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+import layouts
 from notewell import Memory, NotewellError
 from notewell.autosave import model_prompt
 from notewell.autosave.endpoint import Endpoint
@@ -12,7 +13,7 @@ from notewell.learning.turns import Turn
 from notewell.notes.model import Note
 from notewell.project.scheduler import Scheduler
 from scripted import Model, Raw
-from support import eventually, everything_in, hook, make_repo, run, texts
+from support import eventually, everything_in, git, hook, make_repo, run, texts
 
 PROMPT = "We decided to keep invoices in Parquet files. Update the exporter."
 NOTE = {"kind": "decision", "text": "Invoices are kept in Parquet files", "evidence": "keep invoices in Parquet files"}
@@ -381,3 +382,23 @@ def test_the_daemon_uses_each_projects_own_proxy(memory, model, daemon, tmp_path
         eventually(lambda: model.paths and second.paths)
     assert model.paths == ["http://shop.invalid/v1/chat/completions"]
     assert second.paths == ["http://other.invalid/v1/chat/completions"]
+
+
+def test_a_page_of_learn_fits_the_models_context(memory, model):
+    for number in range(60):
+        Memory(session=f"s{number}").record(f"I prefer that the report number {number} is kept short and plain.", "Ok.")
+    memory.config("model.context", 1024)
+    lesson = memory.learn()
+    assert 0 < lesson.sentences < 30
+    assert lesson.sentences + lesson.left == 60
+
+
+def test_the_model_is_called_for_a_submodule_that_only_a_second_worktree_has(tmp_path, model, daemon, monkeypatch):
+    main, side = layouts.submodule_in_a_worktree(tmp_path / "top")
+    git(main.parents[1], "submodule", "deinit", "--force", "libs/sub")
+    monkeypatch.chdir(side)
+    run("on")
+    run("config", "model.url", model.url)
+    hook("codex", "Stop", prompt=PROMPT, last_assistant_message="Done.")
+    hook("codex", "SessionEnd")
+    eventually(lambda: model.requests)

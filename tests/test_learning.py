@@ -436,8 +436,9 @@ def test_the_user_is_told_of_a_model_whose_answer_was_useless(memory, say):
     with Model(only_with_tools=False) as model:
         memory.config("model.url", model.url)
         say("Tidy the imports")
-        memory.flush()
-    assert "did not read some turns" in hook("claude-code", "SessionStart")["systemMessage"]
+        for _ in range(3):
+            memory.flush()
+    assert "choose a larger model" in hook("claude-code", "SessionStart")["systemMessage"]
 
 
 def test_learn_hands_the_agent_a_page_and_saves_its_answer_as_one_change(memory, say):

@@ -14,7 +14,7 @@ from notewell.lazy import lazy
 from notewell.notes.keys import sha1
 from notewell.notes.model import SCOPES
 from notewell.project import residue
-from notewell.project.opening import Caller, MemoryOffError, Project
+from notewell.project.opening import ANSWER_EVENT, SECRET_EVENT, Caller, MemoryOffError, Project
 from notewell.project.view import View
 from notewell.recall import meaning, startup_index
 from notewell.results import Reply
@@ -92,7 +92,7 @@ def catch_up(view: View) -> None:
     is_full = len(spooled) > _MOST_SPOOLED
     # An agent's calls come in the middle of turns, and must be quick. A person wants to see those turns too.
     wants_open_turns = not project.caller.source.startswith(("hook", "tool", "index")) and project.spooled(but=session)
-    if is_full or wants_open_turns or any(name.endswith(("-answer.json", "-secret.json")) for name in spooled):
+    if is_full or wants_open_turns or any(name.endswith((ANSWER_EVENT, SECRET_EVENT)) for name in spooled):
         capture.take_in(view, but=None if is_full else session)
         model_calls.plan(project)
     elif any(notebook.outside_edits() for notebook in view.notebooks.values()):

@@ -9,6 +9,7 @@ from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
 from notewell.exchange import kilo, moves
 from notewell.notes.model import PROJECT, TEAM_FOLDER, timestamp
+from notewell.project.opening import ANSWER_EVENT
 from notewell.project.runtime import Runtime
 from notewell.project.transaction import writing
 from notewell.project.view import View
@@ -106,7 +107,7 @@ def _hints(view: View) -> list[str]:
     if project.place and "team" not in view.notebooks and Path(project.place.worktree, TEAM_FOLDER).is_dir():
         hints.append("This repository has team notes. To use them: `notewell config scopes.team true`")
     hints += [warning for notebook in view.notebooks.values() for warning in notebook.secrets_on_disk()]
-    if waiting := sum(name.endswith("-answer.json") for name in project.spooled()):
+    if waiting := sum(name.endswith(ANSWER_EVENT) for name in project.spooled()):
         hints.append(
             f"{waiting} finished turn(s) could not be taken in yet. They are kept, and every call tries again."
         )

@@ -74,7 +74,7 @@ class VsCodeEvent(Event):
 
 
 class VsCode(Agent):
-    title = "VS Code and Copilot CLI"
+    title = "VS Code (with Copilot CLI)"
     program = "code"
     location = ("COPILOT_HOME", ".copilot")
     next_step = "Open a new chat and type /mem status."

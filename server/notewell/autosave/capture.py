@@ -18,7 +18,7 @@ from notewell.learning.saving import Learnt, save_findings
 from notewell.learning.turns import Turn
 from notewell.notes.keys import sha1
 from notewell.notes.text import outline
-from notewell.project.opening import Project
+from notewell.project.opening import ANSWER_EVENT, SECRET_EVENT, Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.results import Recorded
@@ -65,7 +65,7 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[str, Excepti
         event = read_record(path, Event)
         by_session.setdefault(event.session, {})[path] = event
     for name, events in by_session.items():
-        alarms = [path for path in events if path.name.endswith("-secret.json")]
+        alarms = [path for path in events if path.name.endswith(SECRET_EVENT)]
         if name != but or alarms or any(map(_is_answer, events)):
             try:
                 watch = Watch.of(project, name)
@@ -212,4 +212,4 @@ class _Intake:
 
 
 def _is_answer(path: Path) -> bool:
-    return path.name.endswith("-answer.json")
+    return path.name.endswith(ANSWER_EVENT)

@@ -22,13 +22,14 @@ from notewell.notes.keys import sha1
 from notewell.notes.model import Note, timestamp
 from notewell.notes.words import stems
 from notewell.privacy.personal import redact_personal
-from notewell.project.opening import Caller, Project
+from notewell.project.opening import SECRET_EVENT, Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.transaction import Transaction, locked, writing
 from notewell.project.view import View
 from notewell.recall import search
 from notewell.results import Capture, Recorded
 from notewell.store import state
+from notewell.store.identity import repository_at
 from notewell.store.locks import file_lock
 from notewell.store.said import Said
 
@@ -82,7 +83,9 @@ def plan(project: Project, *, is_urgent: bool = False) -> None:
     meter = _meter(project)
     if project.place and not _obstacle(project, meter):
         # Worktrees come and go, so the job finds its project through the repository.
-        job = partial(_run_quietly, Caller(project.runtime, project.place.canonical, "auto"))
+        # The main worktree may lack a submodule, though.
+        top = project.place.canonical if repository_at(project.place.canonical) else project.place.worktree
+        job = partial(_run_quietly, Caller(project.runtime, top, "auto"))
         project.runtime.scheduler.call_model(f"extract {project.folder}", job, _due(project, meter) - time.time())
 
 
@@ -153,11 +156,11 @@ def _meter(project: Project) -> Meter:
     return replace(meter, setup=setup, attempts=0, not_before=0.0, room=0, most_turns=0)
 
 
-def _room(project: Project, meter: Meter) -> int:
+def room_for(project: Project) -> int:
+    """The bytes of input that the model's context has room for."""
     settings, url = project.settings, project.settings.text("model.url")
     is_local = settings.text("model.api") != "editor" and is_own_server(url)
-    room = model_prompt.room_in(settings.number("model.context") or (_LOCAL_CONTEXT if is_local else _HOSTED_CONTEXT))
-    return min(room, meter.room or room)
+    return model_prompt.room_in(settings.number("model.context") or (_LOCAL_CONTEXT if is_local else _HOSTED_CONTEXT))
 
 
 def _due(project: Project, meter: Meter) -> float:
@@ -185,7 +188,7 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
     if not (project.is_capturing and capture.has_model(project)):
         return Recorded(status="off")
     with writing(view) as transaction:
-        if any(name.endswith("-secret.json") for name in project.spooled()):
+        if any(name.endswith(SECRET_EVENT) for name in project.spooled()):
             capture.drain(transaction)
         meter, waiting = _meter(project), queue.oldest(100)
         if not waiting:
@@ -194,7 +197,7 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
         if (obstacle := _obstacle(project, meter)) or due > time.time():
             plan(project)
             return Recorded(status="waiting", warnings=[obstacle or f"The next try is at {timestamp(due)}."])
-        room = _room(project, meter)
+        room = min(room_for(project), meter.room) if meter.room else room_for(project)
         count = model_prompt.batch_size(list(waiting.values())[: meter.most_turns or None], room)
         turns = dict(list(waiting.items())[:count])
         # The call is counted first, so that a crash during it cannot make it free.

@@ -23,7 +23,7 @@ def learn(view: View) -> Lesson:
         )
     with writing(view) as transaction:
         capture.drain(transaction)
-        page = lessons.next_page(view)
+        page = lessons.next_page(view, None if caller.session else model_calls.room_for(project))
         if not page.sentences:
             return Lesson(status="nothing")
         if caller.session:

@@ -155,10 +155,10 @@ def clear_auto(out: Renderer, reply: Changed) -> Lines:
 def flush(out: Renderer, reply: Recorded) -> Lines:
     """Hand the queued turns to your model now."""
     yield {
-        "recorded": "The model has read the queued turns.",
+        "recorded": "The model has read a batch of the queued turns.",
         "skipped": "No turn is queued.",
         "off": "Auto-save is off, or has no model. See `notewell status`.",
-    }.get(reply.status, "No answer came from the model.")
+    }.get(reply.status, "The model gave no usable answer.")
     yield from map(out.note, reply.notes)
 
 

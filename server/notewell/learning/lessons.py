@@ -35,13 +35,15 @@ class Page(NamedTuple):
     left: int
 
 
-def next_page(view: View) -> Page:
+def next_page(view: View, room: int | None = None) -> Page:
+    """`room` is in bytes, for a reader that cannot take a whole page."""
     project = view.project
-    lines, sentences, room, unseen = [], [], _PAGE_BYTES, _unseen(view)
+    lines, sentences, unseen = list[str](), list[str](), _unseen(view)
+    room = min(room or _PAGE_BYTES, _PAGE_BYTES)
     for saying, sessions in unseen:
         sentence = project.filtered(saying.text)
         line = inert(f"- {sentence}" + (f" [in {sessions} sessions]" if sessions > 1 else ""))
-        if (room := room - len(line.encode()) - 1) < 0:
+        if (room := room - len(line.encode()) - 1) < 0 and lines:
             break
         lines.append(line)
         sentences.append(sentence)

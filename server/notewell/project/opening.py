@@ -26,6 +26,9 @@ else:
     (loading,) = lazy("agents", "loading")
     allowed, erased, personal, secrets = lazy("privacy", "allowed", "erased", "personal", "secrets")
 
+# How the names of these events in the spool end.
+ANSWER_EVENT, SECRET_EVENT = "-answer.json", "-secret.json"
+
 
 class Caller(NamedTuple):
     """`deadline` is when it stops waiting. One that `confirms` says itself when a briefing has been delivered."""
