@@ -192,3 +192,10 @@ def test_keeping_one_pair_leaves_the_notes_other_conflicts(memory):
     before = memory.browse("check")
     memory.check("keep", id=before.rows[0].note.id, only=before.rows[0].other.id)
     assert memory.browse("check").total == before.total - 1 > 0
+
+
+def test_a_session_that_is_named_twice_is_forgotten_once(memory, repo):
+    Memory(repo, session="s").record("Rename the billing module.", "Done.")
+    memory.apply("forget", sessions=["s", "s"])
+    assert memory.log().changes[0].digests == ("s",)
+    assert [digest.session for digest in memory.trash().digests] == ["s"]

@@ -15,14 +15,11 @@ from notewell.results import Changed
 def forget_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
     with writing(view, need_on=False) as transaction:
         notes = {each.id: each for id in ids for each in forget.with_retired(view, lookup.identified(view, id))}
-        digests = [each for session in sessions for each in view.digests.all_of(session) if view.digests.is_own(each)]
-        if {digest.session for digest in digests} != {*sessions}:
+        digests = [each for session in dict.fromkeys(sessions) for each in view.digests.all_of(session)]
+        own = [*filter(view.digests.is_own, digests)]
+        if {digest.session for digest in own} != {*sessions}:
             raise NotewellError("That digest is gone already, or is Kilo's. Nothing was forgotten.", "changed")
-        change = transaction.commit("forget", [Edit(note, None) for note in notes.values()], digests=sessions)
-        transaction.discard_digests(digests)
-        if not view.project.enabled:
-            view.project.warnings.append("Memory is off, so undo needs `notewell on` first.")
-        return history.changed(change)
+        return history.changed(forget.to_trash(transaction, notes.values(), own))
 
 
 def restore_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
@@ -38,11 +35,11 @@ def restore_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Chan
 
 def change_kind(view: View, ids: Sequence[str], kind: str | None) -> Changed:
     lookup.check_kind(kind)
-    if kind in (None, "correction"):
+    if kind is None or kind == "correction":
         raise NotewellError("Name the new kind. A correction is made with `notewell correct`.", "invalid")
     with writing(view) as transaction:
         notes = [lookup.in_service(view, lookup.identified(view, id)) for id in dict.fromkeys(ids)]
-        edits = [edit for note in notes if note.kind != kind for edit in _with_kind(view, note, kind or "")]
+        edits = [edit for note in notes if note.kind != kind for edit in _with_kind(view, note, kind)]
         return history.changed(transaction.commit("edit-kind", edits)) if edits else Changed()
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 
 from notewell.errors import NotewellError
 from notewell.notes.keys import is_derived, normal_key
-from notewell.notes.model import Edit, Note
+from notewell.notes.model import Change, Digest, Edit, Note
 from notewell.notes.text import one_line, same_statement
 from notewell.notes.words import terms
-from notewell.project.transaction import writing
+from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.recall import lookup
 from notewell.results import Forgotten
@@ -19,20 +20,26 @@ def forget(view: View, query: str | None, every: bool, scope: str | None, id: st
     if not lookup.is_by_id(query, id) and not _matches(view, query or "", scope):
         return _forget_digest(view, (query or "").strip(), scope)
     with writing(view, need_on=False) as transaction:
-        groups = (
-            _matches(view, query or "", scope)
-            if id is None
-            else [with_retired(view, lookup.identified(view, id, scope))]
-        )
+        if id is None:
+            groups = _matches(view, query or "", scope)
+        else:
+            groups = [with_retired(view, lookup.identified(view, id, scope))]
         if not groups:
             raise nothing_matches(view, query or "")
         notes = [view.present(note) for group in groups for note in group]
         if len(groups) > 1 and not every:
             return Forgotten(status="ambiguous", matches=notes)
-        change = transaction.commit("forget", [Edit(note, None) for group in groups for note in group])
-    if not view.project.enabled:
-        view.project.warnings.append("Memory is off here, so undo needs `notewell on` first.")
+        change = to_trash(transaction, [note for group in groups for note in group], [])
     return Forgotten(status="forgotten", removed=notes, change=change.id)
+
+
+def to_trash(transaction: Transaction, notes: Iterable[Note], digests: Sequence[Digest]) -> Change:
+    sessions = [*dict.fromkeys(digest.session for digest in digests)]
+    change = transaction.commit("forget", [Edit(note, None) for note in notes], digests=sessions)
+    transaction.discard_digests(digests)
+    if not transaction.project.enabled:
+        transaction.project.warnings.append("Memory is off here, so undo needs `notewell on` first.")
+    return change
 
 
 def with_retired(view: View, note: Note) -> list[Note]:
@@ -70,11 +77,16 @@ def grouped(view: View, notes: list[Note]) -> list[list[Note]]:
     groups: dict[object, list[Note]] = {}
     for note in notes:
         family = [each for each in view.notebooks[note.scope].under(note.key) if not each.pending]
-        if sorted(each.kind == "correction" for each in family) == [False, True]:
+        if is_corrected_pair(family):
             groups[note.name] = family
         else:
             groups[note] = [note]
     return list(groups.values())
+
+
+def is_corrected_pair(notes: Sequence[Note]) -> bool:
+    """Whether the notes under a key are one correction and the one note that it retired."""
+    return len(notes) == 2 and sum(note.kind == "correction" for note in notes) == 1
 
 
 def _forget_digest(view: View, session: str, scope: str | None) -> Forgotten:
@@ -85,9 +97,7 @@ def _forget_digest(view: View, session: str, scope: str | None) -> Forgotten:
         own = [*filter(view.digests.is_own, view.digests.all_of(session))]
         if not own:
             raise NotewellError("That digest is Kilo's, so it is left alone. Delete it in Kilo's folder.", "invalid")
-        change = transaction.commit("forget", [], digests=[session])
-        transaction.discard_digests(own)
-        return Forgotten(status="forgotten", digests=own, change=change.id)
+        return Forgotten(status="forgotten", digests=own, change=to_trash(transaction, [], own).id)
 
 
 def _matches(view: View, query: str, scope: str | None) -> list[list[Note]]:

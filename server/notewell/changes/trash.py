@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from notewell.changes import retention
+from notewell.changes import forget, retention
 from notewell.changes.history import brought_back, histories, is_import
 from notewell.errors import NotewellError
 from notewell.index.database import LISTED
@@ -109,8 +109,7 @@ def identified(view: View, id: str) -> list[Note]:
     """The note, and the correction or the retired note that went with it."""
     for gone, _ in _gone(view, "id = ?", id)[:1]:
         together = [note for note, _ in trashed(view, "name = ? AND rank = ?", gone.name, gone.rank)]
-        is_pair = sorted(note.kind == "correction" for note in together) == [False, True]
-        return [note for note in together if is_pair or note.id == id]
+        return together if forget.is_corrected_pair(together) else [note for note in together if note.id == id]
     if view.by_id(id):
         raise NotewellError("That note is back already.", "changed")
     for note in overwritten(view, "id_before = ?", id):
