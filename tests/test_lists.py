@@ -199,3 +199,14 @@ def test_a_session_that_is_named_twice_is_forgotten_once(memory, repo):
     memory.apply("forget", sessions=["s", "s"])
     assert memory.log().changes[0].digests == ("s",)
     assert [digest.session for digest in memory.trash().digests] == ["s"]
+
+
+def test_a_page_of_the_trash_runs_on_from_notes_to_digests(memory, repo):
+    Memory(repo, session="s").record("Rename the billing module.", "Done.")
+    notes = [memory.remember(text).note for text in ("Tabs are wide", "Ports are even")]
+    memory.apply("forget", ids(*notes), sessions=["s"])
+    note, digest = memory.browse("trash", offset=1).rows
+    assert note.note.text == "Ports are even"
+    assert digest.digest.session == "s"
+    assert memory.browse("trash", offset=9).total == 3
+    assert [memory.trash(limit=1, offset=offset).omitted for offset in (0, 1, 2, 9)] == [2, 1, 0, 0]

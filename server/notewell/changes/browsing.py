@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from notewell.changes import following, trash
+from notewell.changes import following
 from notewell.conflicts import detection
 from notewell.conflicts.relations import CONFLICT
 from notewell.errors import NotewellError
@@ -59,14 +59,7 @@ def doubts(view: View, part: slice) -> Page:
 
 def sessions(view: View, part: slice) -> Page:
     digests = view.digests.newest_first(limit=part.stop)
-    total = view.own.database.value("SELECT count(DISTINCT session) FROM digests WHERE place != 'trash'")
-    return Page(rows=[Row(digest=digest) for digest in digests[part]], total=total)
-
-
-def trashed(view: View, part: slice) -> Page:
-    found = trash.trash(view, part.stop - part.start, part.start)
-    rows = [*(Row(note=note) for note in found.notes), *(Row(digest=digest) for digest in found.digests)]
-    return Page(rows=rows, total=trash.count(view))
+    return Page(rows=[Row(digest=digest) for digest in digests[part]], total=view.digests.count())
 
 
 def _located(view: View, row: Row) -> Row:

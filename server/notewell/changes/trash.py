@@ -17,33 +17,32 @@ from notewell.project.transaction import writing
 from notewell.project.view import View
 from notewell.recall import lookup
 from notewell.recall.search import check_page
-from notewell.results import Changed, Recalled
+from notewell.results import Changed, Page, Recalled, Row
 
 
 def trash(view: View, limit: int | None, offset: int) -> Recalled:
-    """Notes and then digests, newest first. A note's `updated` is when it went."""
     check_page(limit, offset)
+    found = page(view, slice(offset, offset + limit if limit else None))
+    return Recalled(
+        notes=[row.note for row in found.rows if row.note],
+        digests=[row.digest for row in found.rows if row.digest],
+        omitted=max(found.total - offset - len(found.rows), 0),
+    )
+
+
+def page(view: View, part: slice) -> Page:
+    """Notes and then digests, newest first. A note's `updated` is when it went."""
     if view.project.enabled and any(each.outside_edits(even_emptied=True) for each in view.notebooks.values()):
         # Whoever looks here after emptying a file wants its notes now.
         with suppress(NotewellError, OSError), writing(view, timeout=1) as transaction:
             transaction.record_outside_edits(even_emptied=True)
     digests = view.digests.discarded()
-    notes = _count_notes(view)
-    end = offset + (limit or notes + len(digests))
-    gone = _gone(view, "true ORDER BY rank DESC, number LIMIT ?", min(end, notes))
-    return Recalled(
-        notes=[replace(note, updated=change.time) for note, change in _read(gone[offset:end])],
-        digests=digests[max(offset - notes, 0) : max(end - notes, 0)],
-        omitted=max(notes + len(digests) - end, 0),
-    )
-
-
-def count(view: View) -> int:
-    return _count_notes(view) + len(view.digests.discarded())
-
-
-def _count_notes(view: View) -> int:
-    return sum(each.database.value(f"SELECT count(*) FROM trash WHERE {_losses(view)}") for each in histories(view))
+    notes = sum(each.database.value(f"SELECT count(*) FROM trash WHERE {_losses(view)}") for each in histories(view))
+    start, end, _ = part.indices(notes + len(digests))
+    gone = _gone(view, "true ORDER BY rank DESC, number LIMIT ?", end)
+    rows = [Row(note=replace(note, updated=change.time)) for note, change in _read(gone[start:end])]
+    rows += [Row(digest=digest) for digest in digests[max(start - notes, 0) : max(end - notes, 0)]]
+    return Page(rows=rows, total=notes + len(digests))
 
 
 def restore(view: View, key: str | None, id: str | None) -> Changed:

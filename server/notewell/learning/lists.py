@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from notewell.changes import batches, browsing
+from notewell.changes import batches, browsing, trash
 from notewell.errors import NotewellError
 from notewell.learning import inbox
 from notewell.project.view import View
@@ -13,7 +13,7 @@ from notewell.results import Changed, Page
 def browse(view: View, name: str, query: str, only: search.Filter, origin: str | None, limit: int, offset: int) -> Page:
     search.check_page(limit, offset)
     part = slice(min(offset, 2**31), min(offset + limit, 2**32))
-    others = {"inbox": inbox.page, "check": browsing.doubts, "sessions": browsing.sessions, "trash": browsing.trashed}
+    others = {"inbox": inbox.page, "check": browsing.doubts, "sessions": browsing.sessions, "trash": trash.page}
     if name in others:
         return others[name](view, part)
     if name != "notes":
@@ -26,8 +26,10 @@ def apply(
 ) -> Changed:
     if not (ids or sessions) or (text is not None and len(ids) != 1):
         raise NotewellError("Name the notes by their ids. A text goes with exactly one.", "invalid")
-    if action in ("forget", "restore"):
-        return (batches.forget_all if action == "forget" else batches.restore_all)(view, ids, sessions)
+    if action == "forget":
+        return batches.forget_all(view, ids, sessions)
+    if action == "restore":
+        return batches.restore_all(view, ids, sessions)
     if action in ("approve", "reject"):
         return inbox.decide_all(view, action, ids, text)
     if action == "kind":
