@@ -51,8 +51,7 @@ def check(
             else:
                 change = (_fix if action == "fix" else _merge)(transaction, note)
         stale = following.stale_notes(view, is_thorough=False)
-    if (backlog := Backlog(view)).size and backlog.is_small():
-        detection.catch_up(view, backlog)
+    detection.catch_up_if_quick(view)
     located = cache(view.located)
     pairs: dict[int, list[NotePair]] = {CONFLICT: [], POSSIBLE: [], REWORDING: []}
     for pair in (pair for pair in detection.open_pairs(view) if pair.relation == CONFLICT or is_thorough):

@@ -8,23 +8,20 @@ _MOST_UNDOABLE = 100
 
 
 def add(transaction: Transaction, marks: Sequence[str], change: str | None) -> None:
-    _store(transaction, _marks(transaction) | {*marks}, change, marks)
+    _store(transaction, {*transaction.project.kept, *marks}, change, marks)
 
 
 def undo(transaction: Transaction, undone: str, change: str) -> None:
     """Undoing that undo keeps them again."""
     if marks := _by_change(transaction).get(undone):
-        _store(transaction, _marks(transaction) ^ {*marks}, change, marks)
+        _store(transaction, {*transaction.project.kept} ^ {*marks}, change, marks)
 
 
 def _store(transaction: Transaction, kept: set[str], change: str | None, marks: Sequence[str]) -> None:
-    changes = [*_by_change(transaction).items(), *([(change, [*marks])] if change else [])]
+    changes = [*_by_change(transaction).items()]
+    if change:
+        changes.append((change, [*marks]))
     transaction.update_own("keep", kept=sorted(kept), kept_by=dict(changes[-_MOST_UNDOABLE:]))
-
-
-def _marks(transaction: Transaction) -> set[str]:
-    kept = transaction.project.own.get("kept")
-    return {*map(str, kept)} if isinstance(kept, list) else set()
 
 
 def _by_change(transaction: Transaction) -> dict[str, list[str]]:

@@ -39,6 +39,11 @@ def catch_up(view: View, backlog: Backlog) -> None:
     backlog.finish(found)
 
 
+def catch_up_if_quick(view: View) -> None:
+    if (backlog := Backlog(view)).size and backlog.is_small():
+        catch_up(view, backlog)
+
+
 def compare(note: Note, neighbours: Iterable[Note]) -> list[Pair]:
     others = [*islice(filter(_is_claim, neighbours), _NEAREST)] if _is_claim(note) else []
     pairs = [*filter(None, (_pair(note, other) for other in others))]

@@ -8,7 +8,6 @@ from dataclasses import replace
 from notewell.changes import history, save
 from notewell.conflicts import detection
 from notewell.conflicts.claims import contradicts
-from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
 from notewell.learning import cues
 from notewell.notes.keys import normal_key
@@ -44,8 +43,7 @@ def review(view: View, action: str | None, key: str | None, text: str | None, ev
             raise NotewellError("Say `review approve KEY`, `review reject KEY` or `review edit KEY TEXT`.", "invalid")
         with writing(view) as transaction:
             done = _decide(transaction, action, _chosen(view, key, id), text)
-    if (backlog := Backlog(view)).size and backlog.is_small():
-        detection.catch_up(view, backlog)
+    detection.catch_up_if_quick(view)
     waiting = _waiting(view)
     current = [each for note in waiting for each in view.notebooks[note.scope].under(note.key)]
     return Reviewed(

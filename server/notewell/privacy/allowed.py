@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+from notewell.notes.model import fingerprint
 
 
 class Allowed:
@@ -14,4 +14,4 @@ class Allowed:
 
 
 def hash_of(value: str) -> str:
-    return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:16]
+    return fingerprint(value)[:16]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from notewell.notes.model import fingerprint
 from notewell.privacy.secrets import cut_out, merged
 from notewell.privacy.shapes import Span
 
@@ -96,4 +96,4 @@ def _words(text: str) -> list[str]:
 
 
 def _hash(salt: str, words: Sequence[str]) -> str:
-    return hashlib.sha256(f"{salt} {' '.join(words)}".encode(errors="replace")).hexdigest()[:24]
+    return fingerprint(f"{salt} {' '.join(words)}")[:24]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Container, Iterable
 from zlib import crc32
 
+from notewell.notes.model import fingerprint
 from notewell.privacy.secrets import cut_out, merged
 from notewell.privacy.shapes import Span
 
@@ -84,4 +84,4 @@ def _start_of(text: str) -> int:
 
 
 def _hash(salt: str, value: str) -> str:
-    return hashlib.sha256(f"{salt} {value}".encode(errors="replace")).hexdigest()[:8]
+    return fingerprint(f"{salt} {value}")[:8]

@@ -31,7 +31,7 @@ def find_secrets(text: str, allowed: Container[str] = (), *, asked: Collection[s
 
 
 def secret_values(text: str) -> list[str]:
-    return [UNSEEN.sub("", text[start:end]) for start, end, kind in find_secrets(text) if kind != PRIVATE]
+    return _values(text, find_secrets(text))
 
 
 def odd_words(text: str) -> list[str]:
@@ -68,8 +68,7 @@ def redact_note(key: str, text: str, allowed: Container[str] = ()) -> tuple[str,
     if not (in_key or in_text):
         return key, text
     clean = cut_out(text, in_text)
-    values = [UNSEEN.sub("", text[start:end]) for start, end, kind in in_text if kind != PRIVATE]
-    secrets = [_letters(each) for each in [*values, *" ".join(private_texts(text)).split()]]
+    secrets = [_letters(each) for each in [*_values(text, in_text), *" ".join(private_texts(text)).split()]]
     is_copied = any(secret[:4] in _letters(key) for secret in secrets if secret)
     return key_for(clean) if in_key or is_copied else key, clean
 
@@ -119,6 +118,10 @@ def _as_written(text: str, spans: list[Span]) -> list[Span]:
         places.append(code.start() - shifts[-1])
         shifts.append(shifts[-1] + len(code[0]))
     return [(a + shifts[bisect(places, a)], b + shifts[bisect(places, b - 1)], kind) for a, b, kind in spans]
+
+
+def _values(text: str, spans: list[Span]) -> list[str]:
+    return [UNSEEN.sub("", text[start:end]) for start, end, kind in spans if kind != PRIVATE]
 
 
 def _letters(text: str) -> str:

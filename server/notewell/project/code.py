@@ -12,7 +12,7 @@ from notewell.notes.keys import sha1
 from notewell.notes.model import Name, Note, seconds_of
 from notewell.project.opening import Project
 from notewell.worktree import inventory, names
-from notewell.worktree.freshness import Worktree
+from notewell.worktree.freshness import Worktree, git_state
 from notewell.worktree.inventory import Git, Inventory, OutOfTimeError
 
 _BATCH, _JUST_SAVED_SECONDS = 200, 5
@@ -81,11 +81,11 @@ class Code:
         doubtful = self._doubtful(notebook.in_code.of(note.id))
         if not doubtful:
             return []
-        start, kept = time.monotonic(), self._project.own.get("kept")
+        start = time.monotonic()
         fates = self._fates(doubtful, self._worktree.seconds, is_anew=False)
         self._worktree.seconds -= time.monotonic() - start
         losses = (Loss(name, fate.new_name) for name, fate in fates.items() if not fate.file)
-        return [loss for loss in losses if not (isinstance(kept, list) and loss.mark(note) in kept)]
+        return [loss for loss in losses if loss.mark(note) not in self._project.kept]
 
     def follow(self, notebooks: Iterable[Notebook], seconds: float) -> None:
         """Looks anew, in one pass over the code, for all that is not where it was."""
@@ -114,7 +114,7 @@ class Code:
 
     def _fates(self, doubtful: dict[Name, str], seconds: float, *, is_anew: bool) -> dict[Name, Fate]:
         git = Git(self._place, seconds)
-        state, top = git.state(), self._place.worktree
+        state, top = git_state(self._place), self._place.worktree
         known = {name: fate for name in doubtful if (fate := self._own.in_code.fate(self._key, name))}
         known = {
             name: fate for name, fate in known.items() if not fate.file or inventory.still_shows(top, fate.file, name)

@@ -174,6 +174,12 @@ class Project:
         """The values of which a person has said that they are no secrets."""
         return allowed.Allowed(self.own["allowed"]) if "allowed" in self.own else ()
 
+    @property
+    def kept(self) -> list[str]:
+        """The marks of the conflicts and stale names that a person has chosen to keep."""
+        marks = self.own.get("kept")
+        return [*map(str, marks)] if isinstance(marks, list) else []
+
     def without_unwanted(self, text: str) -> str:
         """Without what was erased, and without personal data if the settings say so."""
         text = self.without_erased(text)

@@ -212,8 +212,8 @@ class View:
 
     def is_undecided(self, note: Note, other: Note) -> bool:
         """Whether both of a pair are served, and nobody has chosen to keep both."""
-        kept = self.project.own.get("kept")
-        is_kept = isinstance(kept, list) and pair_hash(note, other) in kept
+        kept = self.project.kept
+        is_kept = bool(kept) and pair_hash(note, other) in kept
         return self.is_served(note) and self.is_served(other) and not is_kept
 
     def warnings(self) -> list[str]:

@@ -8,8 +8,6 @@ from itertools import count, takewhile
 
 from notewell.store.programs import find_program, typed
 
-# In a worktree's git folder, one of these changes with every commit, checkout and `git add`.
-STATE_FILES = ("index", "HEAD", "logs/HEAD", "reftable/tables.list")
 _CONFIG_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 # By worktree: the list of its reference tables, and what HEAD named then.

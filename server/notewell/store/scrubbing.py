@@ -12,6 +12,7 @@ from pathlib import Path
 from notewell.errors import NotewellError
 from notewell.notes.model import Change, Edit, Note
 from notewell.privacy.erased import Traces
+from notewell.privacy.private import REDACTED
 from notewell.store import journal
 from notewell.store.files import delete, move, read_text, sweep, write_text
 from notewell.store.said import Said
@@ -114,7 +115,9 @@ class _Records:
             return {name: item if name in _OURS else self._clean(item) for name, item in kept}
         if isinstance(value, list):
             return [self._clean(item) for item in value if not (isinstance(item, str) and item in self._names)]
-        return value if not isinstance(value, str) else "[redacted]" if value in self._names else self._scrub(value)
+        if isinstance(value, str):
+            return REDACTED if value in self._names else self._scrub(value)
+        return value
 
 
 def _rewrite(path: Path, change: Scrub) -> bool:

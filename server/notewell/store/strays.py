@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import os
 
-from notewell.store.home import as_known, folder_at, is_enabled, is_former, known_paths, read_links, read_object
+from notewell.store.home import (
+    as_known,
+    folder_at,
+    is_enabled,
+    is_former,
+    known_paths,
+    project_folder,
+    read_links,
+    read_object,
+)
 from notewell.store.identity import Place
 
 
@@ -25,6 +34,4 @@ def find_strays(home: str, place: Place) -> dict[str, str]:
 
 def is_on_anywhere(home: str, place: Place) -> bool:
     """Whether memory is on, or will be once the next call has brought the worktrees' folders together."""
-    return is_enabled(folder_at(home, as_known(home, place).canonical)) or any(
-        map(is_enabled, find_strays(home, place))
-    )
+    return is_enabled(project_folder(home, place)) or any(map(is_enabled, find_strays(home, place)))

@@ -16,17 +16,18 @@ from pathlib import Path
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.store.files import read_text, stamp_of
-from notewell.store.git import STATE_FILES, ask_git
+from notewell.store.git import ask_git
 from notewell.store.identity import Place, true_path
 from notewell.worktree.cites import mentions
 
+_STATE_FILES = ("index", "HEAD", "logs/HEAD", "reftable/tables.list")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _RULE = re.compile(r"(?m)^([^\s:#=][^:#=\n]{0,500}+)::?(?![:=])")
 _INCLUDE = re.compile(r"(?m)^-?s?include[ \t]+(.+)")
 _MOST_RENAMES, _MOST_REMEMBERED, _MOST_HASHED = 8, 5000, 200
 
 # By worktree and path: the state of git when it was looked up, and where the path went.
-Renames = dict[tuple[str, str], tuple[object, str | None]]
+Renames = dict[tuple[str, str], tuple[str, str | None]]
 
 
 class Worktree:
@@ -63,7 +64,7 @@ class Worktree:
     def renamed(self, path: str) -> str | None:
         if "#" in path or not self._place.git_dir:
             return None
-        state = [stamp_of(os.path.join(self._place.git_dir, name)) for name in STATE_FILES]
+        state = git_state(self._place)
         known = self._renames.get((self._top, path))
         if known and (self._has(known[1]) if known[1] else known[0] == state):
             return known[1]
@@ -170,6 +171,11 @@ class Worktree:
         output = ask_git(self._top, *arguments, seconds=self.seconds) if self.seconds > 0 else None
         self.seconds -= time.monotonic() - start
         return output or ""
+
+
+def git_state(place: Place) -> str:
+    """It changes with every commit, checkout and `git add`."""
+    return str([stamp_of(os.path.join(place.git_dir or "", name)) for name in _STATE_FILES])
 
 
 def _defines(names: set[str], name: str) -> bool:

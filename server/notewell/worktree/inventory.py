@@ -15,9 +15,10 @@ from notewell import limits
 from notewell.errors import NotewellError
 from notewell.notes.model import Name
 from notewell.store.files import read_text, stamp_of
-from notewell.store.git import STATE_FILES, ask_git
+from notewell.store.git import ask_git
 from notewell.store.identity import Place
 from notewell.worktree import manifests
+from notewell.worktree.freshness import git_state
 from notewell.worktree.names import COMMAND, DEPENDENCY, PATH, SYMBOL, TYPE
 
 # What only talks about the code goes on naming a thing long after it has gone.
@@ -50,10 +51,6 @@ class Git:
         if seconds <= 0 or (output := ask_git(self.place.worktree, *arguments, seconds=seconds)) is None:
             raise OutOfTimeError
         return output
-
-    def state(self) -> str:
-        """It changes with every commit, checkout and `git add`."""
-        return str([stamp_of(os.path.join(self.place.git_dir or "", name)) for name in STATE_FILES])
 
     @cached_property
     def commits(self) -> list[tuple[int, str]]:
@@ -123,7 +120,7 @@ class Inventory:
                 text = self._git.ask("cat-file", "blob", f"{self._commit}:{file}")
                 yield file, manifests.declared(file, text.removeprefix("\ufeff"))
             return
-        state = self._git.state()
+        state = git_state(self._git.place)
         if _tracked.get(self._top, ("",))[0] != state:
             listed = self._git.ask("ls-files", "-z", "--", *(f"*{each}" for each in manifests.PATTERNS))
             _tracked[self._top] = state, _nearest_first(listed.split("\0"))
