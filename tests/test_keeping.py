@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from notewell import Memory
+from notewell import Memory, NotewellError
 from notewell.privacy.personal import redact_personal
 from scripted import Model
 from support import everything_in, texts
@@ -101,3 +101,16 @@ def test_what_is_older_than_the_setting_reaches_no_model(memory, repo):
         memory.config("privacy.pii", True)
         memory.flush()
     assert ("writes CSV" in model.seen(), "example.com" in model.seen()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("capture.marker", "!"), ("sync.host", "https://"), ("search.model", "org/")]
+)
+def test_a_setting_that_lacks_its_end_is_refused(memory, name, value):
+    with pytest.raises(NotewellError, match=f"{name} must be"):
+        memory.config(name, value)
+
+
+@pytest.mark.parametrize("name", ["capture.interval", "model.timeout", "retention.said"])
+def test_a_duration_without_a_unit_is_in_seconds(memory, name):
+    assert memory.config(name, "90").value == "90s"

@@ -18,6 +18,7 @@ _BOOLEANS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _DURATION = (r"\d{1,9}[smhdwy]|0", "a duration such as 30s, 5m or 90d")
 _RETENTION = (r"[1-9]\d{0,5}[smhdwy]|off", "a duration such as 90d, or off")
+_TIMEOUT = (r"[1-9]\d{0,3}[sm]", "a duration such as 90s")
 _MODEL = (
     r"none|\w[\w.-]*/\w[\w.-]*|(~|[A-Za-z]:)?[/\\].*",
     "none, a name on Hugging Face, or a folder's absolute path",
@@ -56,7 +57,7 @@ SETTINGS = {
     "model.url": Setting("", _MODEL_URL),
     "model.name": Setting(""),
     "model.key_env": Setting("", (r"([A-Za-z_]\w{0,63})?", "a variable's name")),
-    "model.timeout": Setting("60s", (r"[1-9]\d{0,3}[sm]", "a duration such as 90s")),
+    "model.timeout": Setting("60s", _TIMEOUT),
     "model.context": Setting(0),
     "model.max_tokens": Setting(8000),
     "scopes.user": Setting(False, level="global"),
@@ -132,8 +133,11 @@ def parse_value(name: str, value: object, level: str) -> Value:
         expected = "a whole number"
     else:
         pattern, expected = setting.form
-        for spelling in (text, text.lower(), f"{text}s") if isinstance(value, str | int) else ():
-            if re.fullmatch(pattern, spelling):
+        spellings = [text, text.lower()]
+        if setting.form in (_DURATION, _RETENTION, _TIMEOUT):
+            spellings.append(f"{text}s")
+        for spelling in spellings:
+            if isinstance(value, str | int) and re.fullmatch(pattern, spelling):
                 return spelling
     raise NotewellError(f"{name} must be {expected}.", "invalid")
 
