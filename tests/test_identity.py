@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError
+from notewell.store.identity import locate
 from support import DATA, git, make_repo, run, snapshot, texts
 
 CASES = json.loads((DATA / "kilo" / "folder-names.json").read_text())
@@ -115,3 +116,10 @@ def test_a_repositorys_own_git_is_never_run(repo, monkeypatch):
     Memory(repo).on()
     assert Memory(repo).remember("The wrapper is ./git").note.cites == ("git",)
     assert not (repo / "sprung").exists()
+
+
+def test_a_plain_folder_takes_no_repository_from_the_working_directory(repo, tmp_path, monkeypatch):
+    git(repo, "worktree", "add", "../side")
+    monkeypatch.chdir(repo / ".git" / "worktrees" / "side")
+    (tmp_path / "plain").mkdir()
+    assert locate(str(tmp_path / "plain"), str(tmp_path / "user")).common_dir == ""

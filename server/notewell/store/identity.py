@@ -42,7 +42,9 @@ class Place:
     @property
     def common_dir(self) -> str:
         """Where the references are that all worktrees share."""
-        return _target(os.path.join(self.git_dir or "", "commondir")) or self.git_dir or ""
+        if not self.git_dir:
+            return ""
+        return _target(os.path.join(self.git_dir, "commondir")) or self.git_dir
 
     @property
     def branch(self) -> str | None:
