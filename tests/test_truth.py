@@ -50,6 +50,7 @@ def stale(memory):
         ("The bundle is dist/app.js, from linked/auth.py", {"dist/app.js": None}, None),
         ("Run make lint", {"Makefile": "include $(MK)/all.mk"}, None),
         ("Run make lint", {"Makefile": "li%:"}, None),
+        ("Run make lint", {"Makefile": "include ./mk/more.mk", "mk/more.mk": "lint:\n"}, None),
         ("Run `$(touch ran)`; see ../outside and /etc/hosts", {"src/auth.py": None}, None),
     ],
 )

@@ -131,15 +131,14 @@ class Worktree:
 
     def _targets(self, file: str, text: str) -> set[str]:
         folder = Path(self._top, file).parent
-        patterns = [
-            name for line in _INCLUDE.findall(text) for name in line.split() if _is_inside(name) and "**" not in name
-        ]
+        included = (name.removeprefix("./") for line in _INCLUDE.findall(text) for name in line.split())
+        patterns = [name for name in included if _is_inside(name) and "**" not in name]
         texts = [text, *(self._read(path) for pattern in patterns[:50] for path in folder.glob(pattern))]
         found = {name for each in texts for names in _RULE.findall(each.replace("\\\n", " ")) for name in names.split()}
         # Only make could say what a file that is named through a variable defines.
-        return found | (
-            {"%"} if any("$" in name and not name.endswith((".d", ".d)", "DEPS)")) for name in patterns) else set()
-        )
+        if any("$" in name and not name.endswith((".d", ".d)", "DEPS)")) for name in patterns):
+            found.add("%")
+        return found
 
     def _read(self, path: Path) -> str:
         return read_text(path, limits.MB) if path.is_file() else ""
