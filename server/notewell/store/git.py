@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import subprocess
-from itertools import count, takewhile
 
 from notewell.store.programs import find_program, typed
 
@@ -16,7 +15,7 @@ _heads: dict[str, tuple[str, str]] = {}
 
 def ask_git(worktree: str, *arguments: str, seconds: float = 2, given: str = "") -> str | None:
     """Its output, or None. No argument is ever seen by a shell."""
-    done = _run(worktree, arguments, seconds, given)
+    done = _run(worktree, *arguments, seconds=seconds, given=given)
     return done.stdout.decode(errors="replace") if done and done.returncode in (0, 1) else None
 
 
@@ -32,7 +31,7 @@ def head_in_table(worktree: str, tables: str) -> str:
 
 def refusal(worktree: str) -> str | None:
     """If git will not work in this repository, the cause and then the fix."""
-    done = _run(worktree, ("rev-parse", "--git-dir"), 2, "")
+    done = _run(worktree, "rev-parse", "--git-dir")
     if not done or done.returncode == 0:
         return None
     loss = "so renames, vanished names and unmerged branches go unnoticed"
@@ -45,13 +44,12 @@ def refusal(worktree: str) -> str | None:
 
 def trust_variables() -> dict[str, str]:
     """Those of git's variables that say which repositories the user trusts. Other settings may hold a token."""
-    total = os.environ.get("GIT_CONFIG_COUNT", "")
-    given = takewhile(lambda number: f"GIT_CONFIG_KEY_{number}" in os.environ, count())
-    folders = [
-        os.environ.get(f"GIT_CONFIG_VALUE_{number}", "")
-        for number in (given if total.isdecimal() else ())
-        if number < int(total) and os.environ[f"GIT_CONFIG_KEY_{number}"].lower() == "safe.directory"
-    ]
+    total, folders = os.environ.get("GIT_CONFIG_COUNT", ""), []
+    for number in range(int(total) if total.isdecimal() else 0):
+        if (key := os.environ.get(f"GIT_CONFIG_KEY_{number}")) is None:
+            break
+        if key.lower() == "safe.directory":
+            folders.append(os.environ.get(f"GIT_CONFIG_VALUE_{number}", ""))
     variables = {name: os.environ[name] for name in _CONFIG_FILES if name in os.environ}
     for number, folder in enumerate(folders):
         variables |= {f"GIT_CONFIG_KEY_{number}": "safe.directory", f"GIT_CONFIG_VALUE_{number}": folder}
@@ -59,7 +57,7 @@ def trust_variables() -> dict[str, str]:
 
 
 def _run(
-    worktree: str, arguments: tuple[str, ...], seconds: float, given: str
+    worktree: str, *arguments: str, seconds: float = 2, given: str = ""
 ) -> subprocess.CompletedProcess[bytes] | None:
     # A hook may run inside a git command, whose variables would point at another repository.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}

@@ -39,19 +39,18 @@ def project_folder(home: str, place: Place) -> str:
 
 def folder_at(home: str, path: str) -> str:
     """The folder of the project that this very path names."""
-    place = Place(path, path)
-    linked = read_links(home).get(place.canonical)
-    folder = os.path.join(home, "memory", os.path.basename(linked) if isinstance(linked, str) else place.folder_name)
-    if linked or place.canonical.isascii() or os.path.isdir(folder):
+    linked = read_links(home).get(path)
+    name = os.path.basename(linked) if isinstance(linked, str) else Place(path, path).folder_name
+    folder = os.path.join(home, "memory", name)
+    if linked or path.isascii() or os.path.isdir(folder):
         return folder
-    # Under a Latin-1 locale, Notewell 0.1 named the folder after the path as that reads it.
-    ending = "-" + sha1(os.fsencode(place.canonical).decode("latin-1"), 12)
-    names = os.listdir(os.path.dirname(folder)) if os.path.isdir(os.path.dirname(folder)) else []
-    return next((os.path.join(home, "memory", name) for name in names if name.endswith(ending)), folder)
+    # Under a Latin-1 locale, Notewell 0.1 hashed the path's bytes as Latin-1 text.
+    ending = "-" + sha1(os.fsencode(path).decode("latin-1"), 12)
+    return next((each for each in _memory_folders(home) if each.endswith(ending)), folder)
 
 
 def as_known(home: str, place: Place) -> Place:
-    """The place with what only the home folder can tell: its main checkout, if git keeps no record of that."""
+    """The place, corrected by the home folder's records: they may know a main checkout of which git has no record."""
     if place.is_apart:
         common = true_path(place.common_dir)
         tops = known_paths(home) if place.canonical == common else [place.canonical]
@@ -78,13 +77,18 @@ def is_former(path: str, place: Place) -> bool:
 
 def known_paths(home: str) -> list[str]:
     """The paths of all projects that have memory."""
-    memory = os.path.join(home, "memory")
-    names = sorted(name for name in os.listdir(memory) if not name.endswith(".purged")) if os.path.isdir(memory) else []
-    paths = (_recorded(os.path.join(memory, name), "manifest.json", "canonical") for name in names)
+    paths = (_recorded(folder, "manifest.json", "canonical") for folder in _memory_folders(home))
     return [path for path in dict.fromkeys([*paths, *read_links(home)]) if os.path.isabs(path) and "\0" not in path]
 
 
+def _memory_folders(home: str) -> list[str]:
+    memory = os.path.join(home, "memory")
+    names = sorted(os.listdir(memory)) if os.path.isdir(memory) else []
+    return [os.path.join(memory, name) for name in names if not name.endswith(".purged")]
+
+
 def _is_checkout(home: str, top: str, git_dir: str) -> bool:
+    """Anyone can point a `.git` at a repository, so git must have written it, or its memory must record it."""
     if git_dir_at(top) != git_dir:
         return False
     return was_made_with(top, git_dir) or _recorded(folder_at(home, top), "notewell.json", "git_dir") == git_dir

@@ -75,8 +75,9 @@ class Place:
     def listed_worktrees(self) -> dict[str, str]:
         """By its git folder, where git believes each linked worktree to be."""
         folder = os.path.join(self.common_dir, "worktrees")
-        names = os.listdir(folder) if self.git_dir and os.access(folder, os.R_OK) and os.path.isdir(folder) else []
-        entries = (true_path(os.path.join(folder, name)) for name in names)
+        if not (self.git_dir and os.access(folder, os.R_OK) and os.path.isdir(folder)):
+            return {}
+        entries = (true_path(os.path.join(folder, name)) for name in os.listdir(folder))
         return {entry: top for entry in entries if (top := _listed_at(entry))}
 
     def lost_worktrees(self) -> list[str]:
@@ -130,7 +131,7 @@ def true_path(path: str) -> str:
 
 
 def repository_at(top: str) -> Place | None:
-    """The place whose top this folder is.
+    """The place of the repository or worktree that starts at this folder, if one does.
 
     Anyone can write a pointer, so one counts only if its target vouches for it. Otherwise a folder that came out of
     an archive could claim another's memory.
@@ -140,6 +141,7 @@ def repository_at(top: str) -> Place | None:
     if not git_dir or not os.path.exists(os.path.join(git_dir, "HEAD")):
         if os.path.exists(os.path.join(top, "HEAD")) and _is_bare(top):
             return Place(_holder_of(top) or top, top, top)
+        # A `.git` file that leads nowhere belongs to a worktree whose repository was moved away.
         return Place(top, top) if git_dir and git_dir != dot_git else None
     if common := _target(os.path.join(git_dir, "commondir")):
         return _linked_worktree(top, git_dir, common)
@@ -221,6 +223,7 @@ def _across_worktrees(checkout: str, git_dir: str) -> tuple[str, tuple[str, ...]
     modules = os.path.join(around.git_dir, "modules", "")
     if not git_dir.startswith(modules):
         return checkout, ()
+    # The main worktree's copy is found by the submodule's name, or failing that by its path.
     by_name = os.path.join(git_dir_at(around.canonical) or around.common_dir, "modules", git_dir[len(modules) :])
     by_path = os.path.join(around.canonical, os.path.relpath(checkout, around.worktree))
     # A branch may have a submodule where the main worktree has a link, or quite another repository.
@@ -245,6 +248,7 @@ def _checkout_of(git_dir: str) -> str | None:
 
 
 def _holder_of(git_dir: str) -> str | None:
+    """The folder that a repository is directly in, if that folder's `.git` is it or leads to it."""
     parent = os.path.dirname(git_dir)
     return parent if os.path.basename(git_dir) == ".git" or git_dir_at(parent) == git_dir else None
 
@@ -273,6 +277,7 @@ def _written(path: str) -> float:
 
 
 def _target(pointer: str, prefix: str = "") -> str | None:
+    """The path that is written in a file such as `.git` or `commondir`."""
     text = _read(pointer)
     if not text or not text.startswith(prefix) or "\0" in text:
         return None

@@ -82,8 +82,10 @@ class Layout:
 
     def stray_copies(self) -> list[Path]:
         """The copies that a sync tool has left beside the source files. Nothing reads them."""
+        if self.is_foreign:
+            return []
         found = []
-        for folder in () if self.is_foreign else filter(None, (self.folder, self.kilo)):
+        for folder in filter(None, (self.folder, self.kilo)):
             with suppress(OSError):
                 found += [folder / name for name in sorted(os.listdir(folder)) if _is_stray(name)]
         return found

@@ -52,18 +52,18 @@ def written_notes(layout: Layout, name: str, file: TextFile) -> tuple[list[Note]
         return notes, f"{file.path} {_MERGE_MARKERS}" if document.has_merge_markers else None
     if re.search("[\ud800-\udfff]", name):
         raise NotewellError(f"The name of a file in {file.path.parent} is not UTF-8, so it is not read. Rename it.")
+    size = f"{limits.NOTE_BYTES // limits.KB} KB"
     if isinstance(layout, LinkedLayout):
         from notewell.store.linked import notes_in
 
         if len(file.data or b"") > limits.NOTE_BYTES:
-            return [], f"{file.path} is over a note's limit of {limits.NOTE_BYTES // limits.KB} KB, so it is not read."
+            return [], f"{file.path} is over a note's limit of {size}, so it is not read."
         return [*notes_in(layout, blank, file.text())], None
     topic = parse_topic(file.text())
     is_too_long = len(topic.text.encode()) > limits.NOTE_BYTES
     has_markers = "<<<<<<<" in topic.text and bool(re.search("(?m)^<{7}", without_code(topic.text)))
     has_markers |= any(line.startswith("<<<<<<<") for line in topic.front)
     is_copy = CONFLICT_COPY.search(name) is not None
-    size = f"{limits.NOTE_BYTES // limits.KB} KB"
     troubles = {
         f" {_MERGE_MARKERS}": has_markers,
         " is a copy that a sync tool made of a file that two machines changed. Merge the two.": is_copy,
@@ -154,6 +154,7 @@ def front_of(layout: Layout, note: Note) -> str:
 
 def _public_notes(blank: Note, document: Document, text: str) -> list[Note]:
     """Without the bullets and headings that begin between private tags. A tag within a line must be closed."""
+    # With a space added, only a tag that is never closed reaches past the end of the text.
     spans = [
         (start, end)
         for start, end in private_spans(f"{text} ")
@@ -164,9 +165,10 @@ def _public_notes(blank: Note, document: Document, text: str) -> list[Note]:
     starts = [0, *accumulate(map(len, split_lines(text)))]
     hidden = {line for start, end in spans for line in range(bisect(starts, start), bisect(starts, end - 1))}
     headings = {entry.section for entry, line, _ in document.spans() if not entry.text and line in hidden}
-    entries = [entry for entry, line, _ in document.spans() if entry.text and line not in hidden]
-    notes = {entry: _bullet_note(blank, entry) for entry in entries}
-    return [replace(notes[entry], section="") if entry.section in headings else notes[entry] for entry in entries]
+    notes = {
+        entry: _bullet_note(blank, entry) for entry, line, _ in document.spans() if entry.text and line not in hidden
+    }
+    return [replace(note, section="") if entry.section in headings else note for entry, note in notes.items()]
 
 
 def _bullet_note(blank: Note, entry: Entry) -> Note:

@@ -55,18 +55,18 @@ class Said:
 
     def all(self) -> list[Saying]:
         """Oldest first."""
-        return [*filter(None, map(_parse, self._lines()))]
+        return _sayings(self._lines())
 
     def holding(self, words: Collection[str], least: int) -> list[Saying]:
         """Those with a weight that may hold at least so many of these words. There can be tens of thousands."""
         lines, folded = self._weighty
         hits = Counter(number for word in words for number, line in enumerate(folded) if word in line)
-        return [*filter(None, (_parse(lines[number]) for number, count in hits.items() if count >= least))]
+        return _sayings(lines[number] for number, count in hits.items() if count >= least)
 
     def of(self, session: str) -> list[Saying]:
         name = re.escape(json.dumps(session, ensure_ascii=False).encode(errors="replace"))
         line = re.compile(rb'\{"weight": \d+, "session": ' + name + rb".*")
-        return [*filter(None, map(_parse, line.findall(self._content)))]
+        return _sayings(line.findall(self._content))
 
     def count(self) -> int:
         return sum(1 for _ in self._lines())
@@ -133,6 +133,10 @@ def _read(path: Path) -> bytes:
     with suppress(OSError):
         return path.read_bytes().strip()
     return b""
+
+
+def _sayings(lines: Iterable[bytes]) -> list[Saying]:
+    return [saying for line in lines if (saying := _parse(line))]
 
 
 def _parse(line: bytes) -> Saying | None:

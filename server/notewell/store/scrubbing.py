@@ -33,7 +33,7 @@ def scrub_folder(folder: Path, traces: Traces, keys: Collection[str], marks: Col
     scrub_digests([*folder.glob("sessions/*.md"), *folder.glob("trash/*.md")], traces.scrub)
     for name in ("sessions/*.json", "sessions/*.jsonl", "spool/*.json", "synced.json"):
         for path in folder.glob(f".internal/{name}"):
-            _rewrite(path, in_records.in_lines if name.endswith("l") else in_records.in_one)
+            _rewrite(path, in_records.in_lines if path.suffix == ".jsonl" else in_records.in_one)
     Said(folder / ".internal").drop(traces.touches)
     scrub_queue(folder, traces.scrub)
     for path in folder.glob("*.bad-*"):
@@ -65,9 +65,9 @@ def scrub_queue(folder: Path, scrub: Scrub, session: str | None = None) -> None:
 
 
 def scrub_receipts(folder: Path, keys: Collection[str], marks: Collection[str]) -> None:
-    in_records = _Records(str, keys, marks)
-    for path in folder.glob(".internal/sessions/*.jsonl") if keys or marks else ():
-        _rewrite(path, in_records.in_lines)
+    if keys or marks:
+        for path in folder.glob(".internal/sessions/*.jsonl"):
+            _rewrite(path, _Records(lambda text: text, keys, marks).in_lines)
 
 
 def scrub_journal(path: Path, doomed: Sequence[Note], scrub: Scrub, *, has_damage: bool = False) -> None:

@@ -22,14 +22,16 @@ class Draft:
     """
 
     def __init__(self, layout: Layout, edits: Sequence[Edit]) -> None:
-        for edit in edits[:1]:
-            layout.require_writable(edit.note.file)
+        if edits:
+            layout.require_writable(edits[0].note.file)
         self._layout = layout
         self._files: dict[str, TextFile] = {}
         self._documents: dict[str, Document] = {}
         self._contents: dict[str, bytes] = {}
         self._emptied_topics: list[str] = []
-        self._by_text: dict[str, dict[str, list[Entry]]] | None = {} if len(edits) > 20 else None
+        # By file and text, the bullets. Without it, each of many edits would walk the whole file.
+        self._by_text: dict[str, dict[str, list[Entry]]] = {}
+        self._has_many_edits = len(edits) > 20
         self.edits = [self._apply(edit) for edit in edits]
         for name, document in self._documents.items():
             if not document.reads_back():
@@ -105,11 +107,10 @@ class Draft:
 
     def _entries(self, note: Note) -> list[Entry]:
         document = self._document(note.file)
-        if self._by_text is not None and note.file not in self._by_text:
-            # Many edits would otherwise each walk the whole file.
+        if self._has_many_edits and note.file not in self._by_text:
             for entry in document.entries():
                 self._by_text.setdefault(note.file, {}).setdefault(entry.text, []).append(entry)
-        alike = (self._by_text or {}).get(note.file, {}).pop(note.text, None)
+        alike = self._by_text.get(note.file, {}).pop(note.text, None)
         if not (found := entries_of(note, alike or document.entries())):
             raise self._busy(note.file)
         return found
