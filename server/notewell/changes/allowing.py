@@ -18,11 +18,15 @@ def allow(view: View, text: str, reset: bool) -> Allowance:
             "Only a person can say that, with `notewell allow` in a terminal or in the editor.", "terminal"
         )
     # A value may have been suspect only by its key, or by what a session said of it.
-    values = secret_values(text) or odd_words(text) or text.split() * (len(text.split()) == 1)
+    values = secret_values(text) or odd_words(text)
+    if not values and len(text.split()) == 1:
+        values = [text.strip()]
     if not (values or reset):
         raise NotewellError("Nothing in that text seems to be a secret. Give the value that was refused.", "invalid")
     with writing(view) as transaction:
-        hashes = {*(() if reset else Allowed(project.own.get("allowed")).hashes), *map(hash_of, values)}
+        hashes = {*map(hash_of, values)}
+        if not reset:
+            hashes |= Allowed(project.own.get("allowed")).hashes
         transaction.update_own("allow", allowed=sorted(hashes) or None)
         for notebook in view.notebooks.values():
             notebook.read_anew()

@@ -48,14 +48,17 @@ def check(
             note = lookup.in_service(view, lookup.resolve(view, key, scope, id))
             if action == "keep":
                 change = _keep(transaction, note, only)
+            elif action == "fix":
+                change = _fix(transaction, note)
             else:
-                change = (_fix if action == "fix" else _merge)(transaction, note)
+                change = _merge(transaction, note)
         stale = following.stale_notes(view, is_thorough=False)
     detection.catch_up_if_quick(view)
     located = cache(view.located)
     pairs: dict[int, list[NotePair]] = {CONFLICT: [], POSSIBLE: [], REWORDING: []}
-    for pair in (pair for pair in detection.open_pairs(view) if pair.relation == CONFLICT or is_thorough):
-        pairs[pair.relation].append(NotePair(note=located(pair.note), other=located(pair.other)))
+    for pair in detection.open_pairs(view):
+        if pair.relation == CONFLICT or is_thorough:
+            pairs[pair.relation].append(NotePair(note=located(pair.note), other=located(pair.other)))
     return Checked(
         warnings=[
             *_doubled_keys(view),
@@ -76,7 +79,7 @@ def with_new_names(view: View, note: Note, text: str) -> str:
         if new and kind == PATH:
             text = replace_path(text.replace(f"`/{old}", f"`{old}"), old, new)
         elif new:
-            # One runner's name stands for its kin's, so only the task is replaced.
+            # `npm build` also stands for `pnpm build` and `yarn build`, so only the last word is replaced.
             text = re.sub(rf"(?<![\w-]){re.escape(old.rpartition(' ')[2])}(?![\w-])", new.rpartition(" ")[2], text)
     for old in sorted(view.missing(note), key=len, reverse=True):
         if view.worktree and (new := view.worktree.renamed(old)):
@@ -110,10 +113,7 @@ def _keep(transaction: Transaction, note: Note, only: str | None) -> str | None:
     view = transaction.view
     partners = [other for other in _partners(view, note) if only in (None, other.id)]
     missing, losses = (view.missing(note), view.losses(note)) if only in (None, "stale") else ([], [])
-    marks = [
-        *(pair_hash(note, other) for other in partners),
-        *(loss.mark(note) for loss in losses),
-    ]
+    marks = [pair_hash(note, other) for other in partners] + [loss.mark(note) for loss in losses]
     if not (marks or missing):
         raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")
     still_right = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))
@@ -125,12 +125,8 @@ def _keep(transaction: Transaction, note: Note, only: str | None) -> str | None:
 
 def _merge(transaction: Transaction, note: Note) -> str | None:
     view = transaction.view
-    duplicates = [
-        other
-        for other, relation in _partners(view, note).items()
-        if relation == REWORDING and other.scope == note.scope
-    ]
-    gone = [each for other in duplicates for each in forget.with_retired(view, other)]
+    duplicates = [other for other, relation in _partners(view, note).items() if relation == REWORDING]
+    gone = [each for other in duplicates if other.scope == note.scope for each in forget.with_retired(view, other)]
     if not gone:
         raise NotewellError("No other note in its scope rewords that one. See `notewell check`.", "not_found")
     return transaction.commit("merge", [Edit(each, None) for each in gone]).id

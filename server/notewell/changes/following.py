@@ -17,12 +17,13 @@ def after_call(view: View) -> None:
     caller, database = view.project.caller, view.own.database
     waiting = {each: count for each in view.notebooks.values() if (count := each.unnamed())}
     is_hook = caller.deadline is not None or caller.source.startswith("hook")
-    for notebook, count in [*waiting.items()] if not (is_hook or database.get(_SLOW)) else ():
-        seconds = _IN_A_CALL_SECONDS + min(count, 500) * _FOR_EACH_NOTE_SECONDS
-        if view.code and view.code.record(notebook, seconds, has_just_saved=view.has_changed):
-            del waiting[notebook]
-        else:
-            database.write(lambda: database.set(_SLOW, True))
+    if not (is_hook or database.get(_SLOW)):
+        for notebook, count in [*waiting.items()]:
+            seconds = _IN_A_CALL_SECONDS + min(count, 500) * _FOR_EACH_NOTE_SECONDS
+            if view.code and view.code.record(notebook, seconds, has_just_saved=view.has_changed):
+                del waiting[notebook]
+            else:
+                database.write(lambda: database.set(_SLOW, True))
     if waiting or view.is_behind_the_code:
         in_background(caller)
 

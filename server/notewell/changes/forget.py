@@ -101,12 +101,12 @@ def _forget_digest(view: View, session: str, scope: str | None) -> Forgotten:
 
 
 def _matches(view: View, query: str, scope: str | None) -> list[list[Note]]:
+    notebooks = view.notebooks_in(scope)
+
     def among(condition: str, *values: object) -> list[Note]:
-        notebooks = view.notebooks_in(scope)
-        return select(
-            [note for each in notebooks for note in each.select(f"NOT pending AND {condition}", *values)], query
-        )
+        notes = [note for each in notebooks for note in each.select(f"NOT pending AND {condition}", *values)]
+        return select(notes, query)
 
     by_key = among("name = ?", normal_key(query.strip())) if len(query.split()) == 1 else []
-    by_key = by_key or [note for each in view.notebooks_in(scope) for note in each.under_shortened(query.strip())]
+    by_key = by_key or [note for each in notebooks for note in each.under_shortened(query.strip())]
     return grouped(view, by_key or among("true"))

@@ -24,7 +24,8 @@ def log(view: View, key: str | None, limit: int, offset: int) -> Log:
     check_page(limit, offset)
     if key:
         name = normal_key(key)
-        name = name if name == short_key(key) or _ranked(view, _TOUCHING, name) else short_key(key)
+        if not _ranked(view, _TOUCHING, name):
+            name = short_key(key)
         ids = [id for _, id in _ranked(view, _TOUCHING, name)]
         changes = [_change(view, id) for id in ids[offset : offset + limit]]
         changes = [
@@ -56,8 +57,9 @@ def undo(view: View, change_id: str | None) -> tuple[Changed, Change]:
         change = transaction.commit("undo", edits, undoes=target.id, digests=target.digests)
         kept.undo(transaction, target.id, change.id)
         transaction.discard_digests(present)
-        for session in () if present else target.digests:
-            retention.restore_digest(transaction, session)
+        if not present:
+            for session in target.digests:
+                retention.restore_digest(transaction, session)
     if target.action == "promote" and not any(edit.after for edit in target.edits):
         view.project.warnings.append("AGENTS.md still has the note. Take it out there, or with git.")
     return brought_back(view, change), target
@@ -102,10 +104,10 @@ def _change(view: View, id: str) -> Change:
 
 def _undone(view: View) -> set[str]:
     """An undo that was itself undone counts for nothing."""
-    query, undone = "SELECT rank, id, undoes FROM changes WHERE undoes NOT NULL", set[str]()
-    for _, id, undoes in sorted(
-        (row for history in histories(view) for row in history.database.rows(query)), reverse=True
-    ):
+    query = "SELECT rank, id, undoes FROM changes WHERE undoes NOT NULL"
+    undos = [row for history in histories(view) for row in history.database.rows(query)]
+    undone: set[str] = set()
+    for _, id, undoes in sorted(undos, reverse=True):
         if id not in undone:
             undone.add(undoes)
     return undone
@@ -131,13 +133,8 @@ def _target(view: View, undone: set[str], change_id: str | None) -> tuple[int, C
 
 def _reversed(view: View, edit: Edit, rank: int, undone: set[str]) -> Edit:
     scope, name = edit.note.name
-    later = _ranked(
-        view,
-        "undoes IS NULL AND rank IN (SELECT rank FROM edits WHERE (name, scope) = (?, ?) AND rank > ?)",
-        name,
-        scope,
-        rank,
-    )
+    is_later = "undoes IS NULL AND rank IN (SELECT rank FROM edits WHERE (name, scope) = (?, ?) AND rank > ?)"
+    later = _ranked(view, is_later, name, scope, rank)
     same = [note for note in view.notebook(scope).under(name) if note.text == edit.note.text]
     # An undone removal may have put the note into another file than it first had.
     candidates = sorted(

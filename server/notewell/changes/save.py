@@ -30,9 +30,9 @@ def remember(view: View, text: str, key: str | None, kind: str | None, scope: st
     with writing(view) as transaction:
         notebook = view.notebook(scope)
         plain, correction = _under(notebook, key)
-        for early in notebook.under_shortened(given or "")[:1] if not (plain or correction) else ():
+        if not (plain or correction) and (early := notebook.under_shortened(given or "")):
             view.project.warnings.append(
-                f"An earlier note is under the shortened key {early.key}. If that was meant, forget it."
+                f"An earlier note is under the shortened key {early[0].key}. If that was meant, forget it."
             )
         if said := _said_already(view, text, key, kind, scope, correction or plain):
             view.notebooks[said.scope].count_use([said.id])
@@ -104,7 +104,7 @@ def _way_out(project: Project) -> str:
     return "" if project.caller.source == "editor" else "If it is none, say so in a terminal: `notewell allow VALUE`."
 
 
-def known(view: View, text: str, scope: str | None = None) -> Note | None:
+def known(view: View, text: str, scope: str | None) -> Note | None:
     """A served note that makes the same statement."""
     same = (note for notebook in view.notebooks_in(scope) for note in notebook.stating(text))
     # Claude Code may drop a note of its own at any time.

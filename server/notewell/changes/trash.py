@@ -106,7 +106,8 @@ def _last_under(view: View, key: str) -> list[Note]:
 
 def identified(view: View, id: str) -> list[Note]:
     """The note, and the correction or the retired note that went with it."""
-    for gone, _ in _gone(view, "id = ?", id)[:1]:
+    if found := _gone(view, "id = ?", id):
+        gone, _ = found[0]
         together = [note for note, _ in trashed(view, "name = ? AND rank = ?", gone.name, gone.rank)]
         return together if forget.is_corrected_pair(together) else [note for note in together if note.id == id]
     if view.by_id(id):

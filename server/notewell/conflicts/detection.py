@@ -57,11 +57,9 @@ def compare(note: Note, neighbours: Iterable[Note]) -> list[Pair]:
 
 def _pair(note: Note, other: Note) -> Pair | None:
     relation = relations.relation(note.text, other.text)
-    return (
-        None
-        if relation is None or (relation == POSSIBLE and _came_together(note, other))
-        else Pair(note, other, relation)
-    )
+    if relation is None or (relation == POSSIBLE and _came_together(note, other)):
+        return None
+    return Pair(note, other, relation)
 
 
 def _came_together(note: Note, other: Note) -> bool:
@@ -116,7 +114,7 @@ def _candidates(claims: Sequence[Claim]) -> Iterator[tuple[int, int]]:
             holders.setdefault(word, []).append(number)
     seen = set[tuple[int, int]]()
     for number, claim in enumerate(claims):
-        postings = sorted((holders[word] for word in words[number] if holders[word][1:]), key=len)[:2]
+        postings = sorted((holders[word] for word in words[number] if len(holders[word]) > 1), key=len)[:2]
         others = {other for some in postings for other in some[:_MOST_COMPARED]} - {number}
         shares = ((len(claim.subject & claims[other].subject), other) for other in others)
         for shared, other in heapq.nlargest(_MOST_PAIRS, shares):

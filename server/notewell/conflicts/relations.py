@@ -19,6 +19,7 @@ _STATING = re.compile(
     r"|times? out|we|our)\b|^(?:always |only )?(?:use|keep|set|pin|target|indent|limit)\b"
 )
 _LABEL = re.compile(r"[\s*_]*(`[^`]+`|[^:`]{2,40}?)[\s*_]*(?::[*_]* | [-–—] )")
+_CONTRAST = re.compile(r"(?i)\w\W*(?:[,;(] *(?:and )?(?:not|never)|instead of|rather than)")
 _TURNED_DOWN = re.compile(
     r"(?i)(?:\bnot|\binstead of|\brather than|\bno longer|\bover)(?: (?:on|in|at|port))* `?([\w./:-]*\w)"
 )
@@ -53,9 +54,7 @@ def is_certain(first: str, second: str) -> bool:
 
 def turns_down(new: str, old: str) -> bool:
     """Whether a text puts something in the place of what another has, as "9090, not 8080" does."""
-    if read(old).whole.is_negative or not re.search(
-        r"(?i)\w\W*(?:[,;(] *(?:and )?(?:not|never)|instead of|rather than)", new
-    ):
+    if read(old).whole.is_negative or not _CONTRAST.search(new):
         return False
     refused = {*read(new).whole.rejected, *(each.casefold() for each in _TURNED_DOWN.findall(new))}
     held = {*_words(old)} - read(old).whole.rejected - {each.casefold() for each in _TURNED_DOWN.findall(old)}
@@ -71,9 +70,7 @@ def differs_only_in_code(first: str, second: str) -> bool:
 def _differs_in_one_value(a: Claim, b: Claim) -> bool:
     pairs = ((a.numbers, b.numbers), (a.paths, b.paths), (a.tools, b.tools))
     differing = [(ours, theirs) for ours, theirs in pairs if ours != theirs]
-    return len(differing) == 1 and all(
-        len(each) == 1 for each in (differing[0][0] - differing[0][1], differing[0][1] - differing[0][0])
-    )
+    return len(differing) == 1 and all(len(ours - theirs) == len(theirs - ours) == 1 for ours, theirs in differing)
 
 
 def _has_same_frame(first: str, second: str) -> bool:

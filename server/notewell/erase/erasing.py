@@ -82,7 +82,8 @@ def _to_trash(transaction: Transaction, chosen: list[Note]) -> tuple[list[Note],
     staying = [note for note in view.notes() if note.scope != CLAUDE]
     old_keys = [each.before for each in rekeyed if each.before]
     doomed = with_earlier(chosen, [view.notebooks[each] for each in project.folders], [*staying, *old_keys])
-    quoted = [*{*_wordings(doomed)} - ({note.text for note in staying} - {note.text for note in chosen})]
+    spared = {note.text for note in staying} - {note.text for note in chosen}
+    quoted = list(_wordings(doomed) - spared)
     for folder in {project.folders.get(note.scope, project.folder) for note in chosen}:
         state.update_own(folder, erased=with_hashes(state.read_own(folder).get("erased"), quoted))
     return [*doomed, *old_keys], quoted
@@ -128,9 +129,9 @@ def _spaced(text: str) -> str:
     return f" {' '.join(terms(text))} "
 
 
-def _wordings(notes: Sequence[Note]) -> list[str]:
+def _wordings(notes: Sequence[Note]) -> set[str]:
     """A note that was learnt is also there in the words that the user said it in."""
-    return [text for note in notes for text in (note.text, note.quote) if text]
+    return {text for note in notes for text in (note.text, note.quote) if text}
 
 
 def _identified(view: View, id: str, scope: str | None) -> list[Note]:
@@ -161,10 +162,9 @@ def _matches(view: View, query: str, scope: str | None) -> list[list[Note]]:
 def _all_texts(view: View) -> list[Note]:
     """The notes that are there, and those of the history whose text none of them has."""
     past: dict[tuple[object, str], Note] = {}
-    for change in (
-        change for folder in view.project.folders.values() for change in journal.changes(folder / "journal.jsonl")
-    ):
-        past.update(((edit.before.name, edit.before.text), edit.before) for edit in change.edits if edit.before)
+    for folder in view.project.folders.values():
+        for change in journal.changes(folder / "journal.jsonl"):
+            past.update(((edit.before.name, edit.before.text), edit.before) for edit in change.edits if edit.before)
     notes = view.notes()
     live = {note.text for note in notes}
     return [*notes, *(note for note in past.values() if note.text not in live)]

@@ -49,7 +49,7 @@ def _reworded(note: Note, change: Change, previous: Change | None) -> Iterator[N
     for old in (each for each in gone if each.scope == note.scope):
         least = _ALIKE if gone[old] is change else _VERY_ALIKE
         # Of several lines that were edited at once, each has its own successor.
-        if least <= _likeness(old, note) >= max(_likeness(old, other) for other in others):
+        if _likeness(old, note) >= max(least, *(_likeness(old, other) for other in others)):
             yield old
 
 
@@ -57,4 +57,4 @@ def _likeness(old: Note, new: Note) -> float:
     """One that only gained or lost words counts as very alike."""
     texts = [utils.default_process(each.text[:2000]) for each in (old, new)]
     is_within = fuzz.token_set_ratio(*texts) == 100 and min(each.count(" ") for each in texts) >= 2
-    return max(fuzz.ratio(*texts), _VERY_ALIKE * is_within)
+    return max(fuzz.ratio(*texts), _VERY_ALIKE if is_within else 0)

@@ -145,16 +145,17 @@ class Corpus:
             for row in sorted(bonus, key=lambda row: (bonus[row], row), reverse=True):
                 yield Hit(row, bonus[row], _shares_words(matches, row))
             return
-        (rest, crowd), foreign = self._vectors.rank(query, bonus, _RELATED), self._vectors.foreign
-        chance = _CROWD_WEIGHT * max(crowd, _LEAST_CROWD) + _LENGTH_WEIGHT * math.log(
-            max(matches.asked / _FEW_WORDS, 1)
-        )
+        rest, crowd = self._vectors.rank(query, bonus, _RELATED)
+        foreign, length = self._vectors.foreign, math.log(max(matches.asked / _FEW_WORDS, 1))
+        chance = _CROWD_WEIGHT * max(crowd, _LEAST_CROWD) + _LENGTH_WEIGHT * length
         margin = _CROWDING * math.log10(max(size / _UNCROWDED, 1))
         best = next((pair for pair in rest if self._database.value("SELECT 1 FROM texts WHERE row = ?", pair[0])), None)
         rest = chain([best] if best else [], rest)
         if not best or best[1] < _ABOUT + margin:
             rest = ((row, score) for row, score in rest if row in bonus and _holds_half(matches, row))
-        for row, score in _with_keyword_places(rest, bonus, foreign) if foreign & bonus.keys() else rest:
+        if foreign & bonus.keys():
+            rest = _with_keyword_places(rest, bonus, foreign)
+        for row, score in rest:
             is_clear = _shares_words(matches, row) if row in foreign else score >= _CLEAR + margin
             lead = score - max(bonus.get(row, 0) - _MOST_BONUS, 0) - chance
             yield Hit(row, score, is_clear, None if row in foreign else lead)

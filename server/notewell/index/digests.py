@@ -38,10 +38,9 @@ class Digests:
         self._places = {"sessions": self.folder, "kilo": kilo, "trash": self.bin}
 
     def refresh(self) -> None:
-        if not self.is_current:
-            self._take_in("sessions")
-            self._take_in("kilo")
-            self.is_current = True
+        for place in self._unchecked_places():
+            self._take_in(place)
+        self.is_current = True
 
     def newest_first(self, condition: str = "true", *values: object, limit: int = -1) -> list[Digest]:
         """One for each session. Those that are dated in the future come last."""
@@ -50,14 +49,12 @@ class Digests:
 
     def look_for_new(self) -> None:
         """Takes in the files that came or went, and edits to the newest. It looks at no old file for edits."""
-        for place in () if self.is_current else ("sessions", "kilo"):
+        for place in self._unchecked_places():
             names = {name for name in self._names(place) if name.endswith(".md") and name[0] != "."}
             known = self._database.rows("SELECT name FROM digests WHERE place = ?", place)
-            newest = (
-                self._database.rows("SELECT name FROM digests WHERE +place = ? ORDER BY updated DESC LIMIT 20", place)
-                if known
-                else []
-            )
+            # The plus sign makes SQLite go by the index of ages, and not sort all of a place's rows.
+            query = "SELECT name FROM digests WHERE +place = ? ORDER BY updated DESC LIMIT 20"
+            newest = self._database.rows(query, place) if known else []
             doubtful = {*(name for (name,) in newest), *names.symmetric_difference(name for (name,) in known)}
             self._take_in(place, [*doubtful] if len(doubtful) < 100 else None)
 
@@ -77,7 +74,7 @@ class Digests:
 
     def all_of(self, session: str) -> list[Digest]:
         """Newest first. It looks only at the files that are named after this session, or were its."""
-        for place in () if self.is_current else ("sessions", "kilo"):
+        for place in self._unchecked_places():
             query = "SELECT name FROM digests INDEXED BY digests_by_session WHERE place = ? AND session = ?"
             names, ending = [name for (name,) in self._database.rows(query, place, session)], name_ending(session)
             self._take_in(place, names + [name for name in self._names(place) if name.endswith(ending)])
@@ -89,6 +86,9 @@ class Digests:
 
     def is_own(self, digest: Digest) -> bool:
         return Path(digest.path or "").parent == self.folder
+
+    def _unchecked_places(self) -> list[str]:
+        return [] if self.is_current else ["sessions", "kilo"]
 
     def _names(self, place: str) -> list[str]:
         with suppress(OSError):

@@ -29,6 +29,7 @@ def take_in(
         values += map(_stored, only)
     known = dict(database.rows(query, *values, make=lambda name, stamp: (name.decode(errors="surrogateescape"), stamp)))
     suspects = [name for name, stamp in stamps.items() if known.pop(name, None) != hash(stamp)]
+    # What is left of the known files has gone.
     suspects += known
     for start in range(0, len(suspects), _BATCH):
         database.write(partial(_take_batch, database, place, suspects[start : start + _BATCH], path_of, update))

@@ -119,10 +119,14 @@ class Keywords:
         # Two words that lack more of each other's letters cannot be that close, and rapidfuzz is slow to import.
         candidates = [word for (word,) in rows if len({*word} ^ {*term}) <= 2 * most]
         near = _nearest(term, candidates, most) if candidates else []
-        # Among short words, one changed letter usually makes another word rather than a typo.
-        words = [word for word in near if len(term) > 7 or sorted(word) == sorted(term) or len(word) != len(term) > 4]
+        words = [word for word in near if _is_typo(term, word)]
         # Failing that, it may be the start of a word, as "auth" is.
         return self._find(f'"{words[0]}"' if words else f'"{term}"*')
+
+
+def _is_typo(term: str, word: str) -> bool:
+    """Among short words, one changed letter usually makes another word. Swapped, missing and extra ones do not."""
+    return len(term) > 7 or sorted(word) == sorted(term) or (len(term) > 4 and len(word) != len(term))
 
 
 def _nearest(term: str, candidates: list[str], most: int) -> list[str]:

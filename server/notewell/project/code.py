@@ -4,6 +4,7 @@ import posixpath
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from notewell.index.named import Fate
@@ -51,28 +52,25 @@ class Code:
 
     def record(self, notebook: Notebook, seconds: float, *, has_just_saved: bool) -> bool:
         """Looks at the notes that are new. Returns whether it got through them."""
-        git, generation, past = Git(self._place, seconds), notebook.database.get("generation"), dict[str, Inventory]()
+        git, generation = Git(self._place, seconds), notebook.database.get("generation")
         now = Inventory(git)
+        # Listing a commit's files is slow, and the next batch often starts at the commit that this one ended at.
+        at_commit = lru_cache(1)(partial(Inventory, git))
         with suppress(OutOfTimeError):
             while batch := notebook.numbered("row > ? ORDER BY row LIMIT ?", notebook.in_code.done, _BATCH):
-                wanted = {note: self._candidates(note) for _, note in batch}
+                wanted = {note: _candidates(note) for _, note in batch}
                 present = now.find({name for some in wanted.values() for name in some})
-                found = {
-                    note: {name: present[name] for name in some if name in present} for note, some in wanted.items()
-                }
+                found = {note: _among(present, some) for note, some in wanted.items()}
                 by_commit: dict[str, list[Note]] = {}
                 for note in wanted:
                     for commit in _commits_at(git, note, has_just_saved):
                         by_commit.setdefault(commit, []).append(note)
                 for commit, notes in by_commit.items():
                     absent = {name for note in notes for name in wanted[note] if name not in present}
-                    then = past.setdefault(commit, Inventory(git, commit)).find(absent)
+                    then = at_commit(commit).find(absent)
                     for note in notes:
-                        found[note] |= {name: then[name] for name in wanted[note] if name in then}
-                    past = {commit: past[commit]}
-                rows = [
-                    (note.id, *name, file) for note, some in found.items() for name, file in _worth_watching(note, some)
-                ]
+                        found[note] |= _among(then, wanted[note])
+                rows = [(note.id, *name, file) for note in found for name, file in _worth_watching(note, found[note])]
                 notebook.in_code.add(rows, batch[-1][0], generation)
             return True
         return False
@@ -89,23 +87,8 @@ class Code:
 
     def follow(self, notebooks: Iterable[Notebook], seconds: float) -> None:
         """Looks anew, in one pass over the code, for all that is not where it was."""
-        self._fates(
-            self._doubtful([each for notebook in notebooks for each in notebook.in_code.of()]), seconds, is_anew=True
-        )
-
-    def _candidates(self, note: Note) -> list[Name]:
-        """Without what the note's own `cites` cover, or what a note of the user's, for any project, says."""
-        cited = [f"/{cite.replace('package.json#', '/npm ')}" for cite in note.cites]
-        found = names.names_in(note.text) if note.scope != "user" else []
-        return [
-            name
-            for name in found
-            if not (
-                cited
-                and name.kind in (names.PATH, names.COMMAND)
-                and any(each.endswith(f"/{name.text}") for each in cited)
-            )
-        ]
+        named = [each for notebook in notebooks for each in notebook.in_code.of()]
+        self._fates(self._doubtful(named), seconds, is_anew=True)
 
     def _doubtful(self, named: Sequence[tuple[Name, str]]) -> dict[Name, str]:
         top = self._place.worktree
@@ -145,14 +128,31 @@ class Code:
         return None if name.kind == names.DEPENDENCY else now.new_name(name, file)
 
 
+def _candidates(note: Note) -> list[Name]:
+    """Without what the note's own `cites` cover. A note of the user's is for any project, and names nothing here."""
+    if note.scope == "user":
+        return []
+    cited = [f"/{cite.replace('package.json#', '/npm ')}" for cite in note.cites]
+
+    def is_cited(name: Name) -> bool:
+        return name.kind in (names.PATH, names.COMMAND) and any(each.endswith(f"/{name.text}") for each in cited)
+
+    return [name for name in names.names_in(note.text) if not is_cited(name)]
+
+
+def _among(files: dict[Name, str], wanted: list[Name]) -> dict[Name, str]:
+    return {name: files[name] for name in wanted if name in files}
+
+
 def _commits_at(git: Git, note: Note, has_just_saved: bool) -> list[str]:
     """Where the code stood when the note was saved, unless it stands there still. Git's times are whole seconds."""
     saved = seconds_of(note.updated) or 0
     if has_just_saved and time.time() - saved < _JUST_SAVED_SECONDS:
         return []
-    earlier = next((name for moment, name in git.commits if moment < int(saved)), None)
-    found = [*(name for moment, name in git.commits[:200] if moment == int(saved)), *filter(None, [earlier])][:4]
-    return [name for name in found if name != git.commits[0][1]]
+    found = [name for moment, name in git.commits[:200] if moment == int(saved)]
+    if earlier := next((name for moment, name in git.commits if moment < int(saved)), None):
+        found.append(earlier)
+    return [name for name in found[:4] if name != git.commits[0][1]]
 
 
 def _worth_watching(note: Note, found: dict[Name, str]) -> Iterable[tuple[Name, str]]:

@@ -146,7 +146,7 @@ class Project:
         return "." if not place or place.worktree == place.canonical else visible(from_disk(place.worktree))
 
     def spooled(self, but: str | None = None) -> list[str]:
-        """The names of the events that wait in the spool, oldest first; `but` for those of one session."""
+        """The names of the events that wait in the spool, oldest first, without those of the session `but`."""
         try:
             names = sorted(name for name in os.listdir(self.spool) if name[:20].isdecimal() and name.endswith(".json"))
         except OSError:

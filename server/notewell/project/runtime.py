@@ -81,7 +81,7 @@ class Runtime:
             # A client may since have told the daemon where the cache is.
             if not (known and (known.encoder or known.files.is_fetching())):
                 files = ModelFiles(name, self.home, self.variable, self.user_home())
-                known = self._embedders.setdefault(name, known or Embedder(files, self._loaded))
+                known = self._embedders[name] = known or Embedder(files, self._loaded)
                 known.files = files
             return known
 

@@ -84,13 +84,14 @@ class Transaction:
             session=author.session if author else project.caller.session,
             branch=author.branch if author else project.branch,
             undoes=undoes,
+            digests=tuple(digests),
             origin=project.folder.name if len(project.folders) > 1 else None,
         )
+        if action not in _UNCHANGED_TEXTS:
+            edits = self._with_cites(edits)
         by_scope: dict[str, list[Edit]] = {}
         # Additions go first, so that a failure between two scopes leaves a copy too many rather than none.
-        for edit in sorted(
-            edits if action in _UNCHANGED_TEXTS else self._with_cites(edits), key=lambda edit: not edit.after
-        ):
+        for edit in sorted(edits, key=lambda edit: not edit.after):
             by_scope.setdefault(edit.note.scope, []).append(edit)
         drafts = {scope: Draft(view.notebook(scope).layout, some) for scope, some in by_scope.items()}
         written = {}
@@ -98,7 +99,7 @@ class Transaction:
             for scope, draft in drafts.items():
                 written[scope] = draft.write()
         finally:
-            is_recorded = self._record(change, {scope: drafts[scope] for scope in written}, tuple(digests))
+            is_recorded = self._record(change, {scope: drafts[scope] for scope in written})
         for scope, draft in drafts.items():
             if is_recorded or not any(edit.before and edit.before.front for edit in draft.edits):
                 draft.delete_topics()
@@ -106,9 +107,7 @@ class Transaction:
         if project.scope not in drafts:
             view.own.refresh(has_new_files=False)
         view.has_changed = True
-        return replace(
-            change, edits=tuple(edit for each in drafts.values() for edit in each.edits), digests=tuple(digests)
-        )
+        return replace(change, edits=tuple(edit for each in drafts.values() for edit in each.edits))
 
     def record_outside_edits(self, *, even_emptied: bool = False) -> None:
         for scope, folder in self.project.folders.items():
@@ -153,15 +152,15 @@ class Transaction:
             os.urandom(4).hex(), timestamp(), action, source, (), order=max(int(time.time() * 1000), latest + 1)
         )
 
-    def _record(self, change: Change, drafts: dict[str, Draft], digests: tuple[str, ...]) -> bool:
+    def _record(self, change: Change, drafts: dict[str, Draft]) -> bool:
         """Team notes go in the project's journal. Returns whether every journal could be written to."""
         project, is_recorded = self.project, True
-        journals: dict[Path, list[Edit]] = {project.folder: []} if digests else {}
+        journals: dict[Path, list[Edit]] = {project.folder: []} if change.digests else {}
         for scope, draft in drafts.items():
             journals.setdefault(project.folders.get(scope, project.folder), []).extend(draft.edits)
         for folder, edits in journals.items():
             try:
-                journal.append(folder / "journal.jsonl", replace(change, edits=tuple(edits), digests=digests))
+                journal.append(folder / "journal.jsonl", replace(change, edits=tuple(edits)))
             except OSError as error:
                 is_recorded = False
                 project.warnings.append(f"The change is not in the journal, and may be incomplete. {explain(error)}")

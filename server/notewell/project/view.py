@@ -148,11 +148,8 @@ class View:
         """A correction retires the notes under its key in its own scope, and all in the scopes below."""
         if note.pending:
             return False
-        if (
-            note.kind != "correction"
-            and note.scope in self.notebooks
-            and self.notebooks[note.scope].is_corrected(note.key)
-        ):
+        own = self.notebooks.get(note.scope)
+        if note.kind != "correction" and own is not None and own.is_corrected(note.key):
             return True
         return any(higher.is_corrected(note.key) for higher in self._above(note))
 

@@ -36,12 +36,10 @@ def is_by_id(key: str | None, id: str | None) -> bool:
 def identified(view: View, id: str, scope: str | None = None) -> Note:
     """The very note that has this id, even if it is retired or in the inbox."""
     for notebook in view.notebooks_in(scope):
-        for note in notebook.by_ids([id]):
-            return note
-    if any(
-        view.notebooks[each].database.value("SELECT 1 FROM edits WHERE id_before = ?", id)
-        for each in view.project.folders
-    ):
+        if notes := notebook.by_ids([id]):
+            return notes[0]
+    query = "SELECT 1 FROM edits WHERE id_before = ?"
+    if any(view.notebooks[each].database.value(query, id) for each in view.project.folders):
         raise NotewellError("That note has changed or was forgotten since. `notewell log` shows how.", "changed")
     raise NotewellError("No note has that id. `notewell show --json` lists the ids.", "not_found")
 

@@ -22,9 +22,9 @@ def ready_embedder(view: View, *, with_digests: bool = False) -> "Embedder | Non
 
 
 def backlog(view: View, embedder: "Embedder", with_digests: bool = True, *, on_the_spot: bool = False) -> int:
-    corpora = [notebook.corpus for notebook in view.notebooks.values()] + (
-        [view.digests.corpus] if with_digests else []
-    )
+    corpora = [notebook.corpus for notebook in view.notebooks.values()]
+    if with_digests:
+        corpora.append(view.digests.corpus)
     return sum(corpus.catch_up(embedder, on_the_spot=on_the_spot) for corpus in corpora)
 
 
@@ -39,9 +39,9 @@ def describe(view: View) -> tuple[str, str | None]:
     if not embedder:
         return "none", "search.model is none"
     if not view.project.enabled:
-        return (
-            ("ready", None) if embedder.files.find() else ("unavailable", "the model comes when memory is switched on")
-        )
+        if embedder.files.find():
+            return "ready", None
+        return "unavailable", "the model comes when memory is switched on"
     if ready_embedder(view, with_digests=True):
         return "ready", None
     if embedder.encoder:

@@ -101,7 +101,7 @@ class Worktree:
         return not any(folder.is_symlink() or (folder / ".git").exists() for folder in folders)
 
     def is_left_out(self, path: str) -> bool:
-        """Whether a sparse checkout only hides it. Out of time, it is taken to."""
+        """Whether a sparse checkout only hides it. If git has no time to say, it counts as hidden."""
         if not (self._place.git_dir and os.path.exists(os.path.join(self._place.git_dir, "info", "sparse-checkout"))):
             return False
         if path not in self._hidden:

@@ -96,18 +96,14 @@ class Inventory:
     @cached_property
     def _files(self) -> dict[str, list[str]]:
         """The paths of all files and folders, by their last part."""
-        listing = (
-            ("ls-tree", "-r", "--name-only", self._commit)
-            if self._commit
-            else ("ls-files", "-co", "--exclude-standard")
-        )
+        listing = ["ls-files", "-co", "--exclude-standard"]
+        if self._commit:
+            listing = ["ls-tree", "-r", "--name-only", self._commit]
         files, found = self._git.ask(*listing, "-z").split("\0"), dict[str, list[str]]()
         folders = {file.rpartition("/")[0] for file in files}
-        for path in [
-            *files,
-            *sorted({str(each) for folder in folders for each in (Path(folder), *Path(folder).parents)}),
-        ]:
-            found.setdefault(path.replace(os.sep, "/").rpartition("/")[2], []).append(path.replace(os.sep, "/"))
+        all_folders = {each.as_posix() for folder in folders for each in (Path(folder), *Path(folder).parents)}
+        for path in [*files, *sorted(all_folders)]:
+            found.setdefault(path.rpartition("/")[2], []).append(path)
         return found
 
     def _ending_in(self, end: str) -> str | None:
@@ -136,6 +132,7 @@ class Inventory:
         """The file that defines a name is the best witness, and a test the worst."""
         pattern = f"({_DEFINING} +)?({'|'.join({name.text for name in names})})"
         output = self._grep("-o", "-w", "-E", "-e", pattern)
+        # By word: whether it is only used there, whether that is a test, and the file.
         best: dict[str, tuple[bool, bool, str]] = {}
         for file, _, match in (line.partition("\0") for line in set(output.split("\n")) if "\0" in line):
             word, file = match.rpartition(" ")[2], file.removeprefix(f"{self._commit}:")
