@@ -28,10 +28,8 @@ class Earlier(Protocol):
 
 def sayings_in(turn: Turn) -> list[Saying]:
     """Of a long prompt, the sentences that sound most like rules."""
-    now, own = (
-        turn.time or timestamp(),
-        dict.fromkeys(each for each in turn.typed().own if len(each) <= 2 * cues.LONGEST),
-    )
+    now = turn.time or timestamp()
+    own = dict.fromkeys(each for each in turn.typed().own if len(each) <= 2 * cues.LONGEST)
     sayings = [Saying(_weight(each), turn.session, now, each) for each in own]
     kept = {*sorted(sayings, key=lambda saying: -saying.weight)[:_MOST_SENTENCES]}
     return [saying for saying in sayings if saying in kept]
@@ -53,7 +51,7 @@ def findings_in(turn: Turn, said: Earlier) -> list[Finding]:
     for sentence in doubtful[-3:]:
         if cues.strength(sentence) == cues.CERTAIN and cues.stands_alone(sentence) and not cues.is_temporary(sentence):
             found.append(_finding(sentence, doubtful, turn, "pasted"))
-    certain, guesses = ([each for each in found if bool(each.doubt) == doubted] for doubted in (False, True))
+    certain, guesses = [each for each in found if not each.doubt], [each for each in found if each.doubt]
     return certain[:_MOST_SAVED] + guesses[:_MOST_GUESSES]
 
 

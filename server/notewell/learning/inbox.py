@@ -75,9 +75,8 @@ def clear_auto(view: View) -> Changed:
     if not any(note.auto for note in view.notes()):
         return Changed()
     with writing(view, need_on=False) as transaction:
-        return history.changed(
-            transaction.commit("clear-auto", [Edit(note, None) for note in view.notes() if note.auto])
-        )
+        edits = [Edit(note, None) for note in view.notes() if note.auto]
+        return history.changed(transaction.commit("clear-auto", edits))
 
 
 def overflow(view: View, edits: Sequence[Edit]) -> list[Note]:
@@ -95,7 +94,7 @@ def room(view: View) -> int:
 def rank(reason: str | None, quote: str | None) -> tuple[int, int]:
     """Lower is better."""
     strength = cues.strength(quote or "") if reason == "likely" else 0
-    return _GUESSES.index(reason) if reason in _GUESSES else -1, -strength
+    return (_GUESSES.index(reason) if reason in _GUESSES else -1), -strength
 
 
 def _waiting(view: View) -> list[Note]:

@@ -21,6 +21,7 @@ _OTHER_NAMES = {
     "tooling": "tool|stack",
     "fact": "fact|goal|tip|note|project|user|context|lesson|info|kind|hecho|fato|fait|fakt|факт|事实",
 }
+_NOTHING = re.compile(r"(?i)\W*(?:none|n/a|nothing(?: to \w+| new)?|one sentence(?: in their language)?)\W*")
 _QUOTE = re.compile(
     r"""(?i)\s*[*_]*[(（](?:(?:you|user|they|the user) (?:said|wrote|asked)[:,]?"""
     r"""|[^\W\d_][^()"“«:：]{1,24}[:：](?=\s*["“«„「]))"""
@@ -46,7 +47,9 @@ def proposals_in(answer: str, marker: str) -> list[Proposal]:
     inert, start = inert_lines(lines), _start(marker)
     marked = (start.match(line) for number, line in enumerate(lines) if number not in inert)
     found = (_proposal(match.string[match.end() :][:4000].strip(), match["wrap"] or "") for match in marked if match)
-    return list(dict.fromkeys(each for each in found if re.search(r"\w", each.text) and not _is_none(each.text)))
+    return list(
+        dict.fromkeys(each for each in found if re.search(r"\w", each.text) and not _NOTHING.fullmatch(each.text))
+    )
 
 
 def without_marked(answer: str, marker: str) -> str:
@@ -71,10 +74,3 @@ def _proposal(line: str, wrap: str) -> Proposal:
         if known or (evidence and label[0].islower()):
             text, kind = text[label.end() :], known or "preference"
     return Proposal(text.strip(), kind, evidence=evidence.replace('\\"', '"'))
-
-
-def _is_none(text: str) -> bool:
-    return (
-        re.fullmatch(r"(?i)\W*(?:none|n/a|nothing(?: to \w+| new)?|one sentence(?: in their language)?)\W*", text)
-        is not None
-    )

@@ -35,11 +35,8 @@ def take(view: View) -> list[str]:
     saves = [*filter(None, (_saved(view, change) for change in changes))][:_MOST]
     new = (edit.after for change in changes for edit in change.edits if edit.after and edit.after.pending)
     waiting = sum(bool(view.by_id(note.id)) for note in new)
-    return [
-        *reversed(saves),
-        *([f"{waiting} for your review (`notewell review`)."] * bool(waiting)),
-        *record["problems"],
-    ]
+    review = [f"{waiting} for your review (`notewell review`)."] if waiting else []
+    return [*reversed(saves), *review, *record["problems"]]
 
 
 def _saved(view: View, change: Change) -> str:

@@ -64,7 +64,8 @@ def past_edits(view: View, findings: Sequence[Finding], beside: Sequence[Note]) 
         if (room > 0 or not finding.doubt) and not batch.has_later_word(finding):
             count = len(batch.edits)
             batch.consider(finding)
-            room -= bool(finding.doubt) and len(batch.edits) > count
+            if finding.doubt and len(batch.edits) > count:
+                room -= 1
     return batch.edits
 
 
@@ -110,11 +111,10 @@ class _Batch:
         # What waits under a note's key is shown beside that note, and replaces it once approved.
         old = min(outdated, key=lambda note: note.auto, default=None)
         taken = {note.key for note in [*(edit.note for edit in self.edits), *self._beside]}
-        key = (
-            old.key
-            if old and (reason or finding.key or len(view.own.under(old.key)) > 1)
-            else key_for(finding.text, view, taken)
-        )
+        if old and (reason or finding.key or len(view.own.under(old.key)) > 1):
+            key = old.key
+        else:
+            key = key_for(finding.text, view, taken)
         if key in taken:
             return
         waiting = [note for note in view.own.under(key) if note.pending and note.auto]

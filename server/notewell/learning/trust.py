@@ -86,7 +86,9 @@ def judge_extracted(proposal: Proposal, turns: Sequence[Turn]) -> tuple[Verdict,
     for turn in turns:
         if not (verdict := judge(proposal, turn)).doubt or verdict.doubt == "not_the_users":
             return verdict, turn
-    for turn in turns if len(quote.encode()) >= 8 and words & stance.terms(proposal.evidence) else ():
+    if len(quote.encode()) < 8 or not words & stance.terms(proposal.evidence):
+        return None
+    for turn in turns:
         parts = [turn.prompt, turn.answer, *turn.commands]
         whole = "\n".join([*parts, *turn.files])
         if (
@@ -96,7 +98,8 @@ def judge_extracted(proposal: Proposal, turns: Sequence[Turn]) -> tuple[Verdict,
             and stance.numbers(proposal.text) <= stance.numbers(whole)
         ):
             is_from_prompt = quote in outline(turn.prompt)
-            return judge(proposal, turn) if is_from_prompt else _judge_unquoted(proposal, turn, turn.typed().own), turn
+            verdict = judge(proposal, turn) if is_from_prompt else _judge_unquoted(proposal, turn, turn.typed().own)
+            return verdict, turn
     return None
 
 
@@ -108,9 +111,11 @@ def passage_with(quote: str, sentences: Sequence[str]) -> list[str]:
         place = fuzz.partial_ratio_alignment(piece, whole, score_cutoff=90) if len(piece) <= len(whole) * 1.1 else None
         if not place:
             return []
-        start, end = (
-            (at, at + len(piece)) if (at := whole.find(piece)) >= 0 else (place.dest_start + 2, place.dest_end - 2)
-        )
+        if (start := whole.find(piece)) >= 0:
+            end = start + len(piece)
+        else:
+            # The edges of a fuzzy match may reach into the sentences beside it.
+            start, end = place.dest_start + 2, place.dest_end - 2
         found.update(number for number, (first, last) in enumerate(pairwise(ends)) if first < end and start < last)
     return [sentences[number] for number in sorted(found)]
 
@@ -201,7 +206,8 @@ def _brings_in_something(text: str, said: str, turn: Turn, *, is_rule: bool) -> 
         for match in _DOWNLOAD.finditer(text)
         if not (match["runner"] and f'"{match["what"]}"' in _manifest(turn))
     ]
-    scripts = [each.removeprefix("./") for each in _RUNNING.findall(text) + _ANY_SCRIPT.findall(text) * is_rule]
+    named = _RUNNING.findall(text) + (_ANY_SCRIPT.findall(text) if is_rule else [])
+    scripts = [each.removeprefix("./") for each in named]
     # That a script works is a fact, if the turn ran it. That it must be run is for the user to say.
     known = said if is_rule else " ".join([said, *turn.commands]).casefold()
     return not all(_names(said, each) for each in addresses + downloads) or not all(_names(known, s) for s in scripts)

@@ -36,5 +36,8 @@ def local(stamp: str, form: str = "%Y-%m-%d") -> str:
 
 
 def _span(days: int) -> str:
-    number, unit = (days // 365, "year") if days >= 730 else (days // 30, "month") if days >= 60 else (days, "day")
-    return f"{number} {unit}{'s' * (number != 1)}"
+    if days >= 730:
+        return f"{days // 365} years"
+    if days >= 60:
+        return f"{days // 30} months"
+    return "1 day" if days == 1 else f"{days} days"

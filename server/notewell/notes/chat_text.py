@@ -11,6 +11,10 @@ def as_markdown(text: str) -> str:
     blocks: list[str] = []
     for line in filter(str.strip, text.splitlines()):
         shown = _SPECIAL.sub(r"\\\g<0>", line.strip())
-        is_item, is_deeper = line.startswith(" "), line.startswith("    ") and "\n- " in "".join(blocks[-1:])
-        blocks.append(f"  \n  {shown}" if is_deeper else f"\n- {shown}" if is_item else f"\n\n{shown}\n")
+        if line.startswith("    ") and blocks and blocks[-1].startswith("\n- "):
+            blocks.append(f"  \n  {shown}")
+        elif line.startswith(" "):
+            blocks.append(f"\n- {shown}")
+        else:
+            blocks.append(f"\n\n{shown}\n")
     return re.sub("\n{3,}", "\n\n", "".join(blocks)).strip()

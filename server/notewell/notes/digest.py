@@ -38,10 +38,10 @@ def format_digest(digest: Digest) -> str:
     fields = {
         "Version": "1",
         "Updated": digest.updated,
-        "Fallback": "true" * digest.fallback,
+        "Fallback": "true" if digest.fallback else None,
         "Worktree": digest.worktree,
         "Branch": digest.branch,
-        "Brief": "true" * digest.brief,
+        "Brief": "true" if digest.brief else None,
     }
     head = "".join(f"{name}: {visible(value)}\n" for name, value in fields.items() if value and "\n" not in value)
     return (
@@ -82,8 +82,10 @@ def format_summary(parts: Mapping[str, str], size: int) -> str:
 def parts_of(summary: str) -> dict[str, str]:
     """The reverse of `format_summary`. A summary in other words has none."""
     head, *pieces = _LABEL.split(summary)
+    if head:
+        return {}
     parts: dict[str, str] = {}
-    for name, text in zip(pieces[::2], pieces[1::2], strict=True) if not head else ():
+    for name, text in zip(pieces[::2], pieces[1::2], strict=True):
         last = next(reversed(parts), None)
         # An answer may use a label's word too.
         if last and [*_SHARES].index(name) <= [*_SHARES].index(last):

@@ -67,7 +67,7 @@ class Piece:
         return not any(map(headings.changes_meaning, self.headings))
 
 
-def pieces_in(text: str, project: str = "", title: str = "") -> list[Piece]:
+def pieces_in(text: str, project: str, title: str) -> list[Piece]:
     """In the document's order. A title that only names the `project` is left out; `title` is for a text with none."""
     blocks = blocks_in(text)
     has_title = bool(blocks) and blocks[0].kind == "heading" and blocks[0].level == 1

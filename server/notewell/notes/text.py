@@ -73,9 +73,11 @@ def flattened(text: str) -> str:
     for item in items:
         while depths and len(item[1]) < depths[-1]:
             line, depths = f"{line})", depths[:-1]
-        is_deeper = not depths or len(item[1]) > depths[-1]
-        depths += [len(item[1])] * is_deeper
-        line += f" ({item[2]}" if is_deeper else f"; {item[2]}"
+        if not depths or len(item[1]) > depths[-1]:
+            depths.append(len(item[1]))
+            line += f" ({item[2]}"
+        else:
+            line += f"; {item[2]}"
     return one_line(line + ")" * len(depths))
 
 

@@ -28,7 +28,7 @@ class Topic:
 
     def get(self, name: str) -> str | None:
         value = self.fields.get(name)
-        return value.strip() or None if isinstance(value, str) else None
+        return (value.strip() or None) if isinstance(value, str) else None
 
     def kind(self) -> str:
         """In its author's word, which may be none of ours."""

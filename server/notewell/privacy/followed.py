@@ -47,16 +47,16 @@ class Followed:
         return cut_out(text, self.spans(text))
 
     def spans(self, text: str) -> list[Span]:
+        if not self:
+            return []
         found: list[Span] = []
-        for start in range(len(text) - _SHORTEST + 1) if self else ():
+        for start in range(len(text) - _SHORTEST + 1):
             for (length, salt), hashes in self._hashes.get(_start_of(text[start : start + _SHORTEST]), {}).items():
-                value, edges = (
-                    text[start : start + length],
-                    text[start - 1 : start] + text[start + length : start + length + 1],
-                )
+                end = start + length
+                value, edges = text[start:end], text[start - 1 : start] + text[end : end + 1]
                 is_part = length < _DISTINCTIVE and re.search("[0-9A-Za-z]", edges)
                 if not is_part and _hash(salt, value) in hashes and value not in self._allowed:
-                    found.append((start, start + length, "a secret that was given earlier"))
+                    found.append((start, end, "a secret that was given earlier"))
         return merged(found)
 
     def _knows(self, value: str, is_ordinary: bool) -> bool:

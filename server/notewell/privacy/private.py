@@ -15,10 +15,15 @@ def private_spans(text: str) -> Iterator[tuple[int, int]]:
     start = inside = depth = 0
     for tag in _TAG.finditer(text):
         if not tag[1]:
-            start, inside, depth = start if depth else tag.start(), inside if depth else tag.end(), depth + 1
-        elif depth and not (depth := depth - 1) and text[inside : tag.start()].strip(" .…"):
-            yield start, tag.end()
-    if depth:
+            if depth == 0:
+                start, inside = tag.span()
+            depth += 1
+        elif depth > 0:
+            depth -= 1
+            # Tags around nothing but dots are only spoken of.
+            if depth == 0 and text[inside : tag.start()].strip(" .…"):
+                yield start, tag.end()
+    if depth > 0:
         yield start, len(text)
 
 

@@ -97,9 +97,10 @@ class _Value:
         found = [(cue.sort, self._closeness(cue)) for cue in cues]
         if start < _REACH and not ("other" in asked and look in (Look.HASH, Look.HEX)):
             is_all = len(text) < _REACH and len(text.split()) <= len(text[start : self._end].split()) + 1
-            found += [(sort, _LINKED if is_all else _SET_FORTH - (look == Look.NAME)) for sort in asked]
+            in_a_reply = _SENTENCE if look == Look.NAME else _SET_FORTH
+            found += [(sort, _LINKED if is_all else in_a_reply) for sort in asked]
         for sort, closeness in found:
-            if closeness >= max(_NEEDED[look].get(sort, _NEVER), _LINKED * is_wide):
+            if closeness >= _NEEDED[look].get(sort, _NEVER) and (closeness == _LINKED or not is_wide):
                 return "a key or token" if sort == "key" else "a password"
         is_named = self._lead.endswith(("=", ",", ":")) or re.match("[a-z]{2,9}_", text[start : start + 10])
         if look != Look.UNMISTAKABLE or is_wide or is_named:
@@ -135,10 +136,11 @@ class _Value:
         if self._look in (Look.NAME, Look.CHOSEN) and (is_vague or not leads_up):
             return 0
         if not is_apart or ("|" in self._lead and between.count("\n|") == between.count("\n")):
-            return _SENTENCE + is_set_forth
+            return _SET_FORTH if is_set_forth else _SENTENCE
         lines = len(re.findall(r"\n[^\n]*\w", f"{between}x"))
-        is_far = lines > 1 + is_set_forth or (self._look == Look.CHOSEN and not is_before)
-        return 0 if is_far else _NEAR + is_set_forth
+        if lines > (2 if is_set_forth else 1) or (self._look == Look.CHOSEN and not is_before):
+            return 0
+        return _SENTENCE if is_set_forth else _NEAR
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
