@@ -41,6 +41,17 @@ def in_codex(pattern, replacement):
     return change
 
 
+def rewritten(name, text):
+    """In the `text`, {} stands for what the file held."""
+
+    def change(agent):
+        path = (agent.repo if name.startswith("./") else agent.user) / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.replace("{}", path.read_text() if path.exists() else ""))
+
+    return change
+
+
 def variable(name, value):
     return lambda agent: {name: value}
 
@@ -48,6 +59,13 @@ def variable(name, value):
 def off_for_a_codex_project(agent):
     (agent.repo / ".codex").mkdir()
     (agent.repo / ".codex/config.toml").write_text("features.hooks = false\n")
+
+
+def off_in_a_linked_worktree(agent):
+    subprocess.run(["git", "worktree", "add", "--quiet", "../linked"], check=True)
+    agent.repo = agent.repo.with_name("linked")
+    os.chdir(agent.repo)
+    off_for_a_codex_project(agent)
 
 
 def distrusted_below_a_trusted_folder(agent):
@@ -70,6 +88,11 @@ CASES = {
     "claude-project": (Claude, setting("./.claude/settings.local.json", disableAllHooks=True), "disableAllHooks"),
     "claude-bare": (Claude, variable("CLAUDE_CODE_SIMPLE", "1"), "CLAUDE_CODE_SIMPLE"),
     "claude-safe": (Claude, variable("CLAUDE_CODE_SAFE_MODE", "1"), "CLAUDE_CODE_SAFE_MODE"),
+    "claude-ignored": (Claude, rewritten("./.claude/settings.json", '// Off\n{"disableAllHooks": true}'), None),
+    "codex-comment": (Codex, rewritten(".codex/hooks.json", "// Mine\n{}"), "strict JSON"),
+    "codex-mark": (Codex, rewritten(".codex/hooks.json", "\ufeff{}"), "byte order mark"),
+    "codex-old-name": (Codex, in_codex("features = {", "features = { codex_hooks = false,"), "codex_hooks = false"),
+    "codex-worktree": (Codex, off_in_a_linked_worktree, "switched off"),
     "codex-stale": (Codex, in_codex("sha256:.", "sha256:x"), "not approved"),
     "codex-off": (Codex, in_codex("features = {", "features = { hooks = false,"), "switched off"),
     "codex-project": (Codex, off_for_a_codex_project, "switched off"),
@@ -118,6 +141,14 @@ def test_connected_takes_a_hook_that_fired_since_the_install(memory):
     assert finding("claude-code")["detail"].startswith("Connected")
 
 
+@pytest.mark.parametrize("name", ["kilo", "opencode"])
+def test_the_chat_command_that_it_asks_for_is_proof_enough(memory, name):
+    run("install", name)
+    typed = re.search(r"[/$]mem status", finding(name)["fix"])[0]
+    assert "result" in hook(name, "UserPromptSubmit", parts=[{"type": "text", "text": typed}])
+    assert finding(name)["detail"].startswith("Connected")
+
+
 def test_an_environment_that_lost_the_package_is_a_problem(memory, home, tmp_path):
     run("install", "claude-code")
     hook("claude-code", "SessionStart")
@@ -148,6 +179,24 @@ def test_the_switches_of_copilot_cli_and_of_vs_code_are_read(memory, name, key, 
     (Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
     (Path.home() / name).write_text(f'\ufeff{{\r\n  // mine\r\n  "{key}": {json.dumps(value)},\r\n}}')
     assert f"Remove {key} from" in finding("vscode")["fix"]
+
+
+@pytest.mark.parametrize(
+    ("text", "level", "said"),
+    [
+        ('{"chat.useHooks": false, "chat.useHooks": true}', "note", "Installed"),
+        ('{"chat.useHooks": true, "chat.useHooks": false}', "problem", "runs no hook"),
+        ('{"a": 1\n"b": 2}', "problem", "User/settings.json cannot be read (line 2"),
+    ],
+)
+def test_a_repeated_setting_is_no_fault_and_a_broken_file_is_named(memory, text, level, said):
+    run("install", "vscode")
+    path = Path.home() / ".config/Code/User/settings.json"
+    path.parent.mkdir(parents=True)
+    path.write_text(text)
+    found = finding("vscode")
+    assert found["level"] == level
+    assert said in found["detail"]
 
 
 def test_claudes_folder_is_found_under_the_name_that_the_user_chose(repo):

@@ -83,6 +83,12 @@ def test_kilos_plugin_goes_into_the_list_that_counts(repo):
     assert settings(later) == {"plugin": ["mine"]}
 
 
+def test_a_list_of_plugins_that_cannot_be_edited_is_not_passed_over(repo):
+    run("install", "kilo")
+    (load("kilo").folder / "kilo.jsonc").write_text('{"plugin": ["mine"], "theme": "a",\n"theme": "b"}')
+    assert "kilo.jsonc was left alone: line 2 repeats a key" in run("install", "kilo", code=1).stderr
+
+
 def test_the_users_own_npm_settings_stand(repo):
     path = load("opencode").folder / ".npmrc"
     path.parent.mkdir(parents=True)

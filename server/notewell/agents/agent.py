@@ -33,6 +33,8 @@ class Agent:
     pins_project = False
     # The files of a repository that it reads by itself in every session, as globs.
     instructions: tuple[str, ...] = ()
+    # The values of a variable that it takes for true.
+    true_words: tuple[str, ...] = ("1", "true", "yes", "on")
 
     def __init__(self, name: str, variable: Callable[[str], str | None] = os.environ.get) -> None:
         self.name = name
@@ -48,11 +50,17 @@ class Agent:
         home = self.variable("USERPROFILE" if os.name == "nt" else "HOME") or Path.home()
         return Path(self.variable(variable) or Path(home, default), *below)
 
+    def is_true(self, variable: str) -> bool:
+        return (self.variable(variable) or "").lower() in self.true_words
+
     def entries(self, launcher: Launcher) -> list[Entry]:
         raise NotImplementedError
 
     def obstacle(self, launcher: Launcher) -> str | None:
-        """What keeps the installed hooks from running in the launcher's project, with the fix."""
+        """What keeps the installed hooks from running in the launcher's project, with the fix.
+
+        A settings file that cannot be read raises `NotewellError`.
+        """
         return None
 
     def own_memory(self, project: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -68,23 +69,20 @@ class ClaudeCode(Agent):
         ]
 
     def obstacle(self, launcher: Launcher) -> str | None:
-        from notewell.agents.settings import all_hooks_off
+        from notewell.agents.settings import all_hooks_off, project_files, readable_settings_at
 
         for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):
-            if (self.variable(name) or "").lower() in ("1", "true", "yes", "on"):
+            if self.is_true(name):
                 return f"{name} is set, so it runs no hook. Unset it."
-        return all_hooks_off([self.folder / "settings.json"], launcher.project, ".claude")
+        # It passes over a file that is not strict JSON.
+        files = [self.folder / "settings.json", *project_files(launcher.project, ".claude")]
+        return all_hooks_off({path: readable_settings_at(path, json.loads) for path in files})
 
     def own_memory(self, project: str) -> str | None:
-        from contextlib import suppress
+        from notewell.agents.settings import readable_settings_at
 
-        from notewell.agents import jsonc
-        from notewell.errors import NotewellError
-        from notewell.store.files import read_text
-
-        with suppress(NotewellError, OSError, ValueError):
-            if chosen := jsonc.get(read_text(self.folder / "settings.json"), ("autoMemoryDirectory",)):
-                return str(self.folder_from("", str(chosen).removeprefix("~/")))
+        if chosen := readable_settings_at(self.folder / "settings.json").get("autoMemoryDirectory"):
+            return str(self.folder_from("", str(chosen).removeprefix("~/")))
         if chosen := self._chosen_folder():
             return str(chosen / "memory")
         usual = self.folder / "projects" / _folder_name(project)
@@ -135,7 +133,7 @@ class ClaudeCode(Agent):
 
 def _folder_name(path: str) -> str:
     # It is JavaScript, to which an emoji is two characters.
-    return re.sub(r"[^A-Za-z0-9]", lambda each: "-" * (1 + (ord(each[0]) > 0xFFFF)), path)[:_NAME_LENGTH]
+    return re.sub(r"[^A-Za-z0-9]", lambda each: "--" if ord(each[0]) > 0xFFFF else "-", path)[:_NAME_LENGTH]
 
 
 def _is_typed(row: Json) -> bool:

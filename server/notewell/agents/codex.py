@@ -51,28 +51,32 @@ class Codex(Agent):
         import tomllib
         from pathlib import Path
 
-        from notewell.agents.settings import text_of
+        from notewell.agents.settings import deciding, settings_at, value_in
 
-        config = tomllib.loads(text_of(self.folder / "config.toml"))
+        config = settings_at(self.folder / "config.toml", tomllib.loads)
         layers = {self.folder / "config.toml": config}
         # It reads a project's own settings only if it trusts the project.
-        if launcher.project and config.get("projects", {}).get(launcher.project, {}).get("trust_level") == "trusted":
+        if launcher.project and _trusts(config, launcher.project):
             own = Path(launcher.project, ".codex", "config.toml")
-            layers[own] = tomllib.loads(text_of(own))
-        switches = [(path, layer.get("features", {}).get("hooks")) for path, layer in layers.items()]
-        path, is_on = next((each for each in reversed(switches) if each[1] is not None), (None, True))
-        if not is_on:
-            return f"Hooks are switched off. Remove hooks = false from the features in {path}."
-        return self._unapproved(config.get("hooks", {}).get("state", {}))
+            layers[own] = settings_at(own, tomllib.loads)
+        # The switch's earlier name counts where no file has the present one.
+        switch = "hooks" if deciding(layers, "features", "hooks")[0] else "codex_hooks"
+        path, is_on = deciding(layers, "features", switch)
+        if is_on is False:
+            return f"Hooks are switched off. Remove {switch} = false from the features in {path}."
+        return self._unapproved(value_in(config, "hooks", "state") or {})
 
     def _unapproved(self, states: Json) -> str | None:
         """An approval names a hook by its file, event and position, and holds for the hook as it was then."""
         from notewell.agents import jsonc
         from notewell.agents.entries import our_hooks
-        from notewell.store.files import read_text
 
         path = self.folder / "hooks.json"
-        text = read_text(path)
+        try:
+            text = path.read_text("utf-8")
+            json.loads(text)
+        except ValueError:
+            return f"It cannot read {path}. Save that as strict JSON in UTF-8, with no comment and no byte order mark."
         for event in _EVENTS:
             name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
             for position in our_hooks(text, event):
@@ -103,6 +107,18 @@ class Codex(Agent):
             log.summary(payload["message"])
         elif kind == "event_msg":
             _read_item(payload.get("item") or payload, log)
+
+
+def _trusts(config: Json, project: str) -> bool:
+    """A linked worktree that the user has not decided on is trusted if the main one is."""
+    from notewell.agents.settings import value_in
+    from notewell.store.identity import repository_at
+
+    place = repository_at(project)
+    own, main = (
+        value_in(config, "projects", top, "trust_level") for top in (project, place.canonical if place else "")
+    )
+    return bool((own or main) == "trusted")
 
 
 def _hash(event: str, matcher: str | None, hook: Json) -> str:

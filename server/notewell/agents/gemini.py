@@ -58,18 +58,17 @@ class Gemini(Agent):
     def obstacle(self, launcher: Launcher) -> str | None:
         from pathlib import Path
 
-        from notewell.agents import jsonc
-        from notewell.agents.settings import deciding, text_of
+        from notewell.agents.settings import deciding, settings_at, value_in
 
-        settings = self.folder / "settings.json"
         if launcher.project and not self._trusts(launcher.project):
             return "It does not trust this folder, so it runs no hook here. Start gemini and trust it."
-        layers = [settings, *([Path(launcher.project, ".gemini", "settings.json")] if launcher.project else [])]
+        folders = [self.folder, Path(launcher.project, ".gemini")] if launcher.project else [self.folder]
+        layers = {folder / "settings.json": settings_at(folder / "settings.json") for folder in folders}
         path, is_on = deciding(layers, "hooksConfig", "enabled")
         if is_on is False:
             return f"Hooks are switched off. Remove hooksConfig.enabled from {path}."
-        for path in layers:
-            disabled = jsonc.get(text_of(path), ("hooksConfig", "disabled")) or ()
+        for path, settings in layers.items():
+            disabled = value_in(settings, "hooksConfig", "disabled") or ()
             if any(launcher.hook(self.name, name) in disabled for name in _EVENTS):
                 return f"One of its hooks is switched off. Take it out of hooksConfig.disabled in {path}."
         return None
@@ -77,20 +76,19 @@ class Gemini(Agent):
     def _trusts(self, project: str) -> bool:
         from pathlib import Path
 
-        from notewell.agents import jsonc
-        from notewell.agents.settings import text_of
+        from notewell.agents.settings import settings_at, value_in
 
         chosen = self.variable("GEMINI_CLI_TRUST_WORKSPACE")
         if chosen == "false" or self.variable("GEMINI_RESTRICTED_MODE") == "true":
             return False
-        asks = jsonc.get(text_of(self.folder / "settings.json"), ("security", "folderTrust", "enabled")) is not False
+        asks = value_in(settings_at(self.folder / "settings.json"), "security", "folderTrust", "enabled") is not False
         if chosen == "true" or not asks:
             return True
         file = Path(self.variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or self.folder / "trustedFolders.json")
         # On macOS it writes its trusted folders in lower case.
         spelt = str.lower if sys.platform == "darwin" else str
         # The longest rule that covers the folder decides.
-        for path, rule in sorted(jsonc.get(text_of(file), ()).items(), key=lambda each: -len(each[0])):
+        for path, rule in sorted(settings_at(file).items(), key=lambda each: -len(each[0])):
             root = (Path(path).parent if rule == "TRUST_PARENT" else Path(path)).resolve()
             if Path(spelt(project)).is_relative_to(spelt(str(root))):
                 return rule in ("TRUST_FOLDER", "TRUST_PARENT")

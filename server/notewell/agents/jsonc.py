@@ -32,6 +32,11 @@ def get(text: str, path: Path) -> Any:
     return None if rest else node.value
 
 
+def loads(text: str) -> Any:
+    """For reading alone. As for the agents, the last of a repeated key counts; a text with one is never edited."""
+    return _descend(text, (), may_repeat=True)[0].value
+
+
 def put(text: str, path: Path, value: object) -> str:
     """Sets a member, or with an index past the end appends an item. Missing parents are made."""
     text = text if text.strip() else "{}\n"
@@ -43,7 +48,7 @@ def put(text: str, path: Path, value: object) -> str:
     if not isinstance(node.value, list if isinstance(rest[0], int) else dict):
         name = ".".join(map(str, path[: len(path) - len(rest)])) or "the whole file"
         wanted = "a list" if isinstance(rest[0], int) else "an object"
-        raise ValueError(f"{name} on line {text.count(chr(10), 0, node.start) + 1} must be {wanted}")
+        raise ValueError(f"{name} on line {_line_at(text, node.start)} must be {wanted}")
     for step in reversed(rest[1:]):
         value = [value] if isinstance(step, int) else {step: value}
     last = list(node.children.values())[-1] if node.children else None
@@ -75,9 +80,9 @@ def remove(text: str, path: Path) -> str:
     return (text[:start] if previous is None else text[:previous] + text[previous + 1 : start]) + after
 
 
-def _descend(text: str, path: Path) -> tuple[_Node, Path]:
+def _descend(text: str, path: Path, *, may_repeat: bool = False) -> tuple[_Node, Path]:
     try:
-        node = _parse(text, _skip(text, 0))
+        node = _parse(text, _skip(text, 0), may_repeat)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if _skip(text, node.end) != len(text):
@@ -87,7 +92,7 @@ def _descend(text: str, path: Path) -> tuple[_Node, Path]:
     return node, path
 
 
-def _parse(text: str, position: int) -> _Node:
+def _parse(text: str, position: int, may_repeat: bool) -> _Node:
     node = _Node(position, lead=position)
     closer = {"{": "}", "[": "]"}.get(text[position : position + 1])
     if closer is None:
@@ -102,10 +107,12 @@ def _parse(text: str, position: int) -> _Node:
                 raise _mistake(text, position)
             key, position = _scalar(text, position)
             position = _skip(text, position)
-            if not text.startswith(":", position) or key in node.children:
+            if not text.startswith(":", position):
                 raise _mistake(text, position)
+            if key in node.children and not may_repeat:
+                raise ValueError(f"line {_line_at(text, position)} repeats a key")
             position = _skip(text, position + 1)
-        child = node.children[key] = _parse(text, position)
+        child = node.children[key] = _parse(text, position, may_repeat)
         child.lead = lead
         position = _skip(text, child.end)
         if text.startswith(",", position):
@@ -132,7 +139,11 @@ def _skip(text: str, position: int) -> int:
 
 
 def _mistake(text: str, position: int) -> ValueError:
-    return ValueError(f"line {text.count(chr(10), 0, position) + 1} is not valid JSON")
+    return ValueError(f"line {_line_at(text, position)} is not valid JSON")
+
+
+def _line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1
 
 
 def _format(text: str, value: object, indent: str) -> str:

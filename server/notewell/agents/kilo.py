@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from notewell.agents.agent import Entry, Launcher
 from notewell.agents.events import Json
-from notewell.agents.opencode import OpenCode, PluginEvent, setting_in
+from notewell.agents.opencode import OpenCode, PluginEvent
 
 # In the order in which they are read.
 _CONFIGS = ("config.json", "kilo.json", "kilo.jsonc", "opencode.json", "opencode.jsonc")
@@ -38,9 +38,11 @@ class Kilo(OpenCode):
     def plugin_entries(self, source: str) -> list[Entry]:
         """The configuration names the file. For one in the `plugin` folder, Kilo would wait for npm at its start."""
         from notewell.agents.entries import JsonItem, OwnFile, Withdrawn
+        from notewell.agents.settings import readable_settings_at
 
         # Of several lists of plugins only the last counts.
-        listing = [self.folder / name for name in _CONFIGS if setting_in(self.folder / name, "plugin") is not None]
+        paths = [self.folder / name for name in _CONFIGS]
+        listing = [path for path in paths if readable_settings_at(path).get("plugin") is not None]
         *overridden, last = (JsonItem(path, ("plugin",), _PLUGIN) for path in listing or [self.config()])
         return [OwnFile(self.folder / _PLUGIN, source, "the plugin"), last, *map(Withdrawn, overridden)]
 
@@ -56,8 +58,6 @@ class Kilo(OpenCode):
         is_new = not marker.exists() and not any((self.folder / name).exists() for name in (*_CONFIGS, "config"))
         has_started = (self.folder / ".gitignore").exists()
         is_ours = marker.exists() and not has_started and read_text(marker) == _NOT_MIGRATING
-        return (
-            [OwnFile(marker, _NOT_MIGRATING, "so that it still asks before shell commands")]
-            if is_new or is_ours
-            else []
-        )
+        if is_new or is_ours:
+            return [OwnFile(marker, _NOT_MIGRATING, "so that it still asks before shell commands")]
+        return []

@@ -78,6 +78,7 @@ class OpenCode(Agent):
     # It names no `hooked_clients`: where an MCP entry is all that was installed, that has to bring the index.
     dialect: type[Event] = PluginEvent
     instructions = ("AGENTS.md",)
+    true_words = (*Agent.true_words, "y")
 
     def entries(self, launcher: Launcher) -> list[Entry]:
         from importlib.resources import files
@@ -101,8 +102,7 @@ class OpenCode(Agent):
 
     def obstacle(self, launcher: Launcher) -> str | None:
         name = f"{self.program.upper()}_PURE"
-        is_pure = (self.variable(name) or "").lower() in ("1", "true", "yes", "y", "on")
-        return f"{name} is set, so {self.title} loads no plugin. Unset it." if is_pure else None
+        return f"{name} is set, so {self.title} loads no plugin. Unset it." if self.is_true(name) else None
 
     def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
         for path in self.folder_from("XDG_DATA_HOME", ".local/share", self.name).glob(f"{self.name}*.db"):
@@ -110,17 +110,10 @@ class OpenCode(Agent):
 
     def config(self) -> Path:
         """It reads both files, so our entry stays in the one that has it."""
+        from notewell.agents.settings import readable_settings_at, value_in
+
         plain, commented = (self.folder / f"{self.name}.{ending}" for ending in ("json", "jsonc"))
-        has_entry = [path for path in (commented, plain) if setting_in(path, "mcp", "notewell") is not None]
-        return next(iter(has_entry), commented if commented.exists() else plain)
-
-
-def setting_in(path: Path, *where: str) -> object:
-    """None also if the file is missing or cannot be read. `install` reports that where an entry is due."""
-    from notewell.agents import jsonc
-    from notewell.store.files import read_text
-
-    try:
-        return jsonc.get(read_text(path), where)
-    except (OSError, ValueError):
-        return None
+        for path in (commented, plain):
+            if value_in(readable_settings_at(path), "mcp", "notewell") is not None:
+                return path
+        return commented if commented.exists() else plain

@@ -91,14 +91,14 @@ class VsCode(Agent):
         return [OwnFile(self.folder / "hooks" / "notewell.json", content, "hooks"), *skills]
 
     def obstacle(self, launcher: Launcher) -> str | None:
-        from notewell.agents.settings import all_hooks_off, deciding
+        from notewell.agents.settings import all_hooks_off, project_files, settings_at
 
-        for folder in self._data_folders():
-            path, is_on = deciding([folder / "User" / "settings.json"], "chat.useHooks")
-            if is_on is False:
+        for path in (folder / "User" / "settings.json" for folder in self._data_folders()):
+            if settings_at(path).get("chat.useHooks") is False:
                 return f"VS Code's chat runs no hook. Remove chat.useHooks from {path}."
-        user = [self.folder / "config.json", self.folder / "settings.json"]
-        return all_hooks_off(user, launcher.project, ".github/copilot")
+        own = project_files(launcher.project, ".github/copilot")
+        files = [self.folder / "config.json", self.folder / "settings.json", *own]
+        return all_hooks_off({path: settings_at(path) for path in files})
 
     def _data_folders(self) -> list[Path]:
         configs = [("XDG_CONFIG_HOME", ".config"), ("APPDATA", "AppData/Roaming"), ("", "Library/Application Support")]

@@ -149,5 +149,7 @@ def _starts(python: str) -> bool:
 def _obstacle(agent: Agent, launcher: Launcher) -> str | None:
     try:
         return agent.obstacle(launcher)
+    except NotewellError as error:
+        return str(error)
     except (ValueError, AttributeError, TypeError):
         return f"Its settings in {agent.folder} cannot be read. Check them."

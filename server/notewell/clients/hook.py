@@ -54,6 +54,9 @@ class Hook:
                 self._answer(event.answer(_CHOOSE) if event.command() else {})
             elif command := event.command():
                 self._run_command(*command)
+                # The plugin tells of no session's start before a command, and `doctor` asks the user for one.
+                if daemon_client.is_on(self._home, self._cwd):
+                    _mark_fired(self._home, event.agent)
             elif event.kind and daemon_client.is_on(self._home, self._cwd):
                 self._deadline.if_late = self._give_up
                 _mark_fired(self._home, event.agent)
