@@ -1,21 +1,15 @@
 """Each revision of MCP on standard streams, and clients that drop a server's instructions."""
 
 import asyncio
-import json
 import os
 
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp_types import _v2026_07_28 as current
 
-from support import run
+from test_mcp import converse
 
 META = "io.modelcontextprotocol/"
-
-
-def converse(*messages):
-    lines = "".join(json.dumps(each) + "\n" for each in messages)
-    return [json.loads(line) for line in run("mcp", input=lines).stdout.splitlines()]
 
 
 def request(method, client="tester", version="2026-07-28", **params):

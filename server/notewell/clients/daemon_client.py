@@ -159,8 +159,9 @@ def has_daemon(home: str) -> bool:
 
 
 def wait_for_daemon(home: str, cwd: object, seconds: float) -> Link | None:
-    link = None if daemon_is_forbidden() else connect(home, cwd)
-    if link or daemon_is_forbidden():
+    if daemon_is_forbidden():
+        return None
+    if link := connect(home, cwd):
         return link
     start(home)
     deadline = time.monotonic() + seconds

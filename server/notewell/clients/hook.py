@@ -65,9 +65,8 @@ class Hook:
         except NotewellError as error:
             # One notice a session is enough, and a folder that is no project is not worth one.
             if event.kind == "start" and error.code != "invalid":
-                self._answer(
-                    event.notice(str(error).replace("`notewell on", "`/mem on") if self._window else str(error))
-                )
+                message = str(error).replace("`notewell on", "`/mem on") if self._window else str(error)
+                self._answer(event.notice(message))
             elif event.kind == "answer" and error.code == "unreadable":
                 self._answer(self._told([f"This turn is kept, but could not be taken in yet. {error}"]))
 
@@ -95,10 +94,10 @@ class Hook:
             self._call("observe", {"plan": plan})
         elif event.kind == "after_tool" and not event.is_reading and (commands or (files and not event.has_failed)):
             self._call("observe", {**params, "failed": event.has_failed})
-        due = params if event.can_remind and (commands or files) else {}
-        if error := event.error() if event.kind == "after_tool" and commands else "":
-            self._brief(self._call("remind", {**due, "error": error}))
-        elif due:
+        due: Json = params if event.can_remind and (commands or files) else {}
+        if event.kind == "after_tool" and commands and (error := event.error()):
+            due = {**due, "error": error}
+        if due:
             self._brief(self._call("remind", due))
 
     def _run_command(self, program: str, text: str) -> None:

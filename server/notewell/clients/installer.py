@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,9 +27,8 @@ def launcher_for(shell: Shell) -> Launcher:
 
 def run(install: bool, shell: Shell, params: Json) -> bool:
     verb = "install" if install else "uninstall"
-    can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not shell.as_json
     names = list(params["agent"]) or [name for name in AGENTS if installing.is_present(load(name))]
-    if not names or not (params["agent"] or can_ask or params["yes"] or params["dry_run"]):
+    if not names or not (params["agent"] or shell.can_ask or params["yes"] or params["dry_run"]):
         found = f"Found: {', '.join(names)}. Run `notewell {verb} NAME`, or add --yes for all of them."
         text = found if names else f"No agent was found. Name one: {', '.join(AGENTS)}."
         shell.show({"found": names, "agents": []}, text)
@@ -40,7 +38,7 @@ def run(install: bool, shell: Shell, params: Json) -> bool:
         change = _Change(load(name), shell, install, shows_diff=params["diff"] or params["dry_run"])
         report: Json = {"agent": name, "files": [], "changed": False, "backup": None, "error": None}
         try:
-            change.make(report, dry=params["dry_run"], ask=can_ask and not params["yes"])
+            change.make(report, dry=params["dry_run"], ask=shell.can_ask and not params["yes"])
         except NotewellError as error:
             report["error"] = str(error)
             click.echo(str(error), err=True)

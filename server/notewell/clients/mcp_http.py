@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import notewell
+from notewell.agents.events import Json
 from notewell.clients.mcp import Service
 from notewell.errors import NotewellError
 from notewell.store.files import make_folder, write_json
 from notewell.store.home import read_object
-
-Json = dict[str, Any]
 
 _DEFAULT_PORT = 8765
 

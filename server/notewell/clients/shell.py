@@ -27,6 +27,10 @@ class Shell:
     cwd: str
     as_json: bool
 
+    @property
+    def can_ask(self) -> bool:
+        return sys.stdin.isatty() and sys.stdout.isatty() and not self.as_json
+
     def call(self, name: str, params: Json) -> Json:
         params = {"cwd": self.cwd, "caller": {"source": "terminal"}, **params}
         if name in COMMANDS and COMMANDS[name].in_client:

@@ -128,10 +128,9 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
     shell.show(reply, "\n".join(lines))
     if failure := spec.failures.get(reply.get("status")):
         click.echo(failure, err=True)
-    can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not shell.as_json
-    if spec.name == "on" and reply.get("found") and can_ask and click.confirm("Take it in now?", default=False):
+    if spec.name == "on" and reply.get("found") and shell.can_ask and click.confirm("Take it in now?", default=False):
         importing = COMMANDS["import"]
-        return _run(importing, shell, {each.param: each.param == "all" or None for each in importing.arguments})
+        return _run(importing, shell, {each.param: None for each in importing.arguments} | {"all": True})
     return failure is not None
 
 
