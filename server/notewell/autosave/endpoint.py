@@ -6,7 +6,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from notewell import net
@@ -32,6 +32,11 @@ class Completion:
     tokens: int
 
 
+class _Limit(NamedTuple):
+    name: str
+    tokens: int
+
+
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     """`max_tokens` is for the thinking and the answer together."""
@@ -44,24 +49,25 @@ class Endpoint:
     def complete(self, texts: tuple[str, str], key: str, timeout: float, variable: net.Variable) -> Completion:
         """`texts` are the instructions and the input. Raises `ModelError`."""
         host, deadline = net.host_of(self.url), time.monotonic() + timeout
-        limit = (self._limit_name(), self.max_tokens)
+        instructions, request = texts
+        limit = _Limit(self._limit_name(), self.max_tokens)
 
-        def post(text: str, limit: tuple[str, int], seconds: float) -> Any:
-            body = self._body((texts[0], text)) | dict([limit])
+        def post(request: str, limit: _Limit, seconds: float) -> Any:
+            body = self._body(instructions, request) | {limit.name: limit.tokens}
             return net.exchange("POST", self.address(), body, self._headers(key), seconds, variable)
 
         while True:
             try:
-                reply = post(texts[1], limit, max(deadline - time.monotonic(), 1))
+                reply = post(request, limit, max(deadline - time.monotonic(), 1))
                 read, written = self._usage(reply)
                 if self._may_have_cut(reply, texts):
                     # Only a server that cuts requests reads no more of a longer one.
-                    longer = post(texts[1] + " and so on" * 4, (limit[0], 1), timeout)
+                    longer = post(request + " and so on" * 4, _Limit(limit.name, 1), timeout)
                     if self._usage(longer)[0] == read:
                         raise model_errors.cut_in_silence(host, read, read + written)
-                return self._read(reply, limit[1])
+                return self._read(reply, limit.tokens)
             except net.RemoteError as error:
-                failure, other = model_errors.from_remote(error, host), self._other_limit(*limit, error)
+                failure, other = model_errors.from_remote(error, host), self._other_limit(limit, error)
                 if not other or failure.cause not in (Cause.UNCLEAR, Cause.TOO_LONG):
                     raise failure from None
                 limit = other
@@ -85,24 +91,24 @@ class Endpoint:
             return {"api-key": key}
         return {"Authorization": f"Bearer {key}"} if key else {}
 
-    def _body(self, texts: tuple[str, str]) -> dict[str, Any]:
-        user = {"role": "user", "content": texts[1]}
+    def _body(self, instructions: str, request: str) -> dict[str, Any]:
+        user = {"role": "user", "content": request}
         if self.api == "anthropic":
-            return {"model": self.name, "system": texts[0], "messages": [user]}
-        return {"model": self.name, "messages": [{"role": "system", "content": texts[0]}, user]}
+            return {"model": self.name, "system": instructions, "messages": [user]}
+        return {"model": self.name, "messages": [{"role": "system", "content": instructions}, user]}
 
     def _limit_name(self) -> str:
         """Many servers know only the older name, and pass over the newer one in silence."""
         is_openai = self.api == "openai" and _OPENAI_HOST.fullmatch(net.host_of(self.url))
         return "max_completion_tokens" if is_openai else "max_tokens"
 
-    def _other_limit(self, name: str, tokens: int, error: net.RemoteError) -> tuple[str, int] | None:
+    def _other_limit(self, limit: _Limit, error: net.RemoteError) -> _Limit | None:
         """The limit to try next, if it may have been the limit that the server turned down."""
         if error.status not in (400, 413, 422):
             return None
-        if self.api == "openai" and model_errors.details_of(error).get("param") == name == "max_tokens":
-            return "max_completion_tokens", tokens
-        return (self._limit_name(), _MODEST_TOKENS) if tokens > _MODEST_TOKENS else None
+        if self.api == "openai" and model_errors.details_of(error).get("param") == limit.name == "max_tokens":
+            return _Limit("max_completion_tokens", limit.tokens)
+        return _Limit(self._limit_name(), _MODEST_TOKENS) if limit.tokens > _MODEST_TOKENS else None
 
     def _usage(self, reply: Any) -> tuple[int, int]:
         """The tokens that the model read and wrote; 0 where the server does not say."""

@@ -29,8 +29,14 @@ _UNANSWERED = "The last prompt has no answer yet: that turn was interrupted, or 
 
 def take_over(view: View, session: Session, turn: Turn) -> None:
     """A session that is only told to continue has the goal of the one before it."""
-    if not session.goal and gist.goes_on(turn.typed().own):
-        _take_over(view, session)
+    if session.goal or not gist.goes_on(turn.typed().own):
+        return
+    for digest in last_sessions(view, session.id, session.worktree, session.branch)[:1]:
+        earlier = read_session(view.project.internal, digest.session)
+        session.goal = parts_of(digest.summary).get("Goal") or digest.topic
+        session.latest, session.left, session.ruled = earlier.latest, earlier.left, earlier.ruled
+        session.all_files = merged(earlier.all_files, session.all_files)
+        session.has_request, session.prompts = True, 1
 
 
 def note_prompt(session: Session, turn: Turn) -> None:
@@ -39,8 +45,9 @@ def note_prompt(session: Session, turn: Turn) -> None:
         request += gist.title_in(turn.prompt) if request.endswith(":") else ""
         if session.latest and session.latest not in (session.goal, request):
             session.earlier = [*session.earlier, session.latest][-2:]
-        session.goal, session.latest = session.goal if session.has_request else request, request
-        session.has_request = True
+        if not session.has_request:
+            session.goal = request
+        session.latest, session.has_request = request, True
     session.goal = session.goal or one_line(" ".join(own), 240)
     session.is_goodbye = gist.is_goodbye(own)
     session.prompts += bool(own) and not session.is_goodbye
@@ -58,8 +65,9 @@ def note_actions(session: Session, event: Event) -> None:
     if event.has_plan:
         session.plan = event.plan
     if event.summary:
-        note_compaction(session, event.summary)
-    session.is_summary_behind |= bool(event.commands or event.files or event.has_plan)
+        session.compacted, left = gist.read_answer(event.summary)
+        session.left = left or session.left
+    session.is_summary_behind |= bool(event.commands or event.files or event.has_plan or event.summary)
 
 
 def note_answer(session: Session, answer: str) -> None:
@@ -72,13 +80,9 @@ def note_answer(session: Session, answer: str) -> None:
         session.outcome = done or session.outcome
     # An answer to a question in passing leaves the work where it was.
     is_in_passing = not (session.files or session.commands) and not session.left.endswith("?")
-    session.left = session.left if is_in_passing and (not left or left.endswith("?")) and session.left else left
-    session.is_summary_behind = True
-
-
-def note_compaction(session: Session, summary: str) -> None:
-    done, left = gist.read_answer(summary)
-    session.compacted, session.left = done, left or session.left
+    names_work = bool(left) and not left.endswith("?")
+    if names_work or not is_in_passing or not session.left:
+        session.left = left
     session.is_summary_behind = True
 
 
@@ -162,15 +166,6 @@ def _is_approved(view: View, note: Note) -> bool:
     return note.pending and any(not each.pending and each.created == note.created for each in view.own.under(note.key))
 
 
-def _take_over(view: View, session: Session) -> None:
-    for digest in last_sessions(view, session.id, session.worktree, session.branch)[:1]:
-        earlier = read_session(view.project.internal, digest.session)
-        session.goal = parts_of(digest.summary).get("Goal") or digest.topic
-        session.latest, session.left, session.ruled = earlier.latest, earlier.left, earlier.ruled
-        session.all_files = merged(earlier.all_files, session.all_files)
-        session.has_request, session.prompts = True, 1
-
-
 def _summary(session: Session) -> str:
     if session.summary and not session.is_summary_behind:
         return one_line(session.summary, _SUMMARY_BYTES)
@@ -194,7 +189,8 @@ def _summary(session: Session) -> str:
 
 def _left(session: Session) -> str:
     is_unanswered = not (session.is_closed or session.is_goodbye or session.is_ours)
-    return " ".join(filter(None, [_UNANSWERED * is_unanswered, "; ".join(session.plan) or session.left]))
+    left = "; ".join(session.plan) or session.left
+    return " ".join(filter(None, [_UNANSWERED, left])) if is_unanswered else left
 
 
 def _leave_out(session: Session, is_unwanted: Callable[[str], bool]) -> None:
@@ -213,4 +209,4 @@ def _states(sentence: str, note: Note) -> bool:
 
 def _says(sentence: str, text: str) -> bool:
     terms = stance.terms(text)
-    return len(terms & stance.terms(sentence)) * 4 >= len(terms) * 3 > 0
+    return bool(terms) and len(terms & stance.terms(sentence)) >= 0.75 * len(terms)

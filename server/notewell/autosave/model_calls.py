@@ -125,7 +125,8 @@ def consult(view: View, texts: tuple[str, str]) -> str:
         meter = queue.meter()
         if obstacle := _obstacle(project, meter):
             raise NotewellError(obstacle, "config")
-        queue.write_meter(replace(meter, calls=meter.calls + 1, all_calls=meter.all_calls + 1))
+        meter.count(calls=1)
+        queue.write_meter(meter)
     try:
         answer = _ask(project, texts)
     except ModelError as error:
@@ -139,7 +140,8 @@ def _count_tokens(view: View, tokens: int) -> None:
     queue = Queue(view.project.internal)
     with writing(view):
         meter = queue.meter()
-        queue.write_meter(replace(meter, tokens=meter.tokens + tokens, all_tokens=meter.all_tokens + tokens))
+        meter.count(tokens=tokens)
+        queue.write_meter(meter)
 
 
 def _run_quietly(caller: Caller) -> None:
@@ -201,15 +203,21 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
         count = model_prompt.batch_size(list(waiting.values())[: meter.most_turns or None], room)
         turns = dict(list(waiting.items())[:count])
         # The call is counted first, so that a crash during it cannot make it free.
-        meter.calls, meter.all_calls, meter.attempts = meter.calls + 1, meter.all_calls + 1, meter.attempts + 1
+        meter.count(calls=1)
+        meter.attempts += 1
         meter.last_call, meter.is_urgent = time.time(), meter.is_urgent and len(turns) < len(waiting)
         queue.write_meter(meter)
+    return _call_for(view, turns, room)
+
+
+def _call_for(view: View, turns: dict[Path, Turn], room: int) -> _Call:
+    """The turns go with the notes that they may bear on, and with what the model wrote of their sessions before."""
     texts = [text[:1000] for turn in reversed(turns.values()) for text in (turn.prompt, turn.answer) if text][:20]
     found = [search.nearest(view, text, max(_RELATED // len(texts), 2)) for text in texts]
     related = list(dict.fromkeys(note for notes in found for note in notes if note.scope == "project"))[:_RELATED]
     digests = [view.digests.of(session) for session in {turn.session for turn in turns.values()}]
     summaries = {digest.session: digest.summary for digest in digests if digest and not digest.fallback}
-    if project.settings.flag("privacy.pii"):
+    if view.project.settings.flag("privacy.pii"):
         # These may be older than the setting.
         turns = {path: turn.through(redact_personal) for path, turn in turns.items()}
         # A key repeats the words of its note, so such a note is left out whole.
@@ -271,7 +279,7 @@ def _conclude(transaction: Transaction, call: _Call, answer: _Answer | ModelErro
     project = transaction.project
     queue = Queue(project.internal)
     meter = queue.meter()
-    meter.tokens, meter.all_tokens = meter.tokens + answer.tokens, meter.all_tokens + answer.tokens
+    meter.count(tokens=answer.tokens)
     if isinstance(answer, ModelError):
         reply = _take_failure(project, call, answer, meter)
     else:

@@ -106,12 +106,16 @@ def read_reply(text: str, turns: Sequence[Turn]) -> Extracted | None:
         if str(item.get("id")) in names
     }
     proposals = [
-        Proposal(one_line(item["text"]), item["kind"], key if isinstance(key, str) and key else None, item["evidence"])
+        Proposal(one_line(item["text"]), item["kind"], _key_in(item), item["evidence"])
         for item in _items(answer.get("notes"), "kind", "text", "evidence")
         if item["kind"] in KINDS
-        for key in [item.get("key")]
     ]
     return Extracted(digests, sorted(proposals, key=lambda each: each.kind != "correction")[:_MOST_NOTES])
+
+
+def _key_in(item: dict[str, Any]) -> str | None:
+    key = item.get("key")
+    return key if isinstance(key, str) and key else None
 
 
 def _room_for_turns(room: int) -> int:

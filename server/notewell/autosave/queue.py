@@ -39,6 +39,12 @@ class Meter:
     # A hash of the model's settings when those failures came.
     setup: str = ""
 
+    def count(self, *, calls: int = 0, tokens: int = 0) -> None:
+        self.calls += calls
+        self.all_calls += calls
+        self.tokens += tokens
+        self.all_tokens += tokens
+
 
 class Queue:
     """One file a turn. Writers hold the folder's lock."""

@@ -54,8 +54,8 @@ class Event:
     quotes: list[str] = field(default_factory=list)
 
     def proposals(self) -> list[Proposal]:
-        lines = zip_longest((line.partition(" ") for line in self.marked), self.quotes, fillvalue="")
-        return [Proposal(line[2], line[0], evidence=quote) for line, quote in lines if line and line[0] in KINDS]
+        lines = [(*line.partition(" "), quote) for line, quote in zip_longest(self.marked, self.quotes, fillvalue="")]
+        return [Proposal(text, kind, evidence=quote) for kind, _, text, quote in lines if kind in KINDS]
 
 
 def put(project: Project, *, files: Sequence[str] = (), **parts: Any) -> Event:
