@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,21 +13,16 @@ from notewell.notes.model import Digest, timestamp
 
 
 def measure(system: Notewell, label: str) -> None:
-    jobs: dict[str, Callable[[int], object]] = {
-        "recall": lambda number: system.call("recall", query=CODING_NOTES[number]["text"][:40]),
-        "save": lambda number: system.call("remember", text=f"The {label} job number {number} is retried"),
-        "turn": lambda number: system.call("record", prompt="Fix the login page", answer=f"Done {number}"),
-        "index": lambda _: system.call("index"),
-        "status": lambda _: system.call("status"),
-        "check": lambda _: system.call("check"),
+    jobs: dict[str, Callable[[int], float]] = {
+        "recall": lambda number: system.seconds("recall", query=CODING_NOTES[number]["text"][:40]),
+        "save": lambda number: system.seconds("remember", text=f"The {label} job number {number} is retried"),
+        "turn": lambda number: system.seconds("record", prompt="Fix the login page", answer=f"Done {number}"),
+        "index": lambda _: system.seconds("index"),
+        "status": lambda _: system.seconds("status"),
+        "check": lambda _: system.seconds("check"),
     }
     for name, job in jobs.items():
-        seconds = []
-        for number in range(3 if name == "check" else 21):
-            start = time.perf_counter()
-            job(number)
-            seconds.append(time.perf_counter() - start)
-        report(label, f"{name} p50", milliseconds(seconds))
+        report(label, f"{name} p50", milliseconds([job(number) for number in range(3 if name == "check" else 21)]))
         if name == "status":
             report(label, "resident memory", resident(system.pid))
 

@@ -193,5 +193,8 @@ def _read_request(request: Json, log: Log) -> None:
             answer += (
                 part.get("name") or target.get("name") or target.get("uri", target).get("path", "").rpartition("/")[2]
             )
-        answer = "" if kind == "toolInvocationSerialized" else answer + (part.get("value", "") if not kind else "")
+        if kind == "toolInvocationSerialized":
+            answer = ""
+        elif not kind:
+            answer += part.get("value", "")
     log.answer(answer)

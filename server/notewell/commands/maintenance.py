@@ -67,11 +67,8 @@ def check(out: Renderer, reply: Checked) -> Lines:
         yield out.style("good", done.get(action, "It is kept as it is."))
     if reply.stale:
         yield from out.notes(out.style("head", "Stale"), reply.stale)
-        fix = (
-            f"`{out.program} check fix KEY` follows a move or a new name. "
-            if any(note.renamed for note in reply.stale)
-            else ""
-        )
+        is_renamed = any(note.renamed for note in reply.stale)
+        fix = f"`{out.program} check fix KEY` follows a move or a new name. " if is_renamed else ""
         yield f"{fix}Correct or forget a note, or say that it is right: {out.program} check keep KEY"
     if reply.broken:
         yield out.style("head", "Broken links")
@@ -165,7 +162,7 @@ def flush(out: Renderer, reply: Recorded) -> Lines:
 @command(Memory.learn, repeatable=False, failures={"no_reader": _NO_READER})
 def learn(out: Renderer, reply: Lesson) -> Lines:
     """Turn what you said earlier into notes. In a chat the agent reads your sentences, and elsewhere your model."""
-    page, more = count(reply.sentences, "sentence"), f"`{out.program} learn` again reads {reply.left} more."
+    page = count(reply.sentences, "sentence")
     if reply.status == "nothing":
         yield "There is nothing new to learn from."
     elif reply.status == "no_reader":
@@ -173,8 +170,10 @@ def learn(out: Renderer, reply: Lesson) -> Lines:
     else:
         yield f"The agent is reading {page} of yours." if reply.status == "handed" else f"The model has read {page}."
         yield from map(out.note, reply.notes)
-        yield from [f"Take it back with `{out.program} undo {reply.change}`."] * bool(reply.change)
-        yield from [more] * bool(reply.left)
+        if reply.change:
+            yield f"Take it back with `{out.program} undo {reply.change}`."
+        if reply.left:
+            yield f"`{out.program} learn` again reads {reply.left} more."
 
 
 @command(Memory.rebuild)

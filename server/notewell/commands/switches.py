@@ -72,8 +72,10 @@ def _auto_save(capture: Capture) -> str:
 
 
 def _learnt(out: Renderer, capture: Capture) -> str | None:
-    kept = f"; {count(capture.sentences, 'sentence')} of yours kept (`{out.program} learn`)" * bool(capture.sentences)
-    return f"{count(capture.learnt, 'note')}{kept}" if capture.learnt or kept else None
+    notes = count(capture.learnt, "note")
+    if capture.sentences:
+        return f"{notes}; {count(capture.sentences, 'sentence')} of yours kept (`{out.program} learn`)"
+    return notes if capture.learnt else None
 
 
 def _model_rows(capture: Capture) -> dict[str, str | None]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -134,12 +135,12 @@ class _Joining:
     def _take_history(self, theirs: Notebook) -> None:
         """The journal holds the trash and the earlier texts, so the two become one, in the order of time."""
         path = self._view.own.layout.journal
-        ours = [(journal.parse(line), line.rstrip(b"\n") + b"\n") for line in journal.lines(path)]
-        known = {change.id for change, _ in ours if change}
-        new = [(change, change) for change in self._as_here(theirs) if change.id not in known]
+        lines = [(journal.parse(line), line.rstrip(b"\n") + b"\n") for line in journal.lines(path)]
+        known = {change.id for change, _ in lines if change}
+        ours: list[tuple[float, Change | bytes]] = [(_moment(change), line) for change, line in lines]
+        new = [(_moment(change), change) for change in self._as_here(theirs) if change.id not in known]
         if new:
-            both: Iterator[tuple[Change | None, Change | bytes]] = heapq.merge(ours, new, key=lambda x: _moment(x[0]))
-            journal.rewrite(path, (entry for _, entry in both))
+            journal.rewrite(path, (entry for _, entry in heapq.merge(ours, new, key=itemgetter(0))))
             self._view.refresh()
 
     def _as_here(self, theirs: Notebook) -> Iterator[Change]:
@@ -147,8 +148,10 @@ class _Joining:
 
         @cache
         def here(note: Note | None) -> Note | None:
-            same = self._view.own.stating(note.text) if note and note.scope == "project" else []
-            return max(same, key=lambda each: (each.id == (note and note.id), not each.pending), default=None)
+            if not note or note.scope != "project":
+                return None
+            same = self._view.own.stating(note.text)
+            return max(same, key=lambda each: (each.id == note.id, not each.pending), default=None)
 
         for change in journal.changes(theirs.layout.journal):
             sides = (

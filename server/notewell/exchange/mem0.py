@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -29,8 +28,12 @@ _LASTING_FAULTS = {
 }
 # These say nothing about the text that was sent.
 _OUTAGES = (
-    *("provider_auth_failed", "provider_rate_limited", "provider_timeout", "provider_unavailable"),
-    *("datastore_unavailable", "vector_store_unavailable"),
+    "provider_auth_failed",
+    "provider_rate_limited",
+    "provider_timeout",
+    "provider_unavailable",
+    "datastore_unavailable",
+    "vector_store_unavailable",
 )
 
 
@@ -51,7 +54,7 @@ def is_too_long(text: str, error: NotewellError) -> bool:
 class Mem0:
     """`api` is hosted, self-hosted, or auto to find out."""
 
-    def __init__(self, host: str, api: str, namespace: str, variable: Callable[[str], str | None]) -> None:
+    def __init__(self, host: str, api: str, namespace: str, variable: net.Variable) -> None:
         host = (host or variable("MEM0_API_BASE") or variable("MEM0_HOST") or _HOSTED).strip().rstrip("/")
         self.host = host if "://" in host else f"https://{host}"
         self.namespace = namespace

@@ -44,12 +44,8 @@ def note_origin(project: Project) -> None:
         fields["origin"] = origin
     # The times that show whose checkout this is do not last, so the finding is kept.
     common = true_path(place.common_dir)
-    if (
-        place.is_apart
-        and place.canonical != common
-        and common in place.formers
-        and project.own.get("git_dir") != common
-    ):
+    is_main_checkout = place.is_apart and place.canonical != common and common in place.formers
+    if is_main_checkout and project.own.get("git_dir") != common:
         fields["git_dir"] = common
     if fields:
         with suppress(NotewellError, OSError), locked(project.runtime, project.folder, 0.1):
@@ -172,9 +168,10 @@ def _is_known_format(folder: Path) -> bool:
 
 def strays_of(project: Project) -> dict[Path, str]:
     """The folders of its worktrees that are yet to join the project's, each with the path that it was made for."""
-    place = project.place
-    found = find_strays(str(project.runtime.home), place) if place else {}
-    return {Path(folder): path for folder, path in found.items() if place and not _is_strangers(folder, path, place)}
+    if not (place := project.place):
+        return {}
+    found = find_strays(str(project.runtime.home), place)
+    return {Path(folder): path for folder, path in found.items() if not _is_strangers(folder, path, place)}
 
 
 def _is_strangers(folder: str, path: str, place: Place) -> bool:
@@ -218,8 +215,9 @@ def _put_inside(folder: Path, into: Path) -> None:
 
 
 def is_linked(project: Project) -> bool:
-    is_listed = project.place and project.place.canonical in read_links(str(project.runtime.home))
-    return bool(is_listed and project.place and not project.folder.name.startswith(project.place.folder_name))
+    if not project.place or project.place.canonical not in read_links(str(project.runtime.home)):
+        return False
+    return not project.folder.name.startswith(project.place.folder_name)
 
 
 def _own_folder(home: Path, path: str) -> Path:

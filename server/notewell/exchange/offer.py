@@ -41,7 +41,8 @@ def look(project: Project, worktrees: sources.Worktrees, batch: ImportBatch, *, 
     top, ledger = Path(project.place.worktree), Ledger(project.internal)
     transcripts = sources.each_once(sources.find(project, worktrees, batch))
     count = sum(not (only_new and ledger.is_current(each)) for each in transcripts)
-    found = [Source(kind="sessions", label=f"{count} past session{'s' * (count > 1)}", count=count)] if count else []
+    label = "1 past session" if count == 1 else f"{count} past sessions"
+    found = [Source(kind="sessions", label=label, count=count)] if count else []
     theirs = claude_memory.folder_of(project)
     notes = 0 if project.claude else len([*theirs.glob("*.md")])
     if notes:

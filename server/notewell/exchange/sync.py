@@ -142,9 +142,8 @@ def _outgoing(
             continue
         sent = replace(note, text=text, key=key or key_for(text))
         # Past the end of a listing that was cut short, only the ledger tells what is there.
-        if any(same_statement(text, each) for each in stated.get(outline(text), ())) or (
-            reply.truncated and sent in ledger
-        ):
+        is_unlisted = reply.truncated and sent in ledger
+        if is_unlisted or any(same_statement(text, each) for each in stated.get(outline(text), ())):
             ledger.add(sent)
             continue
         others = [(each, replace(sent, text=each.text)) for each in keyed.get(sent.name, [])]

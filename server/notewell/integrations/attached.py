@@ -160,6 +160,5 @@ def _fenced(prompt: str) -> str:
 
 def _report_skipped(what: str, reply: Imported | Synced) -> None:
     for each in reply.skipped:
-        log.warning(
-            "%s skipped %s: %s", what, f"{each.path}, line {each.line}" if each.line else each.path, each.reason
-        )
+        place = f"{each.path}, line {each.line}" if each.line else each.path
+        log.warning("%s skipped %s: %s", what, place, each.reason)

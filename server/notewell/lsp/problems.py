@@ -107,11 +107,8 @@ def _doubts(page: Page) -> Iterator[Problem]:
         delete = [Fix("Delete this note", part.start, part.end, "", forget=None if is_cut else note)]
         if stale := view.present(note).stale:
             moved = check.with_new_names(view, note, page.text[start:end])
-            follow = (
-                [Fix("Use the new path" if view.missing(note) else "Use the new name", start, end, moved)]
-                if moved != page.text[start:end]
-                else []
-            )
+            title = "Use the new path" if view.missing(note) else "Use the new name"
+            follow = [Fix(title, start, end, moved)] if moved != page.text[start:end] else []
             fixes = (*follow, Fix("It is still right", start, end, "", note), *delete)
             yield Problem("stale", f"This may be outdated: {stale}.", start, end, fixes)
         for other in view.conflicts_of(note):

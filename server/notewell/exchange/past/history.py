@@ -75,7 +75,7 @@ class History:
     def counts(self) -> dict[str, int]:
         digested = {id(done) for done, _, _ in self._digests}
         sessions = [done for done in self._replay.sessions if done.new or id(done) in digested]
-        sentences = len(self._replay.heard.new) * self._project.keeps_sentences
+        sentences = len(self._replay.heard.new) if self._project.keeps_sentences else 0
         return {"sessions": len(sessions), "turns": sum(done.new for done in sessions), "sentences": sentences}
 
     def write(self, transaction: Transaction, change: Change | None) -> None:

@@ -104,10 +104,8 @@ class Replay:
     def read(self, transcript: Transcript, known_turns: int) -> Replayed:
         """The turns that are known only go into the digest."""
         session = Session(one_line(transcript.session, 128), f"{SOURCE}:{transcript.agent}")
-        done, watch = (
-            Replayed(transcript, session),
-            Watch(self._project, watched.marks(self._project.internal, session.id)),
-        )
+        done = Replayed(transcript, session)
+        watch = Watch(self._project, watched.marks(self._project.internal, session.id))
 
         def take(past: PastTurn) -> None:
             done.turns += 1
