@@ -14,6 +14,9 @@ export const KINDS: Record<string, string> = {
   tooling: "Tooling",
 };
 
+/** The kinds that a note can be changed to. */
+export const PLAIN_KINDS = Object.keys(KINDS).filter((kind) => kind !== "correction");
+
 const AGENTS: Record<string, string> = {
   "claude-code": "Claude Code",
   codex: "Codex",

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { act } from "./actions";
 import type { Parts } from "./commands";
 import type { Act, List, Project, Row, Showing } from "./protocol";
-import { KINDS, count, oneLine, problemOf, provenance, when, withQuote } from "./text";
+import { KINDS, PLAIN_KINDS, count, oneLine, problemOf, provenance, when, withQuote } from "./text";
 
 const SHOWN = 25;
 const DOUBLE_CLICK_MILLISECONDS = 400;
@@ -58,8 +58,7 @@ export class Tree implements vscode.TreeDataProvider<Item>, vscode.Disposable {
       command("correct", edit),
       command("editPending", edit),
       command("changeKind", async (project, items) => {
-        const kinds = Object.keys(KINDS).filter((kind) => kind !== "correction");
-        const kind = await vscode.window.showQuickPick(kinds, { title: "Change the kind to" });
+        const kind = await vscode.window.showQuickPick(PLAIN_KINDS, { title: "Change the kind to" });
         await (kind && this.act(project, "kind", items, kind));
       }),
       vscode.commands.registerCommand("notewell.showList", (showing: Showing) => parts.page.show(showing)),

@@ -3,7 +3,7 @@
 import { button, element, fill } from "./dom";
 import { Refusal } from "./requests";
 
-export interface Draft {
+interface Draft {
   text: string;
   label: string;
   save(text: string): Promise<void>;

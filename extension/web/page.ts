@@ -1,7 +1,7 @@
 // The Memory page: its tabs, filters and actions. It fetches one page of one list at a time.
 
 import type { Act, List, Outcome, PageState, Row, Showing, ToPage } from "../src/protocol";
-import { KINDS, count } from "../src/text";
+import { KINDS, PLAIN_KINDS, count } from "../src/text";
 import { type Handlers, idOf } from "./cards";
 import { type Child, button, element, fill, host, listen, select } from "./dom";
 import { editor } from "./editing";
@@ -22,12 +22,12 @@ const TABS: Record<Tab, [title: string, empty: string, keys: string]> = {
   trash: ["Trash", "The trash is empty.", "R restore"],
   next: ["Next session", "", ""],
 };
-const PLAIN_KINDS = Object.fromEntries(
-  Object.keys(KINDS).flatMap((kind) => (kind === "correction" ? [] : [[kind, kind]])),
-);
 
 let state: PageState = { hasSeveral: false };
-let [tab, offset, round, isEditing] = ["notes" as Tab, 0, 0, false];
+let tab: Tab = "notes";
+let offset = 0;
+let round = 0;
+let isEditing = false;
 let queue = Promise.resolve();
 let undoable: string | null | undefined;
 
@@ -178,13 +178,17 @@ async function load(): Promise<void> {
       fill(rest);
     } else if (list === "next") {
       const index = await ask(cwd(), "index", undefined);
-      void (mine === round && drawIndex(index.text, index.notes.length, index.omitted));
+      if (mine === round) {
+        drawIndex(index.text, index.notes.length, index.omitted);
+      }
     } else {
       const page = await ask(cwd(), "browse", { list, limit: SIZE, offset, ...only });
       if (mine === round && !page.rows.length && offset) {
         return await go(list, Math.max(offset - SIZE, 0));
       }
-      void (mine === round && drawList(list, page.rows, page.total, Object.values(only).some(Boolean)));
+      if (mine === round) {
+        drawList(list, page.rows, page.total, Object.values(only).some(Boolean));
+      }
     }
     drawCounts(mine).catch(fail);
   } catch (error) {
@@ -229,8 +233,11 @@ function drawList(list: List, shown: Row[], total: number, isFiltered: boolean):
       element("div", { className: "bar" }, step("Previous", offset - SIZE), range, step("Next", offset + SIZE)),
     total > 0 && element("p", { className: "detail" }, `↑ ↓ move · Space select · ${TABS[list][2]} · U undo`),
   );
-  void (next.outerHTML + list === rest.dataset.drawn || fill(rest, next));
-  rest.dataset.drawn = next.outerHTML + list;
+  const drawn = next.outerHTML + list;
+  if (drawn !== rest.dataset.drawn) {
+    rest.dataset.drawn = drawn;
+    fill(rest, next);
+  }
 }
 
 function drawIndex(text: string, notes: number, omitted: number): void {
@@ -267,7 +274,7 @@ function drawSelection(): void {
       tab === "notes" &&
         select(
           "Change kind",
-          { "": "Change kind…", ...PLAIN_KINDS },
+          { "": "Change kind…", ...Object.fromEntries(PLAIN_KINDS.map((each) => [each, each])) },
           (to) => to && act({ action: "kind", rows: rows.selected, kind: to }),
         ),
       some.length < rows.all.length && button(`Select All ${rows.all.length}`, () => rows.set(rows.all, true), "quiet"),
