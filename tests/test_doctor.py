@@ -88,6 +88,7 @@ CASES = {
     "claude-project": (Claude, setting("./.claude/settings.local.json", disableAllHooks=True), "disableAllHooks"),
     "claude-bare": (Claude, variable("CLAUDE_CODE_SIMPLE", "1"), "CLAUDE_CODE_SIMPLE"),
     "claude-safe": (Claude, variable("CLAUDE_CODE_SAFE_MODE", "1"), "CLAUDE_CODE_SAFE_MODE"),
+    "claude-comment": (Claude, rewritten(".claude/settings.json", "// Mine\n{}"), "strict JSON"),
     "claude-ignored": (Claude, rewritten("./.claude/settings.json", '// Off\n{"disableAllHooks": true}'), None),
     "codex-comment": (Codex, rewritten(".codex/hooks.json", "// Mine\n{}"), "strict JSON"),
     "codex-mark": (Codex, rewritten(".codex/hooks.json", "\ufeff{}"), "byte order mark"),

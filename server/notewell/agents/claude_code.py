@@ -75,8 +75,12 @@ class ClaudeCode(Agent):
             if self.is_true(name):
                 return f"{name} is set, so it runs no hook. Unset it."
         # It passes over a file that is not strict JSON.
-        files = [self.folder / "settings.json", *project_files(launcher.project, ".claude")]
-        return all_hooks_off({path: readable_settings_at(path, json.loads) for path in files})
+        user = self.folder / "settings.json"
+        files = [user, *project_files(launcher.project, ".claude")]
+        layers = {path: readable_settings_at(path, json.loads) for path in files}
+        if not layers[user]:
+            return f"It cannot read {user}. Save that as strict JSON, with no comment and no trailing comma."
+        return all_hooks_off(layers)
 
     def own_memory(self, project: str) -> str | None:
         from notewell.agents.settings import readable_settings_at
