@@ -15,6 +15,7 @@ from pathlib import Path
 
 from notewell import limits
 from notewell.errors import NotewellError
+from notewell.store.drives import empty_caches, sync_folders
 from notewell.store.home import decode, encoding_of
 from notewell.store.identity import from_disk
 
@@ -153,6 +154,9 @@ def write_files(
             temporary = target.with_name(f".notewell-{os.urandom(6).hex()}.tmp")
             staged.append((target, temporary))
             _stage(target, temporary, data, durable, mode)
+        if durable:
+            # A drive may otherwise store a rename before the content, and a power cut leave an empty file.
+            empty_caches({source.parent for _, source in staged if source})
         if check:
             check()
         for target, source in staged:
@@ -166,8 +170,8 @@ def write_files(
                 with suppress(OSError):
                     source.unlink()
         raise
-    for folder in {target.parent for target, _ in staged} if durable else ():
-        sync_folder(folder)
+    if durable:
+        sync_folders({target.parent for target, _ in staged})
 
 
 def move(source: Path, target: Path) -> None:
@@ -182,16 +186,6 @@ def sweep(folder: Path) -> None:
     """Deletes the temporary files of killed writers. Call it only while holding the folder's lock."""
     for path in folder.glob(".notewell-*.tmp"):
         path.unlink(missing_ok=True)
-
-
-def sync_folder(folder: Path) -> None:
-    # Windows cannot open a folder, and some network file systems refuse to sync one.
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def private(path: str, flags: int) -> int:

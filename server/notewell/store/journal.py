@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from notewell.notes.model import Change, Edit, Note
-from notewell.store.files import private, sync_folder, write_files
+from notewell.store.drives import empty_caches, sync_folders
+from notewell.store.files import private, write_files
 
 _TEXTS = ("key", "text", "created", "updated", "front", "kind", "scope", "file", "section", "source")
 _OPTIONAL_TEXTS = ("session", "branch", "reason", "quote")
@@ -25,12 +26,13 @@ def append(path: Path, change: Change) -> None:
             while data:
                 data = data[file.write(data) :]
             os.fsync(file.fileno())
+            empty_caches([path.parent])
         except OSError as error:
             with suppress(OSError):
                 file.truncate(size)
             raise OSError(error.errno, error.strerror, str(path)) from None
     if not size:
-        sync_folder(path.parent)
+        sync_folders([path.parent])
 
 
 def lines(path: Path, offset: int = 0) -> Iterator[bytes]:
