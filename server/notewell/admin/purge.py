@@ -1,16 +1,15 @@
 """Deleting a memory folder for good."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, explain
 from notewell.exchange import moves
 from notewell.project.opening import Project
 from notewell.project.transaction import locked
 from notewell.results import Purged
 from notewell.store import state
-from notewell.store.files import move
+from notewell.store.files import delete_folder, move
 
 
 def purge(project: Project, confirm: bool) -> Purged:
@@ -45,8 +44,7 @@ def purge(project: Project, confirm: bool) -> Purged:
 
 
 def _delete(path: Path) -> None:
-    if path.is_symlink():
-        shutil.rmtree(path.resolve())
-        path.unlink()
-    elif path.exists():
-        shutil.rmtree(path)
+    try:
+        delete_folder(path)
+    except OSError as error:
+        raise explain(error, f"The purge is not finished, and some notes may still be in {path}") from None

@@ -14,9 +14,13 @@ _TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "micro", "kak")
 
 
 def reveal(target: str) -> bool:
-    """Hands a folder or a URL to the desktop. Returns whether there is one."""
+    """Hands a folder or a URL to the desktop. Returns whether anything took it."""
     if sys.platform == "win32":
-        os.startfile(target)
+        try:
+            os.startfile(target)
+        except OSError:
+            # No program is registered for it, as for an obsidian:// address without Obsidian.
+            return False
         return True
     has_desktop = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     opener = find_program("open" if sys.platform == "darwin" else "xdg-open") if has_desktop else None

@@ -32,7 +32,7 @@ from notewell.log import log, log_failure, log_to, silence_libraries
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.scheduler import EditorModel
-from notewell.store.files import make_folder, stamp_of, write_json
+from notewell.store.files import delete, make_folder, stamp_of, write_json
 from notewell.store.settings import read_settings
 
 _AGENTS_FOLDERS = ["XDG_CONFIG_HOME", "APPDATA", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"]
@@ -100,7 +100,7 @@ class Daemon:
         if self._listener:
             for path in (wire.endpoint_file(self.home), wire.socket_path(self.home)):
                 with suppress(OSError):
-                    os.unlink(path)
+                    delete(Path(path))
             self._listener.close()
         if self._release:
             self._release()

@@ -6,6 +6,7 @@ it, the disk is full or the folder is read-only, is copied into memory for the r
 
 import json
 import sqlite3
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
@@ -34,7 +35,8 @@ class Shared:
 
     def __init__(self, path: Path, *, keeps_open: bool) -> None:
         self.path = path
-        self.keeps_open = keeps_open
+        # On Windows an open file cannot be deleted, so no other process could rebuild, erase or purge.
+        self.keeps_open = keeps_open and sys.platform != "win32"
         self.is_verified = False
         self.writing = threading.RLock()
         self.idle: list[tuple[sqlite3.Connection, Inodes]] = []
@@ -119,8 +121,9 @@ class Database:
     def discard(self) -> None:
         """Deletes the files, and fills a new database."""
         # They go before the connection closes, which would otherwise write to them. Windows allows only the reverse.
-        with suppress(OSError):
-            self._delete_files()
+        if sys.platform != "win32":
+            with suppress(OSError):
+                self._delete_files()
         self._connection.close()
         self.shared.close_idle()
         self._delete_files()

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import stat
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from errno import EACCES
 from pathlib import Path
+from typing import Any, TypeVar
 
 from notewell import limits
 from notewell.errors import NotewellError
@@ -19,11 +21,14 @@ from notewell.store.drives import empty_caches, sync_folders
 from notewell.store.home import decode, encoding_of
 from notewell.store.identity import from_disk
 
+T = TypeVar("T")
 Stamp = tuple[int, int, int, int]
 
 _SECOND_NS = 1_000_000_000
 # Two edits this close can leave the same time on a file: where times are in whole seconds, and elsewhere.
 _COARSE_STEP_NS, _FINE_STEP_NS = 2 * _SECOND_NS, _SECOND_NS // 20
+# How long a file that is open elsewhere is waited for, on Windows. Hooks read, and have little time.
+_CHANGE_SECONDS, _READ_SECONDS, _PAUSE_SECONDS = 3, 0.1, 0.025
 
 _summed = (b"", 0)
 
@@ -45,7 +50,8 @@ class TextFile:
         except FileNotFoundError:
             self.stamp = None
         except OSError as error:
-            self.problem = f"{path} cannot be read ({error.strerror}). Check its permissions."
+            remedy = ", and whether another program has it open" if sys.platform == "win32" else ""
+            self.problem = f"{path} cannot be read ({error.strerror}). Check its permissions{remedy}."
             self.is_settled = False
         except NotewellError as error:
             self.problem = str(error)
@@ -103,7 +109,7 @@ def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
         raise NotewellError(f"{path} is not a regular file. Move it out of the way.", "unreadable")
     if status.st_size > limit:
         raise NotewellError(f"{path} is over {limit // limits.KB:,} KB, so it is not read. Split it.", "too_large")
-    return path.read_bytes()
+    return _patiently(path.read_bytes, _READ_SECONDS)
 
 
 def decode_file(path: Path, data: bytes) -> tuple[str, str, bytes]:
@@ -161,7 +167,8 @@ def write_files(
             check()
         for target, source in staged:
             if source:
-                move(source, target)
+                with _blaming(target):
+                    move(source, target)
             else:
                 delete(target)
     except BaseException:
@@ -179,13 +186,29 @@ def move(source: Path, target: Path) -> None:
 
 
 def delete(path: Path) -> None:
-    _patiently(lambda: path.unlink(missing_ok=True))
+    with suppress(FileNotFoundError):
+        _remove(os.unlink, path)
+
+
+def delete_folder(path: Path) -> None:
+    """With all that is in it. If it is a symbolic link or a junction, the folder that it leads to goes too."""
+
+    def try_again(function: Callable[..., Any], name: str, failure: Any) -> None:
+        if sys.platform != "win32" or function not in (os.unlink, os.rmdir):
+            raise failure[1]
+        with suppress(FileNotFoundError):
+            _remove(function, name)
+
+    if path.exists():
+        shutil.rmtree(path.resolve(), onerror=try_again)
+    # Only a link is still there.
+    delete(path)
 
 
 def sweep(folder: Path) -> None:
     """Deletes the temporary files of killed writers. Call it only while holding the folder's lock."""
     for path in folder.glob(".notewell-*.tmp"):
-        path.unlink(missing_ok=True)
+        delete(path)
 
 
 def private(path: str, flags: int) -> int:
@@ -194,7 +217,7 @@ def private(path: str, flags: int) -> int:
 
 
 def _stage(target: Path, temporary: Path, data: bytes, durable: bool, mode: int) -> None:
-    try:
+    with _blaming(target):
         exists = target.exists()
         if exists and not os.access(target, os.W_OK):
             raise PermissionError(EACCES, "Permission denied")
@@ -204,15 +227,30 @@ def _stage(target: Path, temporary: Path, data: bytes, durable: bool, mode: int)
             if durable:
                 os.fsync(file.fileno())
         temporary.chmod(stat.S_IMODE(target.stat().st_mode) if exists else mode)
+
+
+@contextmanager
+def _blaming(target: Path) -> Iterator[None]:
+    """A temporary file's name would tell the user nothing."""
+    try:
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(target)) from None
 
 
-def _patiently(job: Callable[[], object]) -> None:
-    # Windows refuses for as long as a reader or a virus scanner has the file open.
-    for _ in range(40 if sys.platform == "win32" else 0):
+def _remove(remove: Callable[[str | Path], None], path: str | Path) -> None:
+    # Only Windows refuses to delete what is read-only.
+    if sys.platform == "win32":
         with suppress(PermissionError):
-            job()
-            return
-        time.sleep(0.025)
-    job()
+            if os.lstat(path).st_file_attributes & stat.FILE_ATTRIBUTE_READONLY:
+                os.chmod(path, stat.S_IWRITE)
+    _patiently(lambda: remove(path))
+
+
+def _patiently(job: Callable[[], T], seconds: float = _CHANGE_SECONDS) -> T:
+    # Windows refuses for as long as another process, such as a virus scanner, has the file open.
+    for _ in range(round(seconds / _PAUSE_SECONDS) if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return job()
+        time.sleep(_PAUSE_SECONDS)
+    return job()
