@@ -1,7 +1,6 @@
 """Every test gets a throwaway HOME and NOTEWELL_HOME, and an environment with nothing else of the machine's."""
 
 import os
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -10,7 +9,12 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory
-from support import BASE_CONFIG, CACHE, MEM0_PEER, PASSED_ON, daemons, make_repo, need, start_daemon
+from processes import WINDOWS, daemons, kill
+from support import BASE_CONFIG, CACHE, MEM0_PEER, PASSED_ON, make_repo, need, start_daemon
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "lengthy: scripts/test-windows runs it only when asked to, with -m")
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +28,9 @@ def home(tmp_path, monkeypatch):
     (home / "config.toml").chmod(0o600)
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    if WINDOWS:
+        for name, below in {"USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}.items():
+            monkeypatch.setenv(name, str(tmp_path / "user" / below))
     monkeypatch.setenv("NOTEWELL_HOME", str(home))
     monkeypatch.setenv("NOTEWELL_NO_DAEMON", "1")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
@@ -31,8 +38,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield home
     for pid in daemons(tmp_path):
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+        with suppress(OSError):
+            kill(pid)
 
 
 @pytest.fixture

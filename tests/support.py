@@ -5,9 +5,11 @@ import json
 import os
 import queue
 import re
+import shutil
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,19 +18,28 @@ from notewell import wire
 from notewell.clients import daemon_client
 from notewell.notes import injected as injected_texts
 from notewell.notes.model import timestamp
+from processes import WINDOWS
+from processes import daemons as daemons
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 PASSED_ON = ("PATH", "PYTEST", "LANG", "SSL_", "REQUESTS_CA", "CURL_CA", "NODE_EXTRA_CA", "HF_", "TMPDIR")
+PASSED_ON += ("SYSTEM", "WINDIR", "WINE", "COMSPEC", "TEMP", "TMP") if WINDOWS else ()
 # Read now, while HOME is still the real one.
 CACHE = Path(
     os.environ.get("NOTEWELL_DEV_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "notewell-dev")
 )
 # Tests that start a crowd of processes take turns with the editor's, and yield to hooks, which have a deadline.
-HEAVY, YIELDING = pytest.mark.xdist_group("heavy"), ["nice", "-n", "19"]
+HEAVY, YIELDING = pytest.mark.xdist_group("heavy"), [] if WINDOWS else ["nice", "-n", "19"]
 # Root ignores permissions unless it gives up that right.
-WITHOUT_ROOT = [] if os.geteuid() else ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"]
+IS_ROOT = not WINDOWS and os.geteuid() == 0
+WITHOUT_ROOT = ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"] if IS_ROOT else []
+LACKS_GIT = WINDOWS and not shutil.which("git")
+NEEDS_LINKS = pytest.mark.skipif(WINDOWS, reason="needs symbolic links")
+NEEDS_MODES = pytest.mark.skipif(WINDOWS, reason="needs POSIX modes")
+# Starting a process is slow under Wine, so scripts/test-windows leaves out the tests that start many, or that wait.
+LENGTHY = pytest.mark.lengthy
 IN_CI = bool(os.environ.get("CI"))
 REMINDER = injected_texts.REMINDER.format(marker="MEMORY:")
 # Prompts, each with the note that it makes.
@@ -50,7 +61,14 @@ def need(path, script):
     return path
 
 
+def lengthy_but(values, *kept):
+    """A test's parameters, of which only some are worth their time under Wine."""
+    return [pytest.param(value, marks=() if value in kept else LENGTHY) for value in values]
+
+
 def git(cwd, *arguments):
+    if LACKS_GIT:
+        pytest.skip("needs git")
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "protocol.file.allow=always"]
     done = subprocess.run(["git", *identity, *map(str, arguments)], cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -59,6 +77,11 @@ def git(cwd, *arguments):
 
 def make_repo(path, files=None):
     path.mkdir(parents=True, exist_ok=True)
+    if LACKS_GIT and not files:
+        # Notewell reads this file, and needs no other, to know a repository and its branch.
+        (path / ".git").mkdir()
+        (path / ".git" / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+        return path
     git(path, "init", "-q", "-b", "main")
     commit(path, files or {})
     return path
@@ -104,16 +127,16 @@ def start_daemon(home):
         return daemon.about["pid"]
 
 
-def daemons(under):
-    """The ids of the daemons whose home is in this test's folder."""
-    listing = subprocess.run(["ps", "-eww", "-o", "pid=,args="], capture_output=True, errors="replace").stdout
-    mark = f"-m notewell.daemon {under}"
-    return [int(line.split()[0]) for line in listing.splitlines() if f"{mark}/" in f"{line}/"]
-
-
 def everything_in(folder):
     """The bytes of every file under a folder."""
-    return b"\n".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
+    return b"\n".join(map(_bytes_if_there, filter(Path.is_file, Path(folder).rglob("*"))))
+
+
+def _bytes_if_there(path):
+    """SQLite deletes its log whenever a daemon closes its last connection."""
+    with suppress(FileNotFoundError):
+        return path.read_bytes()
+    return b""
 
 
 def snapshot(folder):
@@ -126,7 +149,7 @@ def fill(folder, notes, file="project.md", section="Facts"):
     """Writes many notes at once, as a hand edit would."""
     lines = "".join(f"- {key} :: {text}\n" for key, text in notes)
     path = folder / file
-    path.write_text(path.read_text().replace(f"## {section}\n", f"## {section}\n{lines}"))
+    path.write_text(path.read_text("utf-8").replace(f"## {section}\n", f"## {section}\n{lines}"), "utf-8")
 
 
 class Rpc:

@@ -12,9 +12,11 @@ import notewell
 from notewell import limits, wire
 from notewell.clients import daemon_client
 from notewell.daemon.jobs import Jobs
+from processes import WINDOWS, freeze, kill
 from support import (
     BASE_CONFIG,
     HEAVY,
+    LENGTHY,
     ROOT,
     TOKEN,
     YIELDING,
@@ -103,16 +105,21 @@ def test_an_editor_hears_of_every_change(memory, folder, daemon):
     assert ask("daemon", "status")["pid"] == daemon
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def terminate(pid):
+    os.kill(pid, signal.SIGTERM)
+
+
+@pytest.mark.parametrize("ending", [kill] if WINDOWS else [kill, terminate])
 def test_an_editor_carries_on_with_the_next_daemon(memory, repo, home, daemon, ending):
     with Rpc() as editor:
         editor.call("initialize", capabilities={})
-        os.kill(daemon, ending)
+        ending(daemon)
         eventually(lambda: not daemons(home))
         assert editor.call("memory/remember", cwd=str(repo), text="After")["status"] == "saved"
         eventually(lambda: any(each["params"].get("action") == "remember" for each in editor.notifications))
 
 
+@LENGTHY
 def test_no_note_or_secret_reaches_a_log(memory, repo, home, with_daemon, tmp_path):
     with (tmp_path / "stderr").open("wb") as errors, Rpc(stderr=errors) as client:
         client.call("initialize", capabilities={}, initializationOptions={"key": TOKEN})
@@ -127,6 +134,7 @@ def test_no_note_or_secret_reaches_a_log(memory, repo, home, with_daemon, tmp_pa
 
 
 @HEAVY
+@LENGTHY
 def test_thirty_cold_starts_leave_one_daemon(memory, home, with_daemon):
     command = [*YIELDING, "notewell", "remember"]
     clients = [subprocess.Popen([*command, f"Note {n}"], stdout=subprocess.DEVNULL) for n in range(30)]
@@ -137,6 +145,7 @@ def test_thirty_cold_starts_leave_one_daemon(memory, home, with_daemon):
     assert not daemons(home)
 
 
+@LENGTHY
 def test_a_newer_client_replaces_the_daemon_and_an_older_one_uses_it(memory, repo, home, daemon, tmp_path):
     package = shutil.copytree(ROOT / "server" / "notewell", tmp_path / "newer" / "notewell")
     (package / "__init__.py").write_text((package / "__init__.py").read_text().replace(notewell.__version__, "99.0.0"))
@@ -156,6 +165,7 @@ def test_an_idle_daemon_exits(home, with_daemon):
     assert not (home / "daemon" / "socket").exists()
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs Unix sockets")
 def test_a_home_too_deep_for_a_socket_works(repo, tmp_path, with_daemon, monkeypatch):
     deep = tmp_path / ("deep é " * 20)
     deep.mkdir()
@@ -179,6 +189,7 @@ def test_the_loopback_transport_wants_its_token(memory, repo, home, with_daemon)
         assert b"Over loopback" not in answer
 
 
+@LENGTHY
 def test_a_daemon_that_is_slow_to_start_is_awaited_and_gets_no_rivals(memory, repo, home, with_daemon, monkeypatch):
     slow = "import sys, time; from notewell.daemon import __main__, server; run = server.run\n"
     slow += "server.run = lambda *given: (print(flush=True), time.sleep(12), run(*given)); __main__.main(sys.argv[-1])"
@@ -190,8 +201,9 @@ def test_a_daemon_that_is_slow_to_start_is_awaited_and_gets_no_rivals(memory, re
         assert (ask("daemon", "stop")["pid"], rivals) == (late.pid, [])
 
 
+@LENGTHY
 def test_a_daemon_that_hangs_is_named(daemon):
-    os.kill(daemon, signal.SIGSTOP)
+    freeze(daemon)
     assert f"End process {daemon}" in run("daemon", "status", code=1).stderr
 
 

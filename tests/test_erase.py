@@ -10,7 +10,7 @@ import pytest
 
 from notewell import Memory
 from notewell.commands import chat
-from support import ask, everything_in, make_repo, run, texts
+from support import LENGTHY, ask, everything_in, lengthy_but, make_repo, run, texts
 
 NOTES = [
     "Zanzibar acquires Quokka Labs for nine million in March",
@@ -24,7 +24,7 @@ def is_nowhere(home):
     return not any(word in stored for word in (b"zanzibar", b"quokka", "收購".encode(), b"\\u6536"))
 
 
-@pytest.mark.parametrize("text", NOTES)
+@pytest.mark.parametrize("text", lengthy_but(NOTES, NOTES[2]))
 @pytest.mark.parametrize("state", ["served", "trashed", "replaced"])
 def test_no_byte_of_an_erased_note_is_left_and_it_is_not_learned_again(memory, repo, home, folder, text, state):
     memory.config("model.url", "http://127.0.0.1:9")
@@ -147,6 +147,7 @@ Memory().forget("quokka", erase=True)
 """
 
 
+@LENGTHY
 def test_it_can_be_run_again_after_a_kill_at_any_step(memory, repo, home, tmp_path):
     memory.config("scopes.user", True, global_=True)
     memory.remember(NOTES[0], scope="user")

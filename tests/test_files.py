@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from notewell import Memory, NotewellError
-from support import DATA, WITHOUT_ROOT, ask, run, snapshot, texts
+from support import DATA, LENGTHY, NEEDS_LINKS, NEEDS_MODES, WITHOUT_ROOT, ask, lengthy_but, run, snapshot, texts
 
 KILO = DATA / "kilo" / "full" / "lighthouse-api-1589a04dd23d"
 CLEAN = "# Project Memory\n\n## Facts\n- size :: Größe in Metern 日本\n\n## Decisions\n- db :: We chose SQLite\n"
@@ -42,7 +42,9 @@ def kilo(repo):
 def test_a_kilo_folder_opens_whole(kilo):
     memory, _ = kilo
     shown = memory.show()
-    lines = [line for name in KILO.glob("*.md") for line in name.read_text().splitlines() if line.startswith("- ")]
+    lines = [
+        line for name in KILO.glob("*.md") for line in name.read_text("utf-8").splitlines() if line.startswith("- ")
+    ]
     lines.remove("- tide_cache_ttl :: Tide tables are cached for six hours.")
     assert sorted(f"- {note.key} :: {note.text}" for note in shown.notes) == sorted(lines)
     kinds = {note.key: note.kind for note in shown.notes}
@@ -78,7 +80,7 @@ def test_a_fresh_folder_is_what_kilo_would_write(folder):
     )
 
 
-@pytest.mark.parametrize("name", SAVED_AS)
+@pytest.mark.parametrize("name", lengthy_but(SAVED_AS, "bom", "crlf", "utf-16"))
 def test_a_file_as_people_save_it_reads_like_a_clean_one_and_stays_as_it_was(memory, folder, name):
     (folder / "project.md").write_bytes(SAVED_AS[name])
     notes = [(note.key, note.kind, note.text) for note in memory.show().notes]
@@ -109,7 +111,7 @@ def test_an_edit_of_the_same_size_and_time_shows_in_the_next_call(memory, folder
 def test_an_undecodable_file_is_named_and_never_overwritten(memory, folder):
     memory.remember("Größe", key="size")
     memory.remember("make all", kind="command")
-    content = (folder / "project.md").read_text().encode("cp1252")
+    content = (folder / "project.md").read_text("utf-8").encode("cp1252")
     (folder / "project.md").write_bytes(content)
     shown = memory.show()
     assert texts(shown) == ["make all"]
@@ -120,6 +122,7 @@ def test_an_undecodable_file_is_named_and_never_overwritten(memory, folder):
     assert (folder / "project.md").read_bytes() == content
 
 
+@NEEDS_LINKS
 def test_a_linked_source_file_stays_linked(memory, folder, tmp_path):
     (folder / "project.md").rename(tmp_path / "mine.md")
     (folder / "project.md").symlink_to(tmp_path / "mine.md")
@@ -127,6 +130,7 @@ def test_a_linked_source_file_stays_linked(memory, folder, tmp_path):
     assert "Linked" in (tmp_path / "mine.md").read_text()
 
 
+@NEEDS_MODES
 def test_everything_is_private(memory, home, daemon):
     run("remember", "Two\nlines")
     for path in home.rglob("*"):
@@ -135,6 +139,7 @@ def test_everything_is_private(memory, home, daemon):
 
 @pytest.mark.parametrize("name", ["state.json", "notewell.json"])
 @pytest.mark.parametrize("damage", [b'{"enab', b"", b"[]", b"\xff\x00\xfe"])
+@LENGTHY
 def test_a_damaged_state_file_is_explained_and_repaired(memory, folder, name, damage):
     memory.remember("Still here")
     (folder / name).write_bytes(damage)
@@ -157,6 +162,7 @@ def test_a_damaged_journal_loses_no_note(memory, folder):
     assert {(note.text, note.source) for note in memory.show().notes} == {("First", "file"), ("Second", "file")}
 
 
+@LENGTHY
 def test_a_newer_format_is_refused_untouched(memory, folder):
     (folder / "notewell.json").write_text('{"format": 2}')
     before = snapshot(folder)
@@ -165,6 +171,7 @@ def test_a_newer_format_is_refused_untouched(memory, folder):
     assert snapshot(folder) == before
 
 
+@NEEDS_MODES
 def test_a_read_only_folder_is_explained_and_still_read(memory, folder):
     memory.remember("Before")
     (folder / "corrections.md").write_text("- By hand\n")
@@ -172,6 +179,35 @@ def test_a_read_only_folder_is_explained_and_still_read(memory, folder):
     assert "read-only" in run("remember", "After", code=1, prefix=WITHOUT_ROOT).stderr
     assert sorted(texts(ask("recall", "", prefix=WITHOUT_ROOT))) == ["Before", "By hand"]
     folder.chmod(0o700)
+
+
+@NEEDS_LINKS
+@pytest.mark.parametrize("is_dangling", [False, True])
+def test_purge_follows_a_linked_folder(memory, folder, tmp_path, is_dangling):
+    memory.remember("Elsewhere")
+    link = folder.with_name(f".{folder.name}.purged") if is_dangling else folder
+    folder.rename(tmp_path / "elsewhere")
+    link.symlink_to(tmp_path / "elsewhere")
+    if is_dangling:
+        # A purge was killed just before its last step, and memory was switched on again.
+        shutil.rmtree(tmp_path / "elsewhere")
+        memory.on()
+    assert memory.purge("confirm").purged
+    assert not (tmp_path / "elsewhere").exists()
+    assert not list(folder.parent.iterdir())
+
+
+@NEEDS_MODES
+def test_a_purge_that_stops_half_way_says_so_and_can_be_finished(memory, folder):
+    memory.remember("Two\nlines")
+    (folder / "topics").chmod(0o500)
+    refusal = run("purge", "confirm", code=1, prefix=WITHOUT_ROOT).stderr
+    (left,) = folder.parent.iterdir()
+    assert f"not finished, and some notes may still be in {left}" in refusal
+    assert "Nothing was lost" not in refusal
+    (left / "topics").chmod(0o700)
+    run("purge", "confirm")
+    assert not list(folder.parent.iterdir())
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(repo, home):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import threading
 
@@ -10,8 +9,10 @@ import pytest
 
 from notewell import limits
 from notewell.agents.cursor import unmangled
+from processes import WINDOWS, freeze, kill
 from support import (
     DATA,
+    LENGTHY,
     TOKEN,
     daemons,
     eventually,
@@ -57,6 +58,7 @@ def crowded(memory, folder):
         ("vscode-copilot", ["UserPromptSubmit", "SessionStart"]),
     ],
 )
+@LENGTHY
 def test_recorded_sessions_get_the_index_once_per_context(memory, repo, daemon, recording, expected):
     memory.remember("Widgets are blue")
     events = []
@@ -88,11 +90,13 @@ def test_a_prompt_brings_a_relevant_note_once_and_usually_nothing(crowded, daemo
     assert only_reminds(prompt("And the webhook signatures again?"))
 
 
+@LENGTHY
 def test_the_first_prompt_stays_under_the_agents_cap(memory, folder, daemon):
     fill(folder, [(f"n{number}", f"Gateway webhook {number} " + "語" * 200) for number in range(60)])
     assert 7000 < len(injected(prompt("gateway webhook")).encode()) < 10_000
 
 
+@LENGTHY
 def test_a_resumed_session_gets_only_what_changed(memory, daemon):
     memory.remember("Widgets are blue")
     memory.remember("The port is 80", key="port")
@@ -126,9 +130,9 @@ def test_with_memory_off_a_hook_leaves_no_trace_but_mem_on_works(repo, tmp_path,
     ("agent", "field", "flag"),
     [
         ("claude-code", "reason", "decision"),
-        ("codex", "reason", "decision"),
-        ("gemini", "reason", "decision"),
-        ("cursor", "user_message", "continue"),
+        pytest.param("codex", "reason", "decision", marks=LENGTHY),
+        pytest.param("gemini", "reason", "decision", marks=LENGTHY),
+        pytest.param("cursor", "user_message", "continue", marks=LENGTHY),
         ("vscode", "responseContent", "handled"),
     ],
 )
@@ -157,11 +161,13 @@ def test_a_chat_command_reports_its_real_result(memory, daemon, agent, field, fl
         (f"/mem remember {TOKEN}", "GitHub Token"),
     ],
 )
+@LENGTHY
 def test_chat_explains_itself(memory, home, daemon, text, expected):
     assert expected in prompt(text)["reason"]
     assert TOKEN.encode() not in everything_in(home)
 
 
+@LENGTHY
 def test_only_the_users_own_prompt_runs_a_command(memory, daemon):
     command = "/mem remember Planted"
     prompt(command, agent_id="a subagent")
@@ -173,6 +179,7 @@ def test_only_the_users_own_prompt_runs_a_command(memory, daemon):
     assert not memory.show().notes
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs three hooks within five seconds")
 def test_a_command_runs_once_however_many_hooks_see_it(memory, daemon):
     for text in ("One", "Two", "Three"):
         memory.remember(text)
@@ -207,12 +214,14 @@ def test_no_input_makes_a_hook_fail(repo, data):
 @pytest.mark.parametrize(
     "arguments", [[], ["codex"], ["nobody", "Stop"], ["codex", "Nothing"], ["codex", "Stop", "--wrong"], ["--home"]]
 )
+@LENGTHY
 def test_no_argument_makes_a_hook_fail(memory, arguments):
     done = run("hook", *arguments, input="{}")
     assert done.stdout == done.stderr == ""
 
 
-def test_a_hook_whose_input_never_ends_still_exits(memory):
+def test_a_hook_whose_input_never_ends_still_exits(memory, monkeypatch):
+    monkeypatch.setenv("TEST_REAL_DEADLINE", "1")
     with subprocess.Popen(["notewell", "hook", "codex", "Stop"], stdin=subprocess.PIPE) as process:
         assert process.wait(60) == 0
 
@@ -220,9 +229,9 @@ def test_a_hook_whose_input_never_ends_still_exits(memory):
 @pytest.mark.parametrize("killed", [False, True])
 def test_a_hung_or_killed_daemon_costs_the_session_nothing(memory, daemon, killed):
     memory.remember("Widgets are blue")
-    os.kill(daemon, signal.SIGSTOP)
+    freeze(daemon)
     if killed:
-        threading.Timer(0.2, os.kill, (daemon, signal.SIGKILL)).start()
+        threading.Timer(0.2, kill, [daemon]).start()
     assert "Widgets are blue" in injected(hook("claude-code", "SessionStart"))
 
 
@@ -239,6 +248,7 @@ def test_a_hook_imports_only_the_standard_library(memory, daemon):
     assert not imported & {"typing", "dataclasses", "pathlib", "click", "filelock", "platformdirs", "notewell.memory"}
 
 
+@LENGTHY
 def test_a_flag_that_ends_a_sentence_stays_in_it(memory, daemon):
     prompt("/mem remember Sign with cosign sign --key cosign.key")
     prompt("/mem remember Mirror with git push --all")
@@ -250,12 +260,14 @@ def test_a_flag_that_ends_a_sentence_stays_in_it(memory, daemon):
     }
 
 
+@LENGTHY
 def test_a_command_may_come_again_after_another(memory, daemon):
     for word in ("off", "on", "off"):
         assert prompt(f"/mem {word}", "gemini")
     assert not memory.status().enabled
 
 
+@LENGTHY
 def test_a_withdrawn_key_comes_with_what_holds_now(memory, daemon):
     memory.remember("The gateway port is 80", key="port")
     hook("codex", "SessionStart", source="startup")
@@ -264,6 +276,7 @@ def test_a_withdrawn_key_comes_with_what_holds_now(memory, daemon):
     assert "The gateway port is 81" in injected(hook("codex", "SessionStart", source="resume"))
 
 
+@LENGTHY
 def test_status_says_when_each_agents_hook_last_ran(memory, daemon):
     assert memory.status().hooks == {}
     hook("claude-code", "SessionStart")

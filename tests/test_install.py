@@ -14,7 +14,9 @@ from notewell.agents import AGENTS, jsonc
 from notewell.agents.agent import Launcher
 from notewell.store.fired import last_fired
 from notewell.store.home import fired_file
-from support import BASE_CONFIG, TOKEN, ask, hook, run, snapshot
+from notewell.store.programs import typed
+from processes import WINDOWS
+from support import BASE_CONFIG, LENGTHY, NEEDS_LINKS, TOKEN, ask, hook, lengthy_but, run, snapshot
 
 THEIRS = {
     ".claude/settings.json": '{\r\n\t// mine\r\n\t"hooks":{"Stop":[{"hooks":[{"command":"say done"}]}]}, // kept\r\n}',
@@ -39,7 +41,7 @@ def findings(code=0):
     return {finding["check"]: finding for finding in ask("doctor", code=code)["findings"]}
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", lengthy_but(AGENTS, "claude-code", "claude-desktop"))
 def test_install_is_idempotent_and_uninstall_gives_back_every_byte(user, agent):
     before = snapshot(user)
     assert "notewell" in run("install", agent, "--dry-run").stdout
@@ -61,7 +63,7 @@ def test_uninstall_keeps_what_the_user_changed_in_between(user):
     edits = {".claude/settings.json": "say done", ".gemini/settings.json": "dark", ".codex/config.toml": '"x"'}
     for name, word in edits.items():
         (user / name).write_bytes((user / name).read_bytes().replace(word.encode(), word.upper().encode()))
-    with (user / ".codex/config.toml").open("a") as config:
+    with (user / ".codex/config.toml").open("a", newline="") as config:
         config.write("\n# about the next table\n[tui]\na = 1\n")
     run("uninstall", "claude-code", "codex", "gemini")
     for name, word in edits.items():
@@ -82,7 +84,7 @@ def test_a_file_that_is_not_understood_is_left_alone(user, name, content, agent)
     (user / name).parent.mkdir(parents=True, exist_ok=True)
     (user / name).write_text(content)
     before = snapshot(user)
-    assert f"{name} was left alone" in run("install", agent, code=1).stderr
+    assert f"{Path(name)} was left alone" in run("install", agent, code=1).stderr
     assert snapshot(user) == before
 
 
@@ -92,6 +94,7 @@ def test_without_a_name_it_offers_what_it_finds(user):
     assert snapshot(user) == before
 
 
+@NEEDS_LINKS
 def test_the_command_lines_work_from_odd_paths_in_an_empty_environment(repo, tmp_path):
     odd = tmp_path / "Jane O'Doe é $x"
     (odd / "home").mkdir(parents=True)
@@ -134,6 +137,7 @@ def test_windows_quoting(or_bash, start, end):
     assert line.endswith(end)
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs a POSIX shell")
 @pytest.mark.parametrize("shell", ["bash", *(["pwsh"] if shutil.which("pwsh") else [])])
 def test_the_line_for_both_windows_shells_hands_over_every_word(tmp_path, shell):
     odd = tmp_path / "Jane O'Doe’s $HOME (é) & `x`"
@@ -154,6 +158,7 @@ def test_a_json_edit_is_undone_by_its_removal(text):
     assert jsonc.remove(edited, ("new",)) == text
 
 
+@LENGTHY
 def test_doctor_follows_an_agent_from_absent_to_firing(memory, user, daemon):
     assert findings()["claude-code"]["fix"] == "notewell install claude-code"
     run("install", "claude-code")
@@ -168,6 +173,7 @@ def test_doctor_follows_an_agent_from_absent_to_firing(memory, user, daemon):
     assert "trust" in found["gemini"]["fix"]
 
 
+@LENGTHY
 def test_a_skill_of_the_users_that_mentions_us_is_left_alone(repo):
     skill = Path.home() / ".claude" / "skills" / "mem" / "SKILL.md"
     skill.parent.mkdir(parents=True)
@@ -181,9 +187,10 @@ def test_claudes_own_memory_is_offered_for_import(memory, repo):
     own = Path.home() / ".claude" / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(repo)) / "memory"
     own.mkdir(parents=True)
     (own / "MEMORY.md").write_text("- Builds use Bazel\n")
-    assert f"notewell import {own}" in run("install", "claude-code").stdout
+    assert f"notewell import {typed(str(own))}" in run("install", "claude-code").stdout
 
 
+@LENGTHY
 def test_each_agents_last_hook_is_known(memory, home, daemon):
     assert last_fired(home) == {}
     hook("claude-code", "SessionStart")
@@ -194,7 +201,7 @@ def test_each_agents_last_hook_is_known(memory, home, daemon):
 def test_the_rule_that_asks_before_saving_can_be_removed_for_good(repo):
     run("install", "claude-code")
     path = Path.home() / ".claude" / "settings.json"
-    settings = json.loads(path.read_text())
+    settings = json.loads(path.read_bytes())
     assert settings["permissions"].pop("ask") == ["mcp__notewell__memory_save"]
     path.write_text(json.dumps(settings))
     assert findings()["claude-code"]["level"] != "problem"

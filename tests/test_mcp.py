@@ -13,7 +13,7 @@ from notewell import Memory
 from notewell.commands import tools
 from notewell.commands.schemas import TOOLS
 from notewell.notes.model import KINDS
-from support import DATA, TOKEN, ask, fill, run
+from support import DATA, LENGTHY, TOKEN, ask, fill, run
 
 
 @contextmanager
@@ -73,6 +73,7 @@ def test_the_official_client_works_over_standard_streams(memory, repo, daemon):
     asyncio.run(use(StdioServerParameters(command="notewell", args=arguments, env=dict(os.environ), cwd="/")))
 
 
+@LENGTHY
 def test_the_official_client_works_over_http_and_strangers_are_refused(memory):
     memory.remember("Widgets are blue")
     with over_http() as url:
@@ -100,6 +101,7 @@ def test_recorded_clients_get_every_reply_and_no_second_index(memory, agent):
     assert "Widgets" not in str(replies)
 
 
+@LENGTHY
 def test_a_client_without_hooks_gets_a_current_index_of_any_size(memory, folder):
     fill(folder, [(f"n{number}", f"Note {number} " + "lorem " * 20) for number in range(500)])
     memory.remember("To release:\n1. Tag", key="release", kind="command")

@@ -6,13 +6,15 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from notewell import Memory, NotewellError, limits
 from notewell.notes.digest import digest_name, format_digest
 from notewell.notes.model import Digest
-from support import ask, make_repo, run, texts
+from processes import WINDOWS
+from support import LENGTHY, ask, make_repo, run, texts
 
 
 @pytest.mark.parametrize(
@@ -52,10 +54,11 @@ def test_keys_that_differ_stay_apart(memory, keys, ending):
 
 
 @pytest.mark.parametrize(("key", "stored"), [("ข้าว", "ข_าว"), ("k" * 90, "k" * 80)])
+@LENGTHY
 def test_a_key_that_the_first_release_shortened_is_still_found(memory, folder, key, stored):
     memory.remember("Stored earlier", key=stored)
     run("forget", key, code=1)
-    change = json.loads((folder / "journal.jsonl").read_text())
+    change = json.loads((folder / "journal.jsonl").read_bytes())
     del change["order"]
     (folder / "journal.jsonl").write_text(json.dumps(change) + "\n")
     assert stored in memory.remember("Stored now", key=key).warnings[0]
@@ -82,6 +85,7 @@ def test_a_secret_in_a_heading_stays_in_its_file(memory, folder):
 
 
 @pytest.mark.parametrize("scope", ["project", "user"])
+@LENGTHY
 def test_both_sides_of_a_merge_are_labelled_and_named(memory, folder, home, scope):
     memory.config("scopes.user", True, global_=True)
     path = (folder if scope == "project" else home / "user") / "project.md"
@@ -103,10 +107,11 @@ def test_both_sides_of_a_merge_are_labelled_and_named(memory, folder, home, scop
         "topics/deploy (Laptop's conflicted copy 2026-12-01).md",
     ],
 )
+@LENGTHY
 def test_a_copy_from_a_sync_tool_is_named_and_never_served_as_a_plain_fact(memory, folder, name):
     (folder / "topics").mkdir()
     (folder / name).write_text("- From the other machine\n")
-    assert name in run("status").stderr
+    assert str(Path(name)) in run("status").stderr
     assert all(note.merge_conflict for note in memory.show().notes)
 
 
@@ -152,6 +157,7 @@ def test_a_digest_from_the_future_is_not_the_last_session(memory, repo, folder):
     assert "(session real)" in memory.index().text
 
 
+@LENGTHY
 def test_a_topic_over_the_limit_is_announced_and_still_opens(memory, folder):
     (folder / "topics").mkdir()
     (folder / "topics" / "huge.md").write_text(text := "word " * limits.NOTE_BYTES + "end")
@@ -171,6 +177,8 @@ def test_a_kill_during_forget_keeps_a_topics_front_matter(memory, folder):
 
 @pytest.fixture
 def latin1(tmp_path):
+    if WINDOWS:
+        pytest.skip("needs POSIX locales")
     if not (shutil.which("localedef") and os.path.exists("/usr/share/i18n/locales/en_US")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the package locales")
     subprocess.run(["localedef", "-f", "ISO-8859-1", "-i", "en_US", tmp_path / "en_US.ISO-8859-1"], check=True)

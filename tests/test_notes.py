@@ -5,7 +5,7 @@ import json
 import pytest
 
 from notewell import Memory, NotewellError
-from support import DATA, fill, make_repo, texts
+from support import DATA, LENGTHY, fill, make_repo, texts
 
 PAIRS = json.loads((DATA / "note-pairs.json").read_text())
 
@@ -19,6 +19,7 @@ def test_notes_that_start_alike_are_both_kept(memory):
     assert len(memory.show().notes) == 2
 
 
+@LENGTHY
 def test_no_distinct_or_conflicting_pair_loses_a_text(memory):
     for pair in (pair for pair in PAIRS if pair["relation"] != "same"):
         memory.remember(pair["a"])
@@ -58,7 +59,9 @@ def test_an_explicit_key_replaces_and_shows_the_old_text(memory):
 
 
 @pytest.mark.parametrize(
-    "text", ["word " * 300 + "end", "  if x:\n    y\n\n- a :: b\n## Facts", "---\na: b\n---\nc", "a\u2028b"]
+    "text",
+    ["word " * 300 + "end", "  if x:\n    y\n\n- a :: b\n## Facts", "---\na: b\n---\nc", "a\u2028b"],
+    ids=range(4),
 )
 @pytest.mark.parametrize("key", ["long", "../../escape", ".env", "con"])
 def test_long_text_is_kept_whole_in_a_topic(memory, folder, text, key):
@@ -70,7 +73,9 @@ def test_long_text_is_kept_whole_in_a_topic(memory, folder, text, key):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("x " * 140_000, "256 KB"), (" \n", "empty"), ("a\0b", "NUL"), ("\ud800", "Unicode")]
+    ("text", "cause"),
+    [("x " * 140_000, "256 KB"), (" \n", "empty"), ("a\0b", "NUL"), ("\ud800", "Unicode")],
+    ids=range(4),
 )
 def test_text_that_cannot_be_kept_whole_is_refused(memory, text, cause):
     with pytest.raises(NotewellError, match=cause):

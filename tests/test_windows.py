@@ -1,7 +1,11 @@
-"""What only Windows does: it keeps open and read-only files from being replaced or deleted."""
+"""What is particular to Windows. Above all, it keeps open and read-only files from being replaced or deleted."""
 
+import json
+import os
+import shlex
 import sqlite3
 import stat
+import subprocess
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -10,7 +14,7 @@ import pytest
 from notewell import Memory, NotewellError
 from notewell.clients import daemon_client
 from processes import WINDOWS
-from support import everything_in, make_repo, run, texts
+from support import BASE_CONFIG, everything_in, injected, make_repo, run, texts
 
 pytestmark = pytest.mark.skipif(not WINDOWS, reason="needs Windows: run scripts/test-windows")
 
@@ -122,3 +126,25 @@ def test_rebuild_names_an_index_that_another_program_has_open(memory, folder):
 
 def test_inspect_without_obsidian_prints_the_address(memory):
     assert "obsidian://open" in run("inspect", "--obsidian").stdout
+
+
+def test_the_installed_commands_work_from_an_odd_home_with_few_variables(repo, tmp_path):
+    """Wine runs neither of the shells that the hook's line is for, so it is split here as Git Bash would split it."""
+    (home := tmp_path / "Jane O'Doe 日本 $x %TEMP%").mkdir()
+    (home / "config.toml").write_text(BASE_CONFIG)
+    run("install", "claude-code", "--home", home)
+    memory = Memory(repo, home=home)
+    memory.on()
+    memory.remember("Größe 日本")
+    variables = {name: os.environ[name] for name in ("SYSTEMROOT", "USERPROFILE", "NOTEWELL_NO_DAEMON")}
+
+    def answer(command, message):
+        done = subprocess.run(command, input=json.dumps(message).encode(), env=variables, capture_output=True)
+        return json.loads(done.stdout)
+
+    hooks = json.loads((Path.home() / ".claude" / "settings.json").read_bytes())["hooks"]
+    line = hooks["SessionStart"][0]["hooks"][0]["command"]
+    assert "Größe 日本" in injected(answer(shlex.split(line.removesuffix("; exit 0")), {}))
+    server = json.loads((Path.home() / ".claude.json").read_bytes())["mcpServers"]["notewell"]
+    call = {"id": 1, "method": "tools/call", "params": {"name": "memory_recall", "arguments": {"mode": "catalog"}}}
+    assert "Größe 日本" in answer([server["command"], *server["args"]], call)["result"]["content"][0]["text"]
