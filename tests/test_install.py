@@ -160,6 +160,7 @@ def test_a_json_edit_is_undone_by_its_removal(text):
 
 @LENGTHY
 def test_doctor_follows_an_agent_from_absent_to_firing(memory, user, daemon):
+    (user / ".claude/settings.json").unlink()
     assert findings()["claude-code"]["fix"] == "notewell install claude-code"
     run("install", "claude-code")
     assert findings()["claude-code"]["last_fired"] is None

@@ -13,6 +13,8 @@ from notewell.store import state
 from notewell.store.locks import file_lock
 from notewell.store.settings import Settings, Value, find_setting, parse_value, read_settings, write_global
 
+_DAY_SECONDS = 86400
+
 
 def configure_project(view: View, key: str | None, value: Value | None, unset: bool) -> Config:
     project = view.project
@@ -57,11 +59,13 @@ def _checked(key: str, value: Value | None, level: str) -> Value:
 
 
 def _reply(settings: Settings, key: str | None) -> Config:
-    names = [key] if key else list(settings.values)
+    names, warnings = [key] if key else list(settings.values), [*settings.warnings]
+    if key and key.startswith("retention.") and 0 < settings.seconds(key) < _DAY_SECONDS:
+        warnings.append(f"That is under a day. A number without a unit is seconds; for days, write `{key} 30d`.")
     return Config(
         settings={name: settings.values[name] for name in names},
         origins={name: settings.origins[name] for name in names},
         key=key,
         value=settings.values[key] if key else None,
-        warnings=settings.warnings,
+        warnings=warnings,
     )

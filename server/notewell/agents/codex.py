@@ -28,7 +28,7 @@ class Codex(Agent):
     title = "Codex CLI"
     program = "codex"
     location = ("CODEX_HOME", ".codex")
-    next_step = f"{_APPROVE} Then type $mem status."
+    next_step = 'Start codex, and accept "Hooks need review" if it asks. Then type $mem status.'
     dialect = CodexEvent
     hooked_clients = ("codex",)
     instructions = ("AGENTS.md",)

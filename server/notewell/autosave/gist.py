@@ -8,7 +8,6 @@ from typing import NamedTuple
 from notewell.learning import cues, prose
 from notewell.notes.markdown import inert_lines, split_lines
 from notewell.notes.text import one_line
-from notewell.notes.words import query_terms
 
 _GOODBYE = re.compile(
     r"(?i)\b(?:thanks?|thx|ty|cheers|(?:good)?bye|see (?:you|ya)|good ?night|that['’]?s (?:all|it)"
@@ -20,15 +19,6 @@ _GOING_ON = re.compile(
     r"(?i)\b(?:continue|resume|carry on|go on|keep going|pick up|left off|where were we|contin[uú]a"
     r"|weiter|продолж\w+)\b|继续|続け"
 )
-# A prompt of these words alone steers the conversation, and asks for nothing new.
-_STEERING_WORDS = """hi hello hey yes yeah yep ok okay sure great good nice cool fine perfect awesome excellent lovely
-    amazing looks look sounds right go ahead continue proceed resume carry keep going try retry next now done work works
-    worked job thanks thank thx ty cheers bye goodbye see ya later tomorrow today tonight night day morning evening
-    weekend monday week lot help helpful appreciate really everything well talk soon call stop stopping enough signing
-    pick left last previous session task time back ill catch rest leave wrap heading home lunch claude codex gemini
-    agent finish one y n muchas gracias adios obrigado obrigada merci beaucoup danke schön grazie спасибо большое пока
-    да давай хорошо отлично продолжай продолжи sim si sí continua continúa weiter"""
-_STEERING = frozenset(_STEERING_WORDS.split())
 _OF_WHAT_IS_LEFT = re.compile(
     r"(?i)\b(?:next(?: \w+)? steps?|what['’]?s (?:next|left)|what (?:is left|remains)|up next"
     r"|next up|to[- ]?dos?|remaining"
@@ -64,7 +54,7 @@ class Answer(NamedTuple):
 def request_in(sentences: Sequence[str]) -> str:
     """Nothing if the prompt only greets, agrees, thanks or says to go on."""
     text = " ".join(sentences)
-    if len(text.encode()) < 8 or {*query_terms(text)} <= _STEERING:
+    if len(text.encode()) < 8 or not cues.beyond_steering(text):
         return ""
     # People tell the story first, and what they want at its end.
     return text if len(text) <= 400 else f"{one_line(text, 240)} {text[-160:].partition(' ')[2]}"
@@ -78,7 +68,7 @@ def title_in(prompt: str) -> str:
 
 def is_goodbye(sentences: Sequence[str]) -> bool:
     text = " ".join(sentences)
-    is_all = len({*query_terms(text)} - _STEERING) <= 1 and not cues.is_question(text)
+    is_all = len(cues.beyond_steering(text)) <= 1 and not cues.is_question(text)
     return (
         is_all and _GOODBYE.search(text) is not None and not re.search(r"(?i)\b(?:yes|go ahead|proceed|do it)\b", text)
     )

@@ -35,6 +35,7 @@ def take_over(view: View, session: Session, turn: Turn) -> None:
         earlier = read_session(view.project.internal, digest.session)
         session.goal = parts_of(digest.summary).get("Goal") or digest.topic
         session.latest, session.left, session.ruled = earlier.latest, earlier.left, earlier.ruled
+        session.failing = session.failing or earlier.failing
         session.all_files = merged(earlier.all_files, session.all_files)
         session.has_request, session.prompts = True, 1
 
@@ -176,7 +177,7 @@ def _summary(session: Session) -> str:
         "Goal": session.goal,
         "Summary": session.summary or session.compacted,
         "Earlier": " | ".join(one_line(request, 140) for request in session.earlier if request),
-        "Last request": session.latest if session.latest != session.goal else "",
+        "Last request": session.latest if outline(session.latest) != outline(session.goal) else "",
         "Left": _left(session),
         "Outcome": session.outcome,
         "Files": ", ".join(reversed(files[-12:])) + (f" and {len(files) - 12} more" if len(files) > 12 else ""),

@@ -77,11 +77,12 @@ def remind(view: View, commands: Sequence[str], files: Sequence[str], error: str
         "file": occasions.on_files(view, paths),
         "error": occasions.on_error(view, error),
     }
-    told, marks = {*briefing.told.reminded}, dict[Note, list[str]]()
+    told, marks, first = {*briefing.told.reminded}, dict[Note, list[str]](), dict[str, Note]()
     for occasion, notes in due.items():
         for note in (note for note in notes if note not in briefing.read_anyway):
             if (mark := f"{note.mark} {occasion}") not in told:
-                marks.setdefault(note, []).append(mark)
+                # A search gives a note with its score, and so one that is not equal to itself from elsewhere.
+                marks.setdefault(first.setdefault(note.id, note), []).append(mark)
     heading = "Saved notes that may explain this error:" if error else "Saved notes that name this file or command:"
     shown = {note.id for note in briefing.add_notes("tool", [heading], [*marks][:_MOST_NOTES])}
     briefing.entry["reminded"] = [mark for note, some in marks.items() if note.id in shown for mark in some]

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from notewell.errors import NotewellError
-from notewell.index.notebook import CITING
+from notewell.index.notebook import CAN_BE_STALE
 from notewell.notes.model import Note
 from notewell.project.opening import Caller, Project
 from notewell.project.view import View
@@ -50,4 +50,4 @@ def stale_notes(view: View, *, is_thorough: bool) -> list[Note]:
         for notebook in view.notebooks.values():
             view.code.record(notebook, _THOROUGH_SECONDS, has_just_saved=False)
         view.code.follow(view.notebooks.values(), _THOROUGH_SECONDS)
-    return [note for note in view.served(CITING) if view.is_stale(note)]
+    return [note for note in view.served(CAN_BE_STALE) if view.is_stale(note)]

@@ -8,7 +8,7 @@ from notewell.errors import NotewellError
 from notewell.index.database import LISTED
 from notewell.index.history import History
 from notewell.notes.keys import normal_key, short_key
-from notewell.notes.model import Change, Edit
+from notewell.notes.model import Change, Edit, Note
 from notewell.privacy.secrets import REDACTED
 from notewell.project.transaction import writing
 from notewell.project.view import View
@@ -141,7 +141,13 @@ def _reversed(view: View, edit: Edit, rank: int, undone: set[str]) -> Edit:
         (note for note in same if note.pending == edit.note.pending), key=lambda note: note.file != edit.note.file
     )
     is_as_it_was_left = bool(candidates) if edit.after else not same
-    if not is_as_it_was_left or any(id not in undone for _, id in later):
+    if not is_as_it_was_left or any(id not in undone and _touches(_change(view, id), edit.note) for _, id in later):
         key = edit.note.key
         raise NotewellError(f"{key} has changed since, so nothing was undone. See `notewell log {key}`.", "changed")
     return Edit(candidates[0] if edit.after else None, edit.before and retention.renewed(view.project, edit.before))
+
+
+def _touches(change: Change, note: Note) -> bool:
+    """What only waited in the inbox under a note's key has not changed that note."""
+    sides = (side for edit in change.edits for side in (edit.before, edit.after) if side and side.name == note.name)
+    return any(note.pending or not side.pending for side in sides)

@@ -122,7 +122,9 @@ def _agent(agent: Agent, shell: Shell) -> Findings:
     elif not _starts(python):
         yield finding("problem", f"It starts {python}, which cannot run Notewell.", install)
     elif not agent.pins_project and installing.plan(agent, installed, install=True):
-        yield finding("problem", "Its entries are incomplete, edited, or for another home folder.", install)
+        yield finding(
+            "problem", "Its entries are from an earlier release, edited, or for another home folder.", install
+        )
     elif obstacle := _obstacle(agent, installed):
         yield finding(**_worded("problem", obstacle), trusted=False)
     elif not agent.dialect:

@@ -27,6 +27,8 @@ _REMEDY = Argument("action", choices=("fix", "keep", "merge"))
 _AGENTS_MD = Argument("--agents-md", "Move it into AGENTS.md instead.", form="flag")
 _WHOSE = Argument("--scope", "With user, delete your own notes instead.", choices=("project", "user"), in_chat=False)
 _NO_READER = "Type /mem learn in an agent's chat ($mem learn in Codex and Kilo), or choose a model for auto-save."
+# After a decision, a longer list would push its confirmation off the screen.
+_FEW = 3
 _UNREAD = "The turns were not read. See `notewell status`."
 
 
@@ -47,6 +49,9 @@ def review(out: Renderer, reply: Reviewed) -> Lines:
     else:
         yield from out.notes("Approved:", reply.added)
         yield from out.notes("It replaces:", [note for note in reply.removed if not note.pending])
+    if out.params.get("action") and len(reply.notes) > _FEW:
+        yield f"{len(reply.notes)} more await review: {out.program} review"
+        return
     for note in reply.notes:
         yield out.note(note, "")
         yield from (out.note(old, "  replaces ") for old in reply.current if old.key == note.key)
@@ -65,6 +70,10 @@ def check(out: Renderer, reply: Checked) -> Lines:
     if action := out.params.get("action"):
         done = {"fix": "The note is up to date.", "merge": "Its rewordings are in the trash."}
         yield out.style("good", done.get(action, "It is kept as it is."))
+        left = len([*reply.stale, *reply.broken, *reply.conflicts, *reply.possible, *reply.duplicates])
+        if left > _FEW:
+            yield f"{left} more to check: {out.program} check"
+            return
     if reply.stale:
         yield from out.notes(out.style("head", "Stale"), reply.stale)
         is_renamed = any(note.renamed for note in reply.stale)

@@ -21,7 +21,9 @@ def on(out: Renderer, reply: Status) -> Lines:
     yield from filter(None, map(out.advise, reply.hints))
     if reply.found:
         yield f"Found {', '.join(source.label for source in reply.found)}."
-        yield out.advise("None of it was taken in. `notewell import --all` does that.")
+        yield out.advise("`notewell import --all` takes it in, and `notewell undo` takes it back.")
+    if out.program == "notewell" and not reply.hooks:
+        yield out.advise("If you have not connected your agents yet, `notewell install` does that.")
 
 
 @command(Memory.off)

@@ -8,6 +8,9 @@ from notewell.conflicts.claims import Claim, contradicts, read, rewords
 # As the index has them.
 REWORDING, CONFLICT, POSSIBLE = 0, 1, 2
 
+# How auto-save words a request that the user makes in many sessions.
+HABIT = "The user often asks: "
+
 _LONGEST_CERTAIN = 200
 _ALIKE = 0.6
 _WORD = re.compile(r"\w+(?:[./-]\w+)*")
@@ -84,7 +87,9 @@ def _has_same_frame(first: str, second: str) -> bool:
 
 
 def _without_shared_headings(first: str, second: str) -> tuple[str, str]:
-    """Notes from one section start alike, whatever they say."""
+    """Notes from one section start alike, whatever they say, and so do habits."""
+    if first.startswith(HABIT) and second.startswith(HABIT):
+        return first.removeprefix(HABIT), second.removeprefix(HABIT)
     shared = (each.end() for each in re.finditer(" › |: ", first) if second.startswith(first[: each.end()]))
     # With no path of headings, what stands before a colon may be the label of one thing that has changed.
     cut = max((end for end in shared if " › " in first[:end] and ": " not in first[: end - 2]), default=0)

@@ -19,6 +19,7 @@ from notewell.notes.text import clean, one_line, outline, same_statement
 from notewell.privacy import gate
 from notewell.privacy.personal import redact_personal
 from notewell.privacy.secrets import REDACTED, find_secrets, redact, redact_note, refuse_secrets
+from notewell.project.imported_from import ImportedFrom
 from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
@@ -116,6 +117,9 @@ def take_in(
     if (edits or sessions) and not dry_run:
         change = transaction.commit(action, edits, digests=sessions)
         transaction.add_digests(digests)
+    if action == "import" and batch.pieces and not dry_run:
+        pieces = ((note, batch.pieces[note.text].bare) for note in batch.notes if note.text in batch.pieces)
+        transaction.update_own(action, imported_from=ImportedFrom(view.project).record_with(pieces) or None)
     if history and not dry_run:
         history.write(transaction, change)
     notes = [edit.after for edit in reversed(change.edits if change else edits) if edit.after]

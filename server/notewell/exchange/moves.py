@@ -132,7 +132,7 @@ def link(view: View, target: str) -> Linked:
 def combined_choices(joining: dict[str, Any], staying: dict[str, Any]) -> dict[str, object]:
     """Of two notewell.json files. Where both have made a choice, the memory that stays keeps its own."""
     choices: dict[str, object] = {}
-    for name in ("settings", "erased", "kept_by"):
+    for name in ("settings", "erased", "kept_by", "imported_from"):
         tables = [own[name] for own in (joining, staying) if isinstance(own.get(name), dict)]
         choices[name] = {key: value for table in tables for key, value in table.items()} or None
     for name in ("kept", "allowed", "imported"):

@@ -32,7 +32,8 @@ PREVIEW_CHARACTERS = 160
 # Conditions on the table of notes.
 _CORRECTED = "SELECT name FROM notes INDEXED BY corrections WHERE kind = 'correction' AND NOT pending"
 STANDING = f"NOT pending AND (kind = 'correction' OR name NOT IN ({_CORRECTED}))"
-CITING = """(cites != '[]' OR id IN (SELECT id FROM named)
+# The notes that can be stale: those that name something in the code, and imported ones.
+CAN_BE_STALE = """(cites != '[]' OR rank = 3 OR id IN (SELECT id FROM named)
     OR id IN (SELECT id FROM journaled WHERE instr(record, '"cites": [')))"""
 NEWEST_FIRST = "updated DESC, row"
 _RANK = """SELECT CASE WHEN source GLOB 'import*' OR source GLOB 'seed*' OR source GLOB 'mem0*' THEN 3

@@ -5,12 +5,21 @@ from functools import lru_cache
 
 from notewell.conflicts.glossary import FILLER, JOBS
 from notewell.learning.prose import RULES_FOLLOW, unquoted
-from notewell.notes.words import STOP_WORDS, stems
+from notewell.notes.words import STOP_WORDS, query_terms, stems
 
 # A sentence that is CERTAIN is saved, and one that is LIKELY waits in the inbox. One that is DIRECTIVE tells the agent
 # how to work, and counts once it recurs.
 CERTAIN, LIKELY, DIRECTIVE = 9, 4, 2
 LONGEST = 300
+# A prompt of these words alone steers the conversation, and asks for nothing new.
+_STEERING_WORDS = """hi hello hey yes yeah yep ok okay sure great good nice cool fine perfect awesome excellent lovely
+    amazing looks look sounds right go ahead continue proceed resume carry keep going try retry next now done work works
+    worked job thanks thank thx ty cheers bye goodbye see ya later tomorrow today tonight night day morning evening
+    weekend monday week lot help helpful appreciate really everything well talk soon call stop stopping enough signing
+    pick left last previous session task time back ill catch rest leave wrap heading home lunch claude codex gemini
+    agent finish one y n muchas gracias adios obrigado obrigada merci beaucoup danke schön grazie спасибо большое пока
+    да давай хорошо отлично продолжай продолжи sim si sí continua continúa weiter"""
+_STEERING = frozenset(_STEERING_WORDS.split())
 
 
 def _pattern(*choices: str) -> re.Pattern[str]:
@@ -316,3 +325,8 @@ def _lead_in(sentence: str) -> re.Match[str]:
 
 def _plain(sentence: str) -> str:
     return re.sub(r"['’*]", "", unquoted(without_lead_in(sentence)).casefold())
+
+
+def beyond_steering(text: str) -> set[str]:
+    """Its words that do more than greet, agree, thank or say to go on."""
+    return {*query_terms(text)} - _STEERING

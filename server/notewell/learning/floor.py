@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import Protocol
 
+from notewell.conflicts.relations import HABIT
 from notewell.learning import cues, stance
 from notewell.learning.findings import WORDS, Finding
 from notewell.learning.turns import Turn
@@ -86,7 +87,8 @@ def _is_a_no(sentence: str) -> bool:
 def _may_recur(sentence: str) -> bool:
     if cues.habit_of(sentence):
         return len(sentence) <= cues.LONGEST and not cues.is_not_meant(sentence)
-    return cues.is_instruction(sentence) and cues.stands_alone(sentence) and not cues.is_temporary(sentence)
+    is_lasting = cues.stands_alone(sentence) and not cues.is_temporary(sentence)
+    return cues.is_instruction(sentence) and is_lasting and bool(cues.beyond_steering(sentence))
 
 
 def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Earlier) -> dict[str, int]:
@@ -116,7 +118,7 @@ def _finding(sentence: str, prompt: Sequence[str], turn: Turn, doubt: str | None
     text, place = cues.without_lead_in(sentence).strip(), prompt.index(sentence)
     if cues.habit_of(sentence) and cues.strength(sentence) < cues.CERTAIN:
         # It was asked for one task each time, and as a rule it would stop all work.
-        return Finding(f'The user often asks: "{text}"', "preference", WORDS, turn, None, [sentence], sentence, doubt)
+        return Finding(f'{HABIT}"{text}"', "preference", WORDS, turn, None, [sentence], sentence, doubt)
     is_correction = cues.is_refusal(sentence) or (place > 0 and _is_a_no(prompt[place - 1]))
     return Finding(text, "correction" if is_correction else _kind(text), WORDS, turn, None, [sentence], sentence, doubt)
 

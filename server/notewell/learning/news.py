@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from notewell.errors import NotewellError
-from notewell.notes.model import Change
+from notewell.notes.model import Change, Note
 from notewell.notes.text import one_line
 from notewell.project.opening import Project
 from notewell.project.view import View
@@ -34,9 +34,26 @@ def take(view: View) -> list[str]:
     changes = [change for change in map(history.change_at, ranks) if change and change.action == "auto-save"]
     saves = [*filter(None, (_saved(view, change) for change in changes))][:_MOST]
     new = (edit.after for change in changes for edit in change.edits if edit.after and edit.after.pending)
-    waiting = sum(bool(view.by_id(note.id)) for note in new)
-    review = [f"{waiting} for your review (`notewell review`)."] if waiting else []
-    return [*reversed(saves), *review, *record["problems"]]
+    waiting = [note for note in new if view.by_id(note.id)]
+    clashes = [*filter(None, (_clash(view, note) for note in waiting))][:_MOST]
+    others = len(waiting) - len(clashes)
+    review = [f"{others} for your review (`notewell review`)."] if others else []
+    return [*reversed(saves), *clashes, *review, *record["problems"]]
+
+
+def _clash(view: View, note: Note) -> str:
+    """The user expects their own correction to be saved, so they are told what holds it back."""
+    if note.reason == "contradicts_instructions":
+        cause = "the repository's instructions say otherwise"
+    elif note.reason == "changes_note" and (old := next(filter(view.is_served, view.own.under(note.key)), None)):
+        cause = f'it would replace "{one_line(old.text, 60)}"'
+    else:
+        return ""
+    return (
+        f'Not saved yet: "{one_line(note.text, 100)}", as {cause} (`notewell review approve {note.key}`).'
+        if note.quote
+        else ""
+    )
 
 
 def _saved(view: View, change: Change) -> str:

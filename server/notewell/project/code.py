@@ -17,7 +17,10 @@ from notewell.worktree.freshness import Worktree, git_state
 from notewell.worktree.inventory import Git, Inventory, OutOfTimeError
 
 _BATCH, _JUST_SAVED_SECONDS = 200, 5
+# As the kind of a loss: the file that a note was imported from.
+SOURCE = "source"
 _GONE = {
+    SOURCE: "no longer says this",
     names.COMMAND: "is no longer defined",
     names.DEPENDENCY: "is no longer a dependency",
     names.PATH: "is gone",

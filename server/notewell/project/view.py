@@ -14,7 +14,8 @@ from notewell.index.notebook import NEWEST_FIRST, STANDING, Notebook
 from notewell.lazy import lazy
 from notewell.notes.age import age_of
 from notewell.notes.keys import sha1
-from notewell.notes.model import CLAUDE, RANKS, SCOPES, Note
+from notewell.notes.model import CLAUDE, RANKS, SCOPES, Name, Note
+from notewell.project.imported_from import ImportedFrom
 from notewell.project.opening import Project
 from notewell.store.layout import Layout
 
@@ -182,9 +183,17 @@ class View:
         return self.worktree.missing(note.cites) if note.cites and note.scope != "user" and self.worktree else []
 
     def losses(self, note: Note) -> "list[code_module.Loss]":
-        """What else it names that has gone from the code."""
+        """What else it names that has gone from the code, and the file that it has itself gone from."""
         notebook = self.notebooks.get(note.scope)
-        return self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
+        losses = self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
+        if file := self._imported_from.dropped_by(note):
+            dropped = code_module.Loss(Name(code_module.SOURCE, file), None)
+            losses += [dropped] if dropped.mark(note) not in self.project.kept else []
+        return losses
+
+    @cached_property
+    def _imported_from(self) -> ImportedFrom:
+        return ImportedFrom(self.project)
 
     def is_stale(self, note: Note) -> bool:
         return bool(self.missing(note) or self.losses(note))

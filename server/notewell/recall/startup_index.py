@@ -180,11 +180,18 @@ class _Builder:
                 misses += 1
 
     def _take(self, heading: str, note: Note) -> bool:
-        line = note_line(note, key=self._all_keys or not is_derived(note.key, note.text))
+        is_key_useful = self._all_keys or not is_derived(note.key, note.text)
+        line = note_line(note, key=is_key_useful and not self._key_repeats_the_mistake(note))
         if not self._place(heading, line):
             return False
         self._chosen.append(note)
         return True
+
+    def _key_repeats_the_mistake(self, note: Note) -> bool:
+        """A correction has the key of the note that it retires, which may be that note's first words."""
+        if note.kind != "correction" or is_derived(note.key, note.text):
+            return False
+        return any(is_derived(note.key, each.text) for each in self._view.notebooks[note.scope].under(note.key))
 
     def _place(self, heading: str, line: str) -> bool:
         group = self._groups[heading]

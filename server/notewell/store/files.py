@@ -133,8 +133,8 @@ def make_folder(path: Path, mode: int = 0o700) -> None:
         path.mkdir(mode, exist_ok=True)
 
 
-def write_text(path: Path, text: str, *, durable: bool = True, mode: int = 0o600) -> None:
-    write_files([(path, text.encode())], durable=durable, mode=mode)
+def write_text(path: Path, text: str, *, durable: bool = True) -> None:
+    write_files([(path, text.encode())], durable=durable)
 
 
 def write_json(path: Path, value: object, *, durable: bool = True) -> None:

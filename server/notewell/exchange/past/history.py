@@ -1,6 +1,7 @@
 """Past sessions as part of an import: read before the lock is taken, and written with the import's one change."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,12 +14,12 @@ from notewell.exchange.past import sources
 from notewell.exchange.past.ledger import Entry, Ledger
 from notewell.exchange.past.replay import SOURCE, Replay, Replayed
 from notewell.learning import saving
-from notewell.notes.model import Change, Digest, Edit, Note
+from notewell.notes.model import Change, Digest, Edit, Note, timestamp
 from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.store import watched
-from notewell.store.said import Said
+from notewell.store.said import Said, Saying
 
 
 class History:
@@ -52,6 +53,7 @@ class History:
         ledger, sessions = Ledger(self._project.internal), self._replay.sessions
         held = {digest.session: digest for digest in view.digests.newest_first()}
         gone = {digest.session for digest in view.digests.discarded()}
+        reads_prompts = self._project.settings.text("capture.strategy") == "turn"
         for done in sessions if self._project.settings.text("capture.strategy") != "explicit" else ():
             entry, earlier = ledger.get(done.transcript.session), held.get(done.session.id)
             if earlier:
@@ -60,7 +62,8 @@ class History:
                 # A digest that is gone was thrown away, unless it went with the undo of an import.
                 was_thrown_away = done.session.id in gone or bool(entry and entry.digest)
                 is_wanted = not was_thrown_away or bool(entry and not entry.change)
-            has_content = done.session.goal or done.session.outcome or done.session.all_files
+            # An answer with neither a request nor an edit is the reply to a command, such as `/mem learn`.
+            has_content = done.session.goal or done.session.all_files or (done.session.outcome and not reads_prompts)
             if is_wanted and has_content and (digest := handoff.digest_of(self._project, done.session, done.updated)):
                 self._digests.append((done, digest, [earlier] if earlier else []))
             elif earlier and not done.new:
@@ -75,7 +78,7 @@ class History:
     def counts(self) -> dict[str, int]:
         digested = {id(done) for done, _, _ in self._digests}
         sessions = [done for done in self._replay.sessions if done.new or id(done) in digested]
-        sentences = len(self._replay.heard.new) if self._project.keeps_sentences else 0
+        sentences = len(self._sentences_to_keep())
         return {"sessions": len(sessions), "turns": sum(done.new for done in sessions), "sentences": sentences}
 
     def write(self, transaction: Transaction, change: Change | None) -> None:
@@ -88,8 +91,8 @@ class History:
             # With this record, hooks go on with the digest if the session is resumed.
             done.session.digest = handoff.fingerprint(handoff.as_stored(digest))
             write_session(internal, done.session)
-        if self._project.keeps_sentences:
-            Said(internal).add_past(self._replay.heard.new, name)
+        if sentences := self._sentences_to_keep():
+            Said(internal).add_past(sentences, name)
         ledger = Ledger(internal)
         for done in self._replay.sessions:
             if done.marks:
@@ -99,6 +102,11 @@ class History:
             digest_mark = done.session.digest or (ledger.get(done.transcript.session) or Entry()).digest
             ledger.put(done.transcript.session, Entry(done.transcript.stamp, done.turns, digest_mark, name))
         ledger.save()
+
+    def _sentences_to_keep(self) -> list[Saying]:
+        seconds = self._project.settings.seconds("retention.said")
+        oldest = timestamp(max(time.time() - seconds, 0)) if seconds else ""
+        return [each for each in self._replay.heard.new if each.time >= oldest] if self._project.keeps_sentences else []
 
 
 def take_back(view: View, undone: Change) -> None:
