@@ -15,7 +15,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"HOME": folder, "NOTEWELL_HOME": f"{folder}/notewell"}
         Path(folder, "project").mkdir()
-        with start_editor(Path(folder)) as editor:
+        with start_editor(Path(folder), installed=True) as editor:
             for _ in range(5):
                 editor.open(Path(folder, "project"))
                 editor.status.wait_for()
