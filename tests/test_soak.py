@@ -17,7 +17,7 @@ from notewell.clients import daemon_client
 from support import HEAVY, YIELDING, ask, daemons, eventually, hook, make_repo, run, start_daemon, texts
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 12))
-pytestmark = pytest.mark.timeout(SECONDS + 300)
+pytestmark = pytest.mark.timeout(3 * SECONDS + 300)
 CLIENT = """
 import itertools, os, sys
 from notewell import NotewellError
@@ -114,7 +114,8 @@ def test_steady_work_grows_neither_memory_nor_descriptors(memory, repo, home, wi
         eventually(lambda: ask("daemon", "status")["connections"] == 1)
         return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096, len(os.listdir(f"/proc/{pid}/fd"))
 
-    before, after = work(150), work(int(SECONDS * 25))
+    # The daemon's caches of words and notes take some thousand rounds to fill, so a long run starts measuring later.
+    before, after = work(int(SECONDS * 12.5)), work(int(SECONDS * 25))
     print("resident bytes and descriptors:", before, after)
     assert after[0] - before[0] < 8_000_000
     assert after[1] <= before[1] + 2
