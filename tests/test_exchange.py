@@ -3,13 +3,14 @@
 import json
 import os
 import re
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
 from notewell import Memory, NotewellError, limits
 from notewell.exchange import importers
-from support import DATA, TOKEN, ask, everything_in, make_repo, run, snapshot, texts
+from support import DATA, TOKEN, ask, everything_in, git, json_lines, make_repo, run, snapshot, texts
 
 LIL = "---\nid: 01J9XK3M7Q2R8S5T6V7W8X9Y0Z\ntype: {}\nstatus: {}\n{}created: 2026-10-05T09:12:00Z\n---\n{}\n"
 SOURCES = {
@@ -186,6 +187,28 @@ def test_an_export_imports_again_without_loss(memory, repo, folder, tmp_path, ta
         ]
 
     assert bare(whole(other, tmp_path / "after.jsonl")) == bare(expected)
+
+
+@pytest.mark.parametrize("target", ["out.jsonl", "vault"])
+def test_an_export_carries_all_of_a_digest(memory, repo, tmp_path, target):
+    git(repo, "worktree", "add", "-q", "-b", "paging", tmp_path / "feature")
+    Memory(tmp_path / "feature", session="s").record("How does the order list sort?", "By date.")
+    (digest,) = memory.show().digests
+    # A field that is empty here could be lost unnoticed.
+    assert all(asdict(digest).values())
+    memory.export(tmp_path / target)
+    other = Memory(make_repo(tmp_path / "other"))
+    other.on()
+    other.import_(tmp_path / target)
+    assert [replace(each, path=digest.path) for each in other.show().digests] == [digest]
+
+
+@pytest.mark.parametrize("odd", [7, ["a"], "", "a\nTopic: Forged", "\ud800"])
+def test_a_digest_comes_in_without_a_worktree_or_branch_that_makes_no_sense(memory, tmp_path, odd):
+    record = {"type": "digest", "session": "s", "summary": "Paging works.", "worktree": odd, "branch": odd}
+    memory.import_(json_lines(tmp_path / "in.jsonl", [record]))
+    (digest,) = memory.show().digests
+    assert (digest.topic, digest.worktree, digest.branch) == ("Session", None, None)
 
 
 def test_links_in_an_exported_vault_name_its_files(memory, tmp_path):

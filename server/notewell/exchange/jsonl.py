@@ -15,6 +15,7 @@ from notewell.notes.model import Digest, Note, timestamp
 from notewell.store.state import FORMAT
 
 _FIELDS = ("key", "text", "kind", "scope", "section", "pending", "source", "created", "updated", "session", "branch")
+_DIGEST_FIELDS = ("session", "topic", "summary", "updated", "fallback", "worktree", "branch", "brief")
 
 
 def is_jsonl(path: Path) -> bool:
@@ -27,9 +28,7 @@ def record_of(note: Note) -> dict[str, Any]:
 
 def dump(notes: Sequence[Note], digests: Sequence[Digest]) -> str:
     records = [{"type": "note", **record_of(note)} for note in notes]
-    for digest in digests:
-        fields = ("session", "topic", "summary", "updated", "fallback")
-        records.append({"type": "digest", **{name: getattr(digest, name) for name in fields}})
+    records += [{"type": "digest", **{name: getattr(digest, name) for name in _DIGEST_FIELDS}} for digest in digests]
     return "".join(f"{one_json_line({**record, 'format': FORMAT})}\n" for record in records)
 
 
@@ -49,14 +48,25 @@ def read(batch: ImportBatch, path: Path) -> None:
         check_format(record, path)
         text = record.get("text", record.get("content"))
         if record.get("type") == "digest" and all(isinstance(record.get(n), str) for n in ("session", "summary")):
-            updated = moment(record.get("updated")) or timestamp()
-            topic = str(record.get("topic") or "Session")
-            is_fallback = record.get("fallback") is True
-            batch.add_digest(Digest(record["session"], topic, record["summary"], updated, is_fallback))
+            batch.add_digest(_digest_of(record))
         elif isinstance(text, str):
             batch.add(path, line, text, record)
         else:
             batch.skip(path, line, 'It has no "text".')
+
+
+def _digest_of(record: dict[str, Any]) -> Digest:
+    given = {name: value for name, value in record.items() if isinstance(value, str) and value}
+    return Digest(
+        session=record["session"],
+        topic=str(record.get("topic") or "Session"),
+        summary=record["summary"],
+        updated=moment(record.get("updated")) or timestamp(),
+        fallback=record.get("fallback") is True,
+        worktree=given.get("worktree"),
+        branch=given.get("branch"),
+        brief=record.get("brief") is True,
+    )
 
 
 def check_format(record: dict[str, Any], path: Path) -> None:
