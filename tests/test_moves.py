@@ -1,9 +1,12 @@
 """A repository that is renamed, moved or cloned again."""
 
+from pathlib import Path
+
 import pytest
 
 from notewell import Memory
-from support import ask, commit, everything_in, git, make_repo, run, texts
+from notewell.store.said import Said, mark_of
+from support import ask, claude_session, commit, everything_in, git, make_repo, run, texts
 
 
 @pytest.mark.parametrize("how", ["rename", "clone"])
@@ -75,3 +78,92 @@ def test_erase_and_purge_reach_what_was_saved_between_two_moves(memory, repo, ho
     assert b"uokka" not in everything_in(home)
     third.purge(True)
     assert b"ombat" not in everything_in(home)
+
+
+@pytest.fixture
+def clone(memory, repo, tmp_path):
+    """A second clone, with a memory of its own."""
+    git(tmp_path, "clone", "-q", repo, "clone")
+    clone = Memory(tmp_path / "clone")
+    clone.on()
+    return clone
+
+
+def internal(memory):
+    return Path(memory.status().folder, ".internal")
+
+
+def test_the_trash_comes_along_once(memory, clone, repo, tmp_path):
+    clone.remember("Quokkas guard the staging cluster", key="guard")
+    clone.forget("guard")
+    Memory(tmp_path / "clone", session="s").record("Fix the rounding of invoices", "Rounded once.")
+    clone.forget("s")
+    clone.link(str(repo))
+    clone.unlink()
+    assert texts(clone.trash()) == ["Quokkas guard the staging cluster"]
+    clone.link(str(repo))
+    assert texts(memory.trash()) == ["Quokkas guard the staging cluster"]
+    assert [digest.session for digest in memory.trash().digests] == ["s"]
+    assert [change.action for change in memory.log("guard").changes] == ["forget", "remember"]
+    clone.restore("guard")
+    clone.restore("s")
+    clone.unlink()
+    clone.link(str(repo))
+    assert texts(memory.show()) == ["Quokkas guard the staging cluster"]
+    assert [digest.session for digest in memory.show().digests] == ["s"]
+    assert not memory.trash().notes
+    assert not memory.trash().digests
+
+
+def test_earlier_texts_come_along_and_can_be_erased(clone, repo, home):
+    clone.remember("Quokkas guard the staging cluster", key="guard")
+    clone.remember("Wombats took over the watch", key="guard")
+    clone.link(str(repo))
+    assert clone.restore("guard").added[0].text == "Quokkas guard the staging cluster"
+    clone.forget("Quokkas guard the staging cluster", erase=True)
+    assert b"uokka" not in everything_in(home)
+
+
+def test_kept_sentences_and_waiting_turns_come_along_and_leave_no_copy(memory, clone, repo, tmp_path):
+    ours, theirs = "Fix the rounding of invoices", "Add paging to the order list"
+    Memory(repo, session="a").record(ours, "Done.")
+    clone.config("model.api", "editor")
+    clone.config("model.name", "any")
+    Memory(tmp_path / "clone", session="b").record(theirs, "Done.")
+    left = internal(clone)
+    Said(left).see([mark_of(theirs)])
+    clone.link(str(repo))
+    assert {saying.text for saying in Said(internal(memory)).all()} == {ours, theirs}
+    assert Said(internal(memory)).seen() == {mark_of(theirs)}
+    assert theirs.encode() in everything_in(internal(memory) / "queue")
+    assert not Said(left).all()
+    assert not everything_in(left / "queue")
+
+
+def test_an_import_from_before_the_link_is_not_read_again(clone, repo, tmp_path):
+    claude_session(tmp_path / "clone", "past", "Add paging to the order list")
+    assert ask("import", "--sessions", cwd=tmp_path / "clone")["sessions"] == 1
+    clone.link(str(repo))
+    assert ask("import", "--sessions", cwd=tmp_path / "clone")["sessions"] == 0
+    clone.unlink()
+    assert ask("import", "--sessions", cwd=tmp_path / "clone")["sessions"] == 0
+
+
+@pytest.mark.parametrize("last", ["clone", "original"])
+def test_undo_after_a_link_takes_back_the_newest_change_of_either_folder(memory, clone, repo, last):
+    sides = {"clone": clone, "original": memory}
+    for name in sorted(sides, key=lambda name: name == last):
+        sides[name].remember(f"This was saved in the {name}", key=name)
+        sides[name].forget(name)
+    clone.link(str(repo))
+    assert [note.key for note in clone.undo().added] == [last]
+
+
+def test_undo_after_a_link_that_brought_notes_takes_those_back(memory, clone, repo):
+    memory.remember("Widgets are blue")
+    clone.remember("Quokkas guard the staging cluster", key="guard")
+    clone.remember("Wombats run the nightly build")
+    clone.forget("guard")
+    clone.link(str(repo))
+    clone.undo()
+    assert texts(memory.show()) == ["Widgets are blue"]

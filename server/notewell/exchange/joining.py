@@ -4,36 +4,25 @@ Every step can be run again, and the old folder stays in its place until the las
 crash cut short.
 """
 
-import heapq
-import os
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from notewell.errors import NotewellError, explain
 from notewell.exchange import importing, kilo, moves
 from notewell.exchange.batch import ImportBatch
 from notewell.index.notebook import Notebook, read_once
 from notewell.learning import news
-from notewell.notes.digest import digest_name, format_digest
 from notewell.notes.keys import sha1
-from notewell.notes.model import BY_HAND, Change, Digest, Edit, Note, seconds_of, timestamp
+from notewell.notes.model import Digest, Edit
 from notewell.notes.text import visible
 from notewell.project.opening import Caller, Project
 from notewell.project.transaction import Transaction, locked, writing
 from notewell.project.view import View
-from notewell.store import journal, state
-from notewell.store.files import delete, make_folder, move, write_files, write_json
-from notewell.store.home import read_object, read_state
-from notewell.store.identity import from_disk, on_disk
+from notewell.store import state
+from notewell.store.files import delete, make_folder
+from notewell.store.home import read_state
+from notewell.store.identity import from_disk
 from notewell.store.layout import Layout
-
-# What is under way in a folder: sessions and their receipts, waiting turns, and what has been imported and synced.
-_RECORDS = ("sessions/*", "spool/*.json", "queue/*.json", "imported.json", "synced.json")
 
 
 def join_strays(project: Project) -> None:
@@ -75,13 +64,10 @@ class _Joining:
         layout = Layout(self._stray, "project", self._kilo)
         layout.allowed = self._project.allowed
         theirs = read_once(layout)
-        if edits := theirs.outside_edits(even_emptied=True):
-            journal.append(layout.journal, Change(os.urandom(4).hex(), timestamp(), "edit", BY_HAND, tuple(edits)))
-            theirs.refresh()
         self._take_notes(theirs)
-        self._take_history(theirs)
+        moves.take_history(self._view, theirs)
         self._take_digests(theirs)
-        self._take_records()
+        moves.take_records(self._project, self._stray, self._worktree)
         self._take_kilo_link()
         joined = f"The memory of {self._worktree}, with {len(theirs)} note(s), has joined that of the other worktrees."
         told = [joined, *self._remarks]
@@ -132,35 +118,6 @@ class _Joining:
         for some in (uncorrected, notes):
             importing.take_in(self._transaction, ImportBatch("notewell", some), "link", "project", dry_run=False)
 
-    def _take_history(self, theirs: Notebook) -> None:
-        """The journal holds the trash and the earlier texts, so the two become one, in the order of time."""
-        path = self._view.own.layout.journal
-        lines = [(journal.parse(line), line.rstrip(b"\n") + b"\n") for line in journal.lines(path)]
-        known = {change.id for change, _ in lines if change}
-        ours: list[tuple[float, Change | bytes]] = [(_moment(change), line) for change, line in lines]
-        new = [(_moment(change), change) for change in self._as_here(theirs) if change.id not in known]
-        if new:
-            journal.rewrite(path, (entry for _, entry in heapq.merge(ours, new, key=itemgetter(0))))
-            self._view.refresh()
-
-    def _as_here(self, theirs: Notebook) -> Iterator[Change]:
-        """Its changes, such that they name each note as it is here, and take none away that is here."""
-
-        @cache
-        def here(note: Note | None) -> Note | None:
-            if not note or note.scope != "project":
-                return None
-            same = self._view.own.stating(note.text)
-            return max(same, key=lambda each: (each.id == note.id, not each.pending), default=None)
-
-        for change in journal.changes(theirs.layout.journal):
-            sides = (
-                (None if here(each.before) else each.before, here(each.after) or each.after) for each in change.edits
-            )
-            edits = tuple(Edit(before, after) for before, after in sides if before or after)
-            if edits or change.digests:
-                yield replace(change, edits=edits, origin=change.origin and self._project.folder.name)
-
     def _take_digests(self, theirs: Notebook) -> None:
         digests = self._view.digests
         held = {digest.session: digest for digest in digests.newest_first()}
@@ -173,29 +130,10 @@ class _Joining:
                 # Only one digest of a session is shown.
                 new.append(replace(digest, session=f"{digest.session[:120]}-{sha1(self._path, 6)}"))
         self._transaction.add_digests(new)
-        if discarded := [*map(self._placed, theirs.digests.discarded())]:
-            make_folder(digests.bin)
-            write_files((digests.bin / on_disk(digest_name(each)), format_digest(each).encode()) for each in discarded)
+        moves.take_discarded(self._view, map(self._placed, theirs.digests.discarded()))
 
     def _placed(self, digest: Digest) -> Digest:
         return replace(digest, worktree=self._worktree) if digest.worktree in (None, ".") else digest
-
-    def _take_records(self) -> None:
-        """They are moved, since no limit on keeping them would reach a copy."""
-        theirs, ours = self._stray / ".internal", self._project.internal
-        for path in [path for pattern in _RECORDS for path in theirs.glob(pattern)]:
-            target, record = ours / path.relative_to(theirs), dict[str, Any]()
-            with suppress(NotewellError):
-                record = read_object(str(path), "") if path.suffix == ".json" else {}
-            make_folder(target.parent)
-            if record.get("worktree") == ".":
-                write_json(path, {**record, "worktree": self._worktree})
-            if not target.exists():
-                move(path, target)
-        for path in [*theirs.glob("said/*.jsonl")]:
-            make_folder(ours / "said")
-            day, _, rest = path.name.partition(".")
-            move(path, ours / "said" / f"{day}.{sha1(f'{self._path} {path.stat().st_mtime_ns}', 6)}.{rest}")
 
     def _take_kilo_link(self) -> None:
         if not (self._kilo and (self._kilo / "state.json").is_file()):
@@ -207,8 +145,3 @@ class _Joining:
                 f"Only one folder of Kilo's can be linked, and that is {self._project.kilo}. "
                 f"The notes in {self._kilo} were copied, and it is left as it is."
             )
-
-
-def _moment(change: Change | None) -> float:
-    """A damaged line has none, and stays where it is."""
-    return (change.order or (seconds_of(change.time) or 0) * 1000) if change else 0
