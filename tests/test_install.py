@@ -88,10 +88,26 @@ def test_a_file_that_is_not_understood_is_left_alone(user, name, content, agent)
     assert snapshot(user) == before
 
 
-def test_without_a_name_it_offers_what_it_finds(user):
+@pytest.mark.parametrize("verb", ["install", "uninstall"])
+def test_without_a_name_or_a_terminal_it_fails_and_says_what_it_found(user, verb):
+    run("install", "codex")
     before = snapshot(user)
-    assert {"claude-code", "codex", "kilo"} <= set(ask("install")["found"])
+    said = run(verb, code=1).stderr
+    assert "no terminal" in said
+    assert f"`notewell {verb} NAME`, or add --yes" in said
+    reply = ask(verb, code=1)
+    assert {"claude-code", "codex", "kilo"} <= set(reply["found"])
+    assert reply["agents"] == []
+    assert reply["error"]["code"] == "unconfirmed"
+    assert ask(verb, "--dry-run")["agents"]
     assert snapshot(user) == before
+
+
+def test_finding_no_agent_is_a_failure_unless_all_were_to_be_disconnected(repo):
+    bare = {**os.environ, "PATH": str(Path(shutil.which("notewell")).parent)}
+    for words in (["install"], ["install", "--yes"], ["uninstall"]):
+        assert ask(*words, code=1, env=bare)["error"]["code"] == "not_found"
+    assert ask("uninstall", "--yes", env=bare) == {"found": [], "agents": []}
 
 
 @NEEDS_LINKS

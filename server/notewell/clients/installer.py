@@ -19,6 +19,8 @@ from notewell.store.home import decode
 from notewell.store.identity import locate
 from notewell.store.programs import typed
 
+_NONE_FOUND = f"No agent was found. Name one: {', '.join(AGENTS)}."
+
 
 def launcher_for(shell: Shell) -> Launcher:
     place = locate(shell.cwd, os.path.expanduser("~"))
@@ -26,12 +28,14 @@ def launcher_for(shell: Shell) -> Launcher:
 
 
 def run(install: bool, shell: Shell, params: Json) -> bool:
-    verb = "install" if install else "uninstall"
     names = list(params["agent"]) or [name for name in AGENTS if installing.is_present(load(name))]
-    if not names or not (params["agent"] or shell.can_ask or params["yes"] or params["dry_run"]):
-        found = f"Found: {', '.join(names)}. Run `notewell {verb} NAME`, or add --yes for all of them."
-        text = found if names else f"No agent was found. Name one: {', '.join(AGENTS)}."
-        shell.show({"found": names, "agents": []}, text)
+    if refusal := _refusal(install, names, shell, params):
+        if shell.as_json:
+            shell.show({"found": names, "agents": [], "error": {"code": refusal.code, "message": str(refusal)}}, "")
+        click.echo(str(refusal), err=True)
+        return True
+    if not names:
+        shell.show({"found": [], "agents": []}, _NONE_FOUND)
         return False
     reports = []
     for name in names:
@@ -46,6 +50,23 @@ def run(install: bool, shell: Shell, params: Json) -> bool:
     if shell.as_json:
         shell.show({"found": names, "agents": reports}, "")
     return any(report["error"] for report in reports)
+
+
+def _refusal(install: bool, names: list[str], shell: Shell, params: Json) -> NotewellError | None:
+    """Why the command cannot go on, if it cannot. To find nothing to disconnect is no failure."""
+    if params["agent"] or params["dry_run"]:
+        return None
+    may_choose = shell.can_ask or params["yes"]
+    if not names:
+        return NotewellError(_NONE_FOUND, "not_found") if install or not may_choose else None
+    if may_choose:
+        return None
+    cause = "--json asks no questions" if shell.as_json else "there is no terminal to ask in"
+    return NotewellError(
+        f"Nothing was changed: no agent was named, and {cause}. Found: {', '.join(names)}. "
+        f"Run `notewell {'install' if install else 'uninstall'} NAME`, or add --yes for all of them.",
+        "unconfirmed",
+    )
 
 
 @dataclass(frozen=True)
