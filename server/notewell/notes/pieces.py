@@ -14,6 +14,10 @@ from notewell.notes.blocks import Block, blocks_in
 Headings = tuple[str, ...]
 
 _LONGEST_STEPS, _LONGEST_LEAD_IN, _LONGEST_PATH, _LABEL_WORDS = 2500, 200, 140, 6
+# Every piece repeats what it stands under, so of a longer heading or lead-in it gets only the two ends.
+_LONGEST_HEADING, _HEADING_END = 400, 150
+_CUT_WORD = re.compile(r"[^\s\u2e80-\ud7ff]*$")
+_PLAIN_WORDS = re.compile(r"(?<= )(?:[^\W\d_]+,? ){4}|[\u2e80-\ud7ff]{8}")
 _INTRODUCING = re.compile(r"(?i)[:：][*_]{0,3}$|\b(?:following|these|below|folgend\w*|следующ\w+)\b|以下|次の")
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}[.!?])\s+(?=[^a-z])|(?<=[`)][.!?])\s+(?=[A-Z])|(?<=。)|\n")
 # A paragraph that starts like this goes on from the one before it.
@@ -71,8 +75,8 @@ def pieces_in(text: str, project: str, title: str) -> list[Piece]:
     """In the document's order. A title that only names the `project` is left out; `title` is for a text with none."""
     blocks = blocks_in(text)
     has_title = bool(blocks) and blocks[0].kind == "heading" and blocks[0].level == 1
-    above = {} if has_title or headings.is_generic(title, project) else {0: title}
-    found: list[Piece] = []
+    above = {} if has_title or headings.is_generic(title, project) else {0: _shortened(title)}
+    found = [Piece(0, (), title)] if above and _is_too_long(title) else []
     starts = [number for number, block in enumerate(blocks) if block.kind == "heading" or number == 0]
     for start, end in zip(starts, [*starts[1:], len(blocks)], strict=False):
         first, *body = blocks[start:end]
@@ -81,12 +85,26 @@ def pieces_in(text: str, project: str, title: str) -> list[Piece]:
             continue
         above = {level: each for level, each in above.items() if level < first.level}
         name, has_below = headings.plain(first.text), end < len(blocks) and blocks[end].level > first.level
-        if not body and not has_below and len(name.split()) > 3 and start:
+        if _is_too_long(name) or (not body and not has_below and len(name.split()) > 3 and start):
             found.append(Piece(first.line, (*above.values(),), name))
         if name and not (start == 0 and first.level == 1 and headings.is_generic(name, project)):
-            above[first.level] = name
+            above[first.level] = _shortened(name)
         found += _section(body, (*dict.fromkeys(above.values()),))
     return [replace(piece, headings=_fewer(piece.headings)) for piece in found if re.search(r"\w", piece.bare)]
+
+
+def _is_too_long(heading: str) -> bool:
+    """If it is, the whole of it needs a piece of its own."""
+    return len(heading) > _LONGEST_HEADING
+
+
+def _shortened(heading: str) -> str:
+    """The end starts with plain words, so that no secret is cut off from the word that gives it away."""
+    if not _is_too_long(heading):
+        return heading
+    start, end = _CUT_WORD.sub("", heading[:_HEADING_END]), heading[-_HEADING_END:]
+    words = _PLAIN_WORDS.search(end)
+    return f"{start.rstrip()} … {end[words.start() :] if words else ''}".strip()
 
 
 def _fewer(above: Headings) -> Headings:
@@ -168,7 +186,7 @@ def _goes_on(run: Sequence[Block], block: Block) -> bool:
 def _list(block: Block, before: Sequence[Block], above: Headings) -> Iterator[Piece]:
     """`before` is the prose just above the list, whose end may lead in to it."""
     lead_in, rest = _lead_in(before)
-    context = (*above, headings.plain(lead_in)) if lead_in else above
+    context = (*above, _shortened(headings.plain(lead_in))) if lead_in else above
     is_in_order = block.kind == "steps" and len(block.parts) > 1 and context and not _UNORDERED.search(context[-1])
     completes_a_sentence = len(lead_in.split()) > _LABEL_WORDS and (
         len(lead_in) > _LONGEST_LEAD_IN or median(len(item.text.split()) for item in block.parts) <= 4
@@ -176,8 +194,8 @@ def _list(block: Block, before: Sequence[Block], above: Headings) -> Iterator[Pi
     if (is_in_order or completes_a_sentence) and len(block.text) <= _LONGEST_STEPS:
         yield _joined([*before, block], above)
         return
-    if rest:
-        yield _joined(rest, above)
+    if prose := before if _is_too_long(lead_in) else rest:
+        yield _joined(prose, above)
     for item in _standing_alone(block.parts):
         step = (f"step {item.level} of {len(block.parts)}",) if is_in_order else ()
         yield from _item(item, context + step)
