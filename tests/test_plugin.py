@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 import pytest
 
 from notewell import Memory
-from real_kilo import MODEL, Server, run_once, serve
+from real_kilo import MODEL, Server, program, run_once, serve
 from scripted import Call, Model, Raw
 from support import BASE_CONFIG, REMINDER, ask, commit, eventually, everything_in, run, start_daemon, texts
 
@@ -24,6 +24,8 @@ RULE = "Never deploy the kiln on Fridays."
 
 @pytest.fixture(scope="module", params=["kilo", "opencode"])
 def shared(request, tmp_path_factory):
+    # Without the program every test is skipped here, before any has started a daemon.
+    program(request.param)
     name, folder = request.param, tmp_path_factory.mktemp(request.param)
     variables = {"HOME": str(folder / "user"), "NOTEWELL_HOME": str(folder / "notewell")}
     for each in variables.values():
