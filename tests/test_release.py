@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, limits
-from support import CACHE, DATA, IN_CI, ROOT, ask, git, hook, need, only_reminds, run, snapshot, texts
+from support import CACHE, DATA, IN_CI, ROOT, ask, claude_session, git, hook, need, only_reminds, run, snapshot, texts
 
 CAPPED = ["prlimit", f"--as={2**30}"]
 
@@ -28,14 +28,25 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(repo, tmp_path, with_d
     assert "Use pnpm" in run("recall", "pnpm", env=environment, cwd=tmp_path / "feature").stdout
 
 
-@pytest.fixture
-def released(home, repo):
-    """The home folder that format 1 was frozen with, linked to this test's repository."""
-    shutil.copytree(DATA / "format-1" / "home", home, dirs_exist_ok=True)
+def thaw(name, home, repo):
+    """Copies a frozen home folder, and links it to a repository. Its files are dated now, so no receipt is too old."""
+    shutil.copytree(DATA / name / "home", home, dirs_exist_ok=True, copy_function=shutil.copy)
     folder = next((home / "memory").iterdir())
     (home / "links.json").write_text(json.dumps({str(repo): folder.name}))
-    shutil.copytree(DATA / "format-1" / "team", repo / ".notewell")
+    shutil.copytree(DATA / name / "team", repo / ".notewell")
     return folder
+
+
+@pytest.fixture
+def released(home, repo):
+    """The home folder that format 1 was frozen with."""
+    return thaw("format-1", home, repo)
+
+
+@pytest.fixture
+def second_release(home, repo):
+    """A home folder that release 0.2.0 wrote. Its `retention.said` is off, so its sentences never expire."""
+    return thaw("format-1-0.2", home, repo)
 
 
 def is_within(old, new):
@@ -57,6 +68,53 @@ def test_format_1_opens_whole(released, repo):
     assert before.items() <= snapshot(released).items()
     assert not Memory(repo, session="new").record("Go", "MEMORY: The launch is called Bluebird").notes
     assert Memory(repo).restore("dropped").added[0].text == "Builds run on the old server"
+
+
+def test_what_the_second_release_stored_opens_whole(second_release):
+    # The answers are those from before the waiting turn is taken in.
+    shutil.rmtree(second_release / ".internal" / "spool")
+    stored = {*second_release.rglob("*.md"), second_release / "journal.jsonl"} - {second_release / "MEMORY.md"}
+    before = {path: path.read_bytes() for path in stored}
+    for command, expected in json.loads((DATA / "format-1-0.2" / "expected.json").read_text()).items():
+        reply = ask(*command.split())
+        assert is_within(expected, reply), (command, reply)
+    assert before.items() <= snapshot(second_release).items()
+
+
+def test_what_was_decided_under_the_second_release_still_holds(second_release, repo):
+    memory = Memory(repo, session="new")
+    assert not memory.record("Go", "MEMORY: The launch is called Bluebird").notes
+    assert memory.record("Go on", "MEMORY: The warehouse is called Kestrel").notes
+    assert memory.remember("The second kiosk's password: Xk29fLq7Zr").status == "saved"
+    checked = memory.check()
+    assert {"r5", "r9"} not in [{pair.note.key, pair.other.key} for pair in checked.conflicts + checked.possible]
+
+
+def test_the_turn_that_the_second_release_left_in_the_spool_is_taken_in_once(second_release, repo):
+    memory = Memory(repo)
+    (note,) = (note for note in memory.show().notes if note.session == "s4")
+    assert (note.text, note.kind) == ("Always sort orders by date", "constraint")
+    (digest,) = (digest for digest in memory.show().digests if digest.session == "s4")
+    assert "pages of 50" in digest.summary
+    assert not [*second_release.glob(".internal/spool/*")]
+    assert memory.status().capture.queued == 2
+
+
+def test_what_the_second_release_changed_can_be_taken_back(second_release, repo):
+    memory = Memory(repo)
+    memory.undo(memory.log("carts").changes[0].id)
+    assert memory.get("carts").note.text == "Carts expire after one hour"
+    assert memory.restore("dropped").added[0].text == "Builds run on the old server"
+    memory.restore("s2")
+    sentences = memory.status().capture.sentences
+    memory.undo(next(change.id for change in memory.log(limit=100).changes if change.action == "import"))
+    assert {digest.session for digest in memory.show().digests} == {"s1", "s2", "s3", "s4"}
+    assert memory.status().capture.sentences == sentences - 2
+
+
+def test_a_session_that_the_second_release_imported_is_not_imported_again(second_release, repo):
+    claude_session(repo, "past1", "Add a coupon field to the checkout form", "Never log card numbers.")
+    assert ask("import", "--sessions")["turns"] == 0
 
 
 @pytest.fixture
