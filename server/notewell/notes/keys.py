@@ -9,7 +9,7 @@ from itertools import chain, takewhile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container
+    from collections.abc import Container, Iterator
 
 _KEY_LENGTH = 80
 _NORMAL = re.compile(r"(?!_)[a-z0-9_.-]{1,80}(?<!_)")
@@ -37,16 +37,23 @@ def normal_key(key: str) -> str:
 
 def short_key(key: str) -> str:
     """The key without vowel signs, and cut to length. Kilo and Notewell 0.1 store every key like this."""
-    return slug(_without_signs(key).lower(), _KEY_LENGTH).rstrip("_\ufffd") or f"memory_{sha1(key.strip(), 10)}"
+    return slug(_without_signs(key).lower(), _KEY_LENGTH).rstrip("_\ufffd") or _hashed(key)
 
 
 def key_for(text: str, *taken: Container[str]) -> str:
     """The text's first five words, then as many more as make it unique, then a number."""
-    words = [word for word in slug(text[:400].lower(), 120).split("_") if word]
-    first = short_key("_".join(words[:5]) or text)
-    longer = (short_key("_".join(words[:count])) for count in range(6, len(words) + 1))
-    free = (key for key in chain([first], longer) if not _is_in(key, taken))
-    return next(free, None) or numbered(first, *taken)
+    words = _without_stops(slug(text[:400].lower(), 120))
+    # The cut to a key's length can end at a dot within a word.
+    options = (key.rstrip("._") or _hashed(text) for key in _options(words, text))
+    return _first_free(options, taken)
+
+
+def dotted_key_for(text: str, *taken: Container[str]) -> str:
+    """The same with the words' full stops, as Kilo and releases up to 0.2 derive it.
+
+    It is for keys that are derived anew at each reading, since links and corrections may name them.
+    """
+    return _first_free(_options(slug(text[:400].lower(), 120), text), taken)
 
 
 def numbered(key: str, *taken: Container[str]) -> str:
@@ -74,9 +81,32 @@ def is_derived(key: str, text: str) -> bool:
     if key.count("_") >= 4 and "__" not in key and text[: len(key)].lower().replace(" ", "_") == key:
         return True
     words, stem = re.sub("_+", "_", slug(text[:400].lower(), 400)), re.sub(r"_\d+$", "", key)
+    spellings = (words, _without_stops(words)) if "." in words else (words,)
     if key.count("_") < 4:
-        return words == key
-    return words.startswith(stem) or (":" in text[:400] and f"_{stem}" in words)
+        return key in spellings
+    return any(each.startswith(stem) or (":" in text[:400] and f"_{stem}" in each) for each in spellings)
+
+
+def _without_stops(words: str) -> str:
+    """Of a slug. A dot within a word or before it stays, as in node.js and .env."""
+    return "_".join(filter(None, (word.rstrip(".") for word in words.split("_"))))
+
+
+def _options(slugged: str, text: str) -> Iterator[str]:
+    """The keys that a text can have, shortest first."""
+    words = [word for word in slugged.split("_") if word]
+    yield short_key("_".join(words[:5]) or text)
+    yield from (short_key("_".join(words[:count])) for count in range(6, len(words) + 1))
+
+
+def _first_free(options: Iterator[str], taken: tuple[Container[str], ...]) -> str:
+    first = next(options)
+    free = (key for key in chain([first], options) if not _is_in(key, taken))
+    return next(free, None) or numbered(first, *taken)
+
+
+def _hashed(text: str) -> str:
+    return f"memory_{sha1(text.strip(), 10)}"
 
 
 def _is_in(key: str, taken: tuple[Container[str], ...]) -> bool:
