@@ -5,7 +5,7 @@ import re
 import pytest
 
 from notewell.notes.keys import dotted_key_for, is_derived, key_for
-from support import fill, texts
+from support import claude_session, fill, texts
 
 # Each text with its key, and the one that Kilo and release 0.2 give it.
 SPELLINGS = [
@@ -40,3 +40,12 @@ def test_a_key_that_was_stored_with_its_full_stop_stays_a_key_of_its_own(memory,
     assert memory.get("the_tests_need_a_gpu.").note.text == "A CPU will do."
     memory.forget("the_tests_need_a_gpu.")
     assert texts(memory.show()) == ["Only in CI"]
+
+
+def test_a_correction_still_overrules_a_line_of_claude_codes_under_its_dotted_key(memory, repo, folder):
+    theirs = claude_session(repo, "a", "Mend the cart").with_name("memory")
+    theirs.mkdir()
+    (theirs / "MEMORY.md").write_text("- Use npm.\n")
+    memory.link("claude-code")
+    fill(folder, [("use_npm.", "Use pnpm")], "corrections.md", "Corrections")
+    assert texts(memory.show()) == ["Use pnpm"]

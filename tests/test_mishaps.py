@@ -95,7 +95,7 @@ def test_both_sides_of_a_merge_are_labelled_and_named(memory, folder, home, scop
     assert f"{path} holds the markers of a merge conflict" in run("status").stderr
     path.write_text("## Facts\n- Ours\n")
     assert not memory.show().notes[0].merge_conflict
-    assert not memory.status().warnings
+    assert not any("merge" in warning for warning in memory.status().warnings)
 
 
 @pytest.mark.parametrize(

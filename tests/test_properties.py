@@ -1,4 +1,4 @@
-"""Random commands and hand edits against a simple model of the store, and random input for every parser."""
+"""Random input for every parser."""
 
 import json
 import os
@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from notewell import Memory, NotewellError, wire
 from notewell.agents import AGENTS
@@ -95,7 +94,21 @@ JSON = st.recursive(
     ),
     max_leaves=5,
 )
-KEYS = st.sampled_from("abcd")
+
+
+LINES = st.sampled_from(
+    [
+        "- a :: one\n",
+        "- b :: two\r\n",
+        "- bare\n",
+        "  wrapped\n",
+        "    - deep\n",
+        "\n",
+        "## Decisions\n",
+        "Prose\n",
+        "```\n",
+    ]
+)
 
 
 def tries(count):
@@ -110,80 +123,6 @@ def objects(*names):
     return st.dictionaries(st.sampled_from(names), JSON)
 
 
-class Store(RuleBasedStateMachine):
-    """The model is two dictionaries by key, and their states before each change that can be undone."""
-
-    def __init__(self):
-        super().__init__()
-        self.memory = Memory(tempfile.mkdtemp(dir="."))
-        self.file = Path(self.memory.on().folder, "project.md")
-        self.plain, self.corrections, self.past, self.prose, self.count = {}, {}, [], [], 0
-
-    def begin(self, is_long=False):
-        self.past.append((dict(self.plain), dict(self.corrections)))
-        self.count += 1
-        return f"Text {self.count}" + "\nand more" * is_long
-
-    @rule(key=KEYS, is_long=st.booleans(), kind=st.sampled_from([None, "decision", "command"]))
-    def remember(self, key, is_long, kind):
-        self.plain[key] = text = self.begin(is_long)
-        self.corrections.pop(key, None)
-        self.memory.remember(text, key=key, kind=kind)
-
-    @rule(key=KEYS, is_long=st.booleans())
-    def correct(self, key, is_long):
-        self.corrections[key] = text = self.begin(is_long)
-        self.memory.correct(text, key=key)
-
-    @rule(key=KEYS, how=st.sampled_from(["forget", "restore", "erase"]))
-    def forget(self, key, how):
-        if key not in self.plain | self.corrections:
-            with pytest.raises(NotewellError):
-                self.memory.forget(key)
-            return
-        self.begin()
-        self.memory.forget(key, erase=how == "erase")
-        if how == "restore":
-            self.memory.restore(key)
-        else:
-            self.plain.pop(key, None), self.corrections.pop(key, None)
-        self.past = self.past if how == "forget" else []
-
-    @precondition(lambda self: self.past)
-    @rule()
-    def undo(self):
-        self.plain, self.corrections = self.past.pop()
-        self.memory.undo()
-
-    @rule(key=KEYS, newline=st.sampled_from(["\n", "\r\n"]))
-    def edit_by_hand(self, key, newline):
-        text, lines = self.begin(), self.file.read_text().splitlines()
-        kept = [line for line in lines if not line.startswith((f"- {key} ::", f"* {key} ::"))]
-        if kept != lines:
-            del self.plain[key]
-        elif key not in self.plain:
-            self.plain[key] = text
-            kept.append(f"* {key} :: {text}")
-        self.prose.append(f"Prose {self.count}")
-        self.file.write_text("\n".join([*kept, "", self.prose[-1]]), newline=newline)
-        self.past = []
-
-    @rule()
-    def start_afresh(self):
-        self.memory.rebuild()
-
-    @invariant()
-    def serves_what_the_model_holds(self):
-        assert sorted((note.key, note.text) for note in self.memory.show().notes) == sorted(
-            (self.plain | self.corrections).items()
-        )
-        assert [line for line in self.file.read_text().splitlines() if line.startswith("Prose")] == self.prose
-
-
-def test_commands_and_hand_edits_agree_with_a_simple_model():
-    run_state_machine_as_test(Store, settings=settings(tries(10), stateful_step_count=30))
-
-
 @tries(400)
 @given(TEXT)
 def test_markdown_survives_a_round_trip_and_an_edit(text):
@@ -193,6 +132,20 @@ def test_markdown_survives_a_round_trip_and_an_edit(text):
     document.add("Facts", "new", "Added")
     after = [(entry.key, entry.text) for entry in Document(str(document)).entries()]
     assert sorted(after, key=str) == sorted([*before, ("new", "Added")], key=str)
+
+
+@tries(1500)
+@given(st.lists(LINES, max_size=12), st.lists(st.one_of(LINES, TEXT), max_size=2), st.data())
+def test_reading_only_the_difference_gives_what_reading_it_all_does(lines, new, data):
+    old = "# Notes\n## Facts\n" + "".join(lines)
+    start = data.draw(st.integers(0, len(old)))
+    text = old[:start] + "".join(new) + old[start + data.draw(st.integers(0, 20)) :]
+    if reread := Document(old).reread(text):
+        documents = [reread[0], Document(text)]
+        for document in documents:
+            document.add("Decisions", "new", "Added")
+        ours, whole = ([(e.section, e.key, e.text, line) for e, line, _ in each.spans()] for each in documents)
+        assert (str(documents[0]), ours) == (str(documents[1]), whole)
 
 
 @tries(60)

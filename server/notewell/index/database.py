@@ -63,7 +63,9 @@ class Database:
         self._failures = 0
         self._paths = [Path(f"{shared.path}{suffix}") for suffix in ("", "-wal", "-shm")]
         self._inodes: Inodes = []
-        self._connection = self._reused() or self._open()
+        # The ids of the corrections that retire nothing for this call. In a query, `retires(id)` is false of them.
+        self.void: set[str] = set()
+        self._use(self._reused() or self._open())
 
     def rows(self, sql: str, *values: object, make: Callable[..., T] | None = None) -> list[Any]:
         """Runs a statement. With `make`, it returns what that makes of each row's columns."""
@@ -127,7 +129,7 @@ class Database:
         self._connection.close()
         self.shared.close_idle()
         self._delete_files()
-        self._connection = self._open()
+        self._use(self._open())
         self.refill()
 
     def close(self) -> None:
@@ -135,6 +137,10 @@ class Database:
             self.shared.idle.append((self._connection, self._inodes))
         else:
             self._connection.close()
+
+    def _use(self, connection: sqlite3.Connection) -> None:
+        connection.create_function("retires", 1, lambda id: id not in self.void)
+        self._connection = connection
 
     def _execute(self, sql: str, values: Sequence[object], make: Callable[..., T] | None) -> list[Any]:
         try:
@@ -155,7 +161,7 @@ class Database:
             with suppress(OSError):
                 return self.discard()
         self._connection.close()
-        self._connection = self._copy(is_blank=_is_damage(error))
+        self._use(self._copy(is_blank=_is_damage(error)))
         self.refill()
         return None
 

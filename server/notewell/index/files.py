@@ -35,11 +35,11 @@ def take_in(
         database.write(partial(_take_batch, database, place, suspects[start : start + _BATCH], path_of, update))
 
 
-def adopt(database: Database, place: str, name: str, before: int | None, after: int) -> bool:
-    """Records our own write to a file, if the index had it as it was before. Returns whether it had."""
-    query = "UPDATE files SET stamp = NULL, checksum = ? WHERE place = ? AND name = ? AND checksum = ?"
-    database.rows(query, after, place, _stored(name), before)
-    return bool(database.value("SELECT changes()"))
+def checksum_of(database: Database, place: str, name: str) -> int | None:
+    """Of a file as it was last taken in, unless there was trouble with it."""
+    query = "SELECT checksum FROM files WHERE place = ? AND name = ? AND coalesce(problem, warning) IS NULL"
+    found: int | None = database.value(query, place, _stored(name))
+    return found
 
 
 def troubles(database: Database) -> list[tuple[str, str, str | None, str | None]]:

@@ -1,7 +1,7 @@
 """The notes of one scope, as its index has them."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from notewell.index.database import LISTED, Database, Shared
 from notewell.index.digests import Digests
 from notewell.index.history import History
 from notewell.index.named import Named
-from notewell.index.schema import QUOTES
+from notewell.index.schema import QUOTES, READING
 from notewell.lazy import lazy
 from notewell.notes.keys import is_derived, normal_key, sha1, short_key
 from notewell.notes.model import BY_HAND, CLAUDE, KINDS, Edit, Note
@@ -30,7 +30,9 @@ else:
 # A topic of up to this many characters is shown whole in the startup index.
 PREVIEW_CHARACTERS = 160
 # Conditions on the table of notes.
-_CORRECTED = "SELECT name FROM notes INDEXED BY corrections WHERE kind = 'correction' AND NOT pending"
+_CORRECTED = "SELECT name FROM notes INDEXED BY corrections WHERE kind = 'correction' AND NOT pending AND retires(id)"
+_CORRECTIONS_BY_BRANCH = """SELECT id, json_extract(record, '$.branch') FROM notes INDEXED BY corrections
+    JOIN journaled USING (id) WHERE kind = 'correction' AND NOT pending"""
 STANDING = f"NOT pending AND (kind = 'correction' OR name NOT IN ({_CORRECTED}))"
 # The notes that can be stale: those that name something in the code, and imported ones.
 CAN_BE_STALE = """(cites != '[]' OR rank = 3 OR id IN (SELECT id FROM named)
@@ -57,10 +59,12 @@ class Notebook:
         self.digests = Digests(layout, database)
         self.in_code = Named(database)
         self._line_finders: dict[str, Callable[[Note], int]] = {}
+        # A correction from a branch of which this is true retires nothing.
+        self.is_abandoned: Callable[[str], bool] = lambda branch: False
         self.after_refill: Callable[[], object] = lambda: None
         database.refill = self._refill
 
-    def refresh(self, *, has_new_files: bool = True) -> None:
+    def refresh(self) -> None:
         """Takes in what has changed in the journal and the files. Digests follow when they are next needed."""
         self._line_finders.clear()
         self.__dict__.pop("_corrected", None)
@@ -68,33 +72,25 @@ class Notebook:
         # Writers change the files before the journal, so reading in the other order never finds a note missing.
         if not self.layout.is_foreign:
             self.history.refresh(self._reconcile)
-        if has_new_files:
-            files.take_in(self.database, "notes", self.layout.stamps(), self.layout.path_to_read, self._update)
-
-    def adopt(self, edits: Sequence[Edit], checksums: Mapping[str, tuple[int | None, int]]) -> None:
-        """Takes in our own edits to source files, which spares reading all their other notes again."""
-
-        def job() -> bool:
-            names = [name for name, sums in checksums.items() if files.adopt(self.database, "notes", name, *sums)]
-            self._remove([edit.before.id for edit in edits if edit.before and edit.before.file in names])
-            added = [edit.after for edit in edits if edit.after and edit.after.file in names]
-            self._add([reading.as_served(note, self.layout.allowed, is_filtered=True) for note in added])
-            self._reconcile()
-            return all(note.file in names for edit in edits for note in (edit.before, edit.after) if note)
-
-        self.refresh(has_new_files=not self.database.write(job))
+        if self.database.get("reading") != READING:
+            self.database.write(self._distrust_files)
+        files.take_in(self.database, "notes", self.layout.stamps(), self.layout.path_to_read, self._update)
+        branches = self.database.rows(_CORRECTIONS_BY_BRANCH)
+        abandoned = {branch for branch in {branch for _, branch in branches} if branch and self.is_abandoned(branch)}
+        self.database.void = {id for id, branch in branches if branch in abandoned}
 
     def read_anew(self) -> None:
         """Takes in every note file again, although none has changed."""
-        query = "UPDATE files SET stamp = NULL, checksum = NULL WHERE place = 'notes'"
-        self.database.write(lambda: self.database.rows(query))
+        self.database.write(self._distrust_files)
         self.refresh()
 
     def rebuild(self) -> None:
-        """Builds the index anew. Vectors take minutes to compute, so those of unchanged texts are carried over."""
+        """Builds the index anew. It keeps how often each note was used, and the vectors, which are slow to compute."""
         vectors = self.database.rows("SELECT model, data, text FROM vectors JOIN texts USING (row)")
         named = self.database.rows("SELECT * FROM named")
+        uses = self.database.rows("SELECT uses, id FROM notes WHERE uses")
         self.database.discard()
+        self.database.write(lambda: self.database.many("UPDATE notes SET uses = ? WHERE id = ?", uses))
         # Git's history cannot tell again what was not committed when a note was saved.
         self.in_code.add(named, 0, None)
         rows = dict(self.database.rows("SELECT text, row FROM texts WHERE corpus != 'trash'"))
@@ -252,6 +248,10 @@ class Notebook:
         query = f"SELECT record FROM journaled WHERE {condition}"
         return self.database.rows(query, *values, make=lambda record: journal.note_of(json.loads(record)))
 
+    def _distrust_files(self) -> None:
+        self.database.rows("UPDATE files SET stamp = NULL, checksum = NULL WHERE place = 'notes'")
+        self.database.set("reading", READING)
+
     def _refill(self) -> None:
         self.refresh()
         self.digests.refresh()
@@ -282,14 +282,17 @@ class Notebook:
     def _update(self, changed: dict[str, TextFile]) -> dict[str, tuple[str | None, str | None]]:
         written: list[Note] = []
         troubles: dict[str, tuple[str | None, str | None]] = {}
+        names = []
         for name, file in changed.items():
             try:
+                if name in self.layout.sources and self._update_lines(name, file):
+                    continue
                 notes, warning = reading.written_notes(self.layout, name, file) if file.stamp else ([], None)
                 written += notes
                 troubles[name] = (None, warning)
             except NotewellError as error:
                 troubles[name] = (str(error), None)
-        names = [*changed]
+            names.append(name)
         query = f"SELECT id, {_FACTS} FROM notes WHERE file {LISTED}"
         old = {id: tuple(facts) for id, *facts in self.database.rows(query, names)}
         if not all(note.key for note in written):
@@ -300,14 +303,34 @@ class Notebook:
             )
         new: dict[str, tuple[Note, bool]] = {}
         for note in written:
-            is_known = (id := note.id) in old or self.database.value("SELECT 1 FROM journaled WHERE id = ?", id)
-            served, has_secret = reading.as_served(note, self.layout.allowed, is_filtered=bool(is_known))
+            is_known = (id := note.id) in old or self._is_journaled(id)
+            served, has_secret = reading.as_served(note, self.layout.allowed, is_filtered=is_known)
             new.setdefault(id if served is note else served.id, (served, has_secret))
         same = {id for id, (note, has_secret) in new.items() if old.get(id) == _facts(note, has_secret, self.layout)}
         self._remove([id for id in old if id not in same])
         self._add([pair for id, pair in new.items() if id not in same])
         self._reconcile()
         return troubles
+
+    def _update_lines(self, name: str, file: TextFile) -> bool:
+        """Takes in only the bullets that differ, which keeps a save quick in a large file. Returns whether it could."""
+        sides = reading.changed_notes(self.layout, name, file, files.checksum_of(self.database, "notes", name))
+        if sides is None:
+            return False
+        gone, came = sides
+        ids = [note.id for note in gone]
+        new = [reading.as_served(note, self.layout.allowed, is_filtered=self._is_journaled(note.id)) for note in came]
+        # A bullet with a secret is here under another id, and one without a key may have had one of these keys.
+        keys = [normal_key(note.key) for note in [*gone, *came]]
+        held = self.database.rows(f"SELECT id FROM notes WHERE name {LISTED} AND +file = ?", keys, name)
+        if {id for (id,) in held} != {*ids} or any(has_secret for _, has_secret in new):
+            return False
+        self._remove(ids)
+        self._add(new)
+        return True
+
+    def _is_journaled(self, id: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM journaled WHERE id = ?", id))
 
     def _add(self, notes: list[tuple[Note, bool]]) -> None:
         fresh = {note.id: (note, has_secret) for note, has_secret in notes}

@@ -2,8 +2,10 @@
 
 import zlib
 
-# Raise this when the same files would give other rows: a change to parsing, keys or search terms.
+# Raise this when the same files would give other rows: a change to keys or search terms.
 _RULES = 3
+# Raise this when note files are parsed otherwise. They are then read again, and what is known of their notes stays.
+READING = 1
 CORPORA = ("notes", "digests", "trash")
 # BM25 gives no weight to a word that half the rows hold, which in a store of two notes is every word.
 # Blank rows of a usual length keep small stores from collapsing like that.

@@ -13,7 +13,7 @@ from pathlib import Path
 from notewell import runner
 from notewell.errors import NotewellError
 from notewell.index.notebook import Notebook
-from notewell.notes.keys import key_for, normal_key
+from notewell.notes.keys import dotted_key_for, key_for, normal_key
 from notewell.notes.links import Link, links_in
 from notewell.notes.markdown import Document, split_lines
 from notewell.notes.model import TEAM_FOLDER, TEMPLATES, Note
@@ -54,7 +54,7 @@ class Page:
             start, end = starts[line], starts[min(line + count, len(starts) - 1)]
             separator = self.text.find("::", start, end)
             at = self.text.rfind(entry.key, start, separator) if entry.key else -1
-            key = entry.key or (key_for(entry.text) if entry.text else "")
+            key = entry.key or (self._derived_key(entry.text) if entry.text else "")
             parts.append(Part(key, entry.text, entry.section, start, end, at if at >= 0 else None))
         return parts
 
@@ -81,6 +81,11 @@ class Page:
             (note for note in notes if note.text == redact_note(part.key, part.text, self.view.project.allowed)[1]),
             None,
         )
+
+    def _derived_key(self, text: str) -> str:
+        """A bullet that an earlier release read keeps the key that it got then."""
+        key, dotted = key_for(text), dotted_key_for(text)
+        return dotted if dotted != key and dotted in self.notebook else key
 
     @cached_property
     def _by_key(self) -> dict[str, list[Part]]:

@@ -21,7 +21,12 @@ def slug(text: str, length: int) -> str:
 
 
 def sha1(text: str, digits: int) -> str:
-    return hashlib.sha1(text.encode("utf-8", "surrogateescape"), usedforsecurity=False).hexdigest()[:digits]
+    try:
+        data = text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        # JSON can spell half a character, which stands for no byte of a file's name.
+        data = text.encode("utf-8", "surrogatepass")
+    return hashlib.sha1(data, usedforsecurity=False).hexdigest()[:digits]
 
 
 def normal_key(key: str) -> str:

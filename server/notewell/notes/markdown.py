@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import copy
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from notewell.notes.model import KINDS
 
@@ -17,6 +19,8 @@ _HEADING = re.compile(r"\s*+(#{1,6}+)(\s*+)(.*)")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)")
 # An indented line can join the bullet above it, and the end of a comment can hide all that is above it.
 _REACHES_OUT = re.compile(r"(?:^|[\r\n])[^\S\r\n]++\S|-->")
+# These decide how lines far from them are read.
+_FAR_REACHING = re.compile(r"```|~~~|<!--|-->|<{7}|>{7}")
 _SEPARATOR = re.compile(r"[ \t\xa0]::[ \t\xa0]")
 
 
@@ -31,9 +35,9 @@ class Entry:
 
 
 class Document:
-    """Any text parses, and `str(document)` gives it back unchanged."""
+    """Any text parses, and `str(document)` gives it back unchanged. A part of a file begins under a `section`."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, section: str = "") -> None:
         self._blocks: list[str] = []
         self._entries: list[Entry | None] = []
         # A heading stands in the list of entries as one without text, so that it can be found again.
@@ -41,7 +45,7 @@ class Document:
         first_end = re.search(r"\r\n|\r|\n", text)
         self._newline = first_end.group() if first_end else "\n"
         self._may_misread = self.has_merge_markers = False
-        self._parse(split_lines(text))
+        self._parse(split_lines(text), section)
 
     def __str__(self) -> str:
         return "".join(self._blocks)
@@ -59,6 +63,31 @@ class Document:
         other._blocks, other._entries, other._headings = [*self._blocks], [*self._entries], {**self._headings}
         other._may_misread = False
         return other
+
+    def reread(self, text: str) -> tuple[Document, list[Entry], list[Entry]] | None:
+        """The document of a later text, and the bullets around the difference as they were and as they are.
+
+        It parses only those lines. None if the difference may change how other lines are read.
+        """
+        old, starts = str(self), [*accumulate(map(len, self._blocks), initial=0)]
+        sizes = range(1, min(len(old), len(text)) + 1)
+        head = bisect(sizes, False, key=lambda size: not text.startswith(old[:size]))
+        tail = bisect(sizes[: len(sizes) - head], False, key=lambda size: not text.endswith(old[-size:]))
+        count = len(self._blocks)
+        first = next(filter(self._is_apart, range(bisect(starts, head) - 2, -1, -1)), None)
+        last = next(filter(self._is_apart, range(bisect(starts, len(old) - tail), count)), count)
+        if first is None or self.has_merge_markers or not (opening := self._entries[first]):
+            return None
+        parts = [each[starts[first] : starts[last] + len(each) - len(old)] for each in (old, text)]
+        was, now = self._entries[first:last], Document(parts[1], opening.section)
+        headings = [[entry for entry in each if entry and not entry.text] for each in (was, now._entries)]
+        names = [[heading.section for heading in each] for each in headings]
+        if names[0] != names[1] or any(map(_FAR_REACHING.search, parts)):
+            return None
+        other, successors = self.copy(), dict(zip(*headings, strict=True))
+        other._blocks[first:last], other._entries[first:last] = now._blocks, now._entries
+        other._headings = {name: successors.get(heading, heading) for name, heading in self._headings.items()}
+        return other, [entry for entry in was if entry and entry.text], now.entries()
 
     def reads_back(self) -> bool:
         """Whether the edited text parses to the entries that it should. Plain edits need no parsing to be sure."""
@@ -110,6 +139,10 @@ class Document:
     def _block(self, position: int) -> str:
         return self._blocks[position] if position < len(self._blocks) else ""
 
+    def _is_apart(self, position: int) -> bool:
+        """Whether it is a bullet or a heading that the lines above it cannot take in."""
+        return self._entries[position] is not None and not self._blocks[position][0].isspace()
+
     def _is_note(self, position: int) -> bool:
         entry = self._entries[position] if position < len(self._entries) else None
         return bool(entry and entry.text)
@@ -134,9 +167,9 @@ class Document:
         self._blocks.append(block)
         self._entries.append(entry)
 
-    def _parse(self, lines: list[str]) -> None:
+    def _parse(self, lines: list[str], section: str) -> None:
         inert = inert_lines(lines)
-        section, number, is_in_merge = "", 0, False
+        number, is_in_merge = 0, False
         while number < len(lines):
             line, end, entry = lines[number], number + 1, None
             if number in inert:

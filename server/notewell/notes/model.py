@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from notewell.notes.keys import normal_key
 
@@ -162,7 +162,7 @@ class Edit:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One entry of the journal, and one step of undo."""
+    """One entry of the journal, and one step of undo. The entries of one `tidy` share an id, and are one change."""
 
     id: str
     time: str
@@ -177,6 +177,8 @@ class Change:
     origin: str | None = None
     # The time in milliseconds, but always above that of the changes before it, even after the clock was set back.
     order: int = 0
+    # The fields of notewell.json that it set, each with its value before and after.
+    fields: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 def fingerprint(*parts: str) -> str:

@@ -12,6 +12,7 @@ from notewell.notes.keys import sha1
 from notewell.notes.model import CLAUDE, TEAM_FOLDER, Note, timestamp
 from notewell.notes.text import visible
 from notewell.project.runtime import Runtime
+from notewell.store.boot_key import boot_key
 from notewell.store.home import as_known, folder_at, is_outside, read_state
 from notewell.store.identity import from_disk, locate, true_path
 from notewell.store.layout import Layout, LinkedLayout
@@ -188,7 +189,7 @@ class Project:
     def without_erased(self, text: str) -> str:
         for folder in self.folders.values():
             if record := (self.own if folder == self.folder else read_own(folder)).get("erased"):
-                text = erased.without_erased(text, record)
+                text = erased.without_erased(text, record, boot_key)
         return text
 
     def new_note(self, key: str, text: str, kind: str, scope: str, old: Note | None = None) -> Note:

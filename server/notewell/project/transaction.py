@@ -2,19 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from notewell.errors import explain
+from notewell.errors import NotewellError, explain
 from notewell.notes.digest import digest_name, format_digest
-from notewell.notes.model import BY_HAND, Change, Digest, Edit, timestamp
+from notewell.notes.model import BY_HAND, Change, Digest, Edit, Note, timestamp
 from notewell.privacy.secrets import redact
 from notewell.project import approval
 from notewell.project.runtime import Runtime
 from notewell.project.view import View
-from notewell.store import journal, state
+from notewell.store import intent, journal, state, tidy_step
 from notewell.store.files import make_folder, move, sweep, write_files
 from notewell.store.identity import on_disk
 from notewell.store.locks import file_lock, kilo_lock
@@ -40,7 +40,7 @@ def locked(runtime: Runtime, folder: Path, timeout: float = LOCK_SECONDS) -> Ite
 
 @contextmanager
 def writing(view: View, *, need_on: bool = True, timeout: float = LOCK_SECONDS) -> Iterator["Transaction"]:
-    """Takes the locks, reads everything afresh, and puts hand edits on record."""
+    """Takes the locks, reads everything afresh, finishes what a killed writer left, and puts hand edits on record."""
     project = view.project
     if need_on:
         project.require_on()
@@ -56,6 +56,7 @@ def writing(view: View, *, need_on: bool = True, timeout: float = LOCK_SECONDS) 
         if need_on:
             project.require_on()
         transaction = Transaction(view)
+        transaction.finish_interrupted()
         transaction.record_outside_edits()
         yield transaction
 
@@ -73,41 +74,55 @@ class Transaction:
         undoes: str | None = None,
         source: str = "",
         digests: Sequence[str] = (),
+        fields: Mapping[str, object] | None = None,
+        id: str = "",
     ) -> Change:
-        """Writes one change. `digests` names the sessions whose digests come or go with it."""
-        project, view = self.project, self.view
-        approval.require(view, edits, digests)
+        """Writes one change. `digests` names the sessions whose digests come or go with it.
+
+        It sets the `fields` of notewell.json too, and undo puts them back.
+        """
+        project, caller = self.project, self.project.caller
+        approval.require(self.view, edits, digests)
+        if caller.source.startswith("tool") and not (source or digests):
+            step = tidy_step.id_for(project.internal, caller.session, [edit.note.name[1] for edit in edits])
+            action, id = ("tidy", step) if step else (action, id)
         # Whichever call takes a turn in, its notes are that turn's session's.
         author = edits[0].note if action == "auto-save" else None
+        pairs = {name: [project.own.get(name), value] for name, value in (fields or {}).items()}
         change = replace(
-            self._new_change(action, source or project.caller.source),
-            session=author.session if author else project.caller.session,
+            self._new_change(action, source or caller.source, id),
+            session=author.session if author else caller.session,
             branch=author.branch if author else project.branch,
             undoes=undoes,
             digests=tuple(digests),
             origin=project.folder.name if len(project.folders) > 1 else None,
+            fields={name: pair for name, pair in pairs.items() if pair[0] != pair[1]},
         )
         if action not in _UNCHANGED_TEXTS:
             edits = self._with_cites(edits)
-        by_scope: dict[str, list[Edit]] = {}
         # Additions go first, so that a failure between two scopes leaves a copy too many rather than none.
-        for edit in sorted(edits, key=lambda edit: not edit.after):
-            by_scope.setdefault(edit.note.scope, []).append(edit)
-        drafts = {scope: Draft(view.notebook(scope).layout, some) for scope, some in by_scope.items()}
-        written = {}
-        try:
-            for scope, draft in drafts.items():
-                written[scope] = draft.write()
-        finally:
-            is_recorded = self._record(change, {scope: drafts[scope] for scope in written})
-        for scope, draft in drafts.items():
-            if is_recorded or not any(edit.before and edit.before.front for edit in draft.edits):
-                draft.delete_topics()
-            view.notebooks[scope].adopt(draft.edits, written[scope])
-        if project.scope not in drafts:
-            view.own.refresh(has_new_files=False)
-        view.has_changed = True
-        return replace(change, edits=tuple(edit for each in drafts.values() for edit in each.edits))
+        edits = sorted(edits, key=lambda edit: not edit.after)
+        drafts = self._drafts(edits)
+        change = replace(change, edits=tuple(edit for draft in drafts.values() for edit in draft.edits))
+        intended = (edit for draft in drafts.values() for edit in draft.edits_with_fronts)
+        intent.declare(project.internal, replace(change, edits=tuple(intended)))
+        self._write(change, drafts)
+        return change
+
+    def finish_interrupted(self) -> None:
+        """Makes the rest of a change whose writer was killed. Where that fails, its files count as edited by hand."""
+        project, view = self.project, self.view
+        if not intent.is_declared(project.internal):
+            return
+        with suppress(NotewellError, OSError):
+            change = intent.read(project.internal)
+            # Team notes differ by worktree, and this may be another.
+            is_ours = change and all(edit.note.scope in project.folders for edit in change.edits)
+            if change and is_ours and change.order >= view.last_rank():
+                undone = [Edit(*sides) for edit in change.edits if any(sides := self._still_to_do(edit))]
+                edits = (Edit(edit.before, edit.after and replace(edit.after, front="")) for edit in change.edits)
+                self._write(replace(change, edits=tuple(edits)), self._drafts(undone))
+        intent.clear(project.internal)
 
     def record_outside_edits(self, *, even_emptied: bool = False) -> None:
         for scope, folder in self.project.folders.items():
@@ -115,6 +130,7 @@ class Transaction:
             if edits := self._with_cites(notebook.outside_edits(even_emptied=even_emptied)):
                 journal.append(notebook.layout.journal, replace(self._new_change("edit", BY_HAND), edits=tuple(edits)))
                 notebook.refresh()
+                self.view.has_met_edits = True
                 self.project.runtime.announce(folder, action="edit")
 
     def update_own(self, action: str, **fields: object) -> None:
@@ -146,19 +162,61 @@ class Transaction:
         self._move(paths, self.view.digests.folder)
         return bool(paths)
 
-    def _new_change(self, action: str, source: str) -> Change:
-        latest = max(self.view.notebooks[scope].history.last_rank() for scope in self.project.folders)
-        return Change(
-            os.urandom(4).hex(), timestamp(), action, source, (), order=max(int(time.time() * 1000), latest + 1)
-        )
+    def _new_change(self, action: str, source: str, id: str = "") -> Change:
+        order = max(int(time.time() * 1000), self.view.last_rank() + 1)
+        return Change(id or new_id(), timestamp(), action, source, (), order=order)
 
-    def _record(self, change: Change, drafts: dict[str, Draft]) -> bool:
+    def _drafts(self, edits: Sequence[Edit]) -> dict[str, Draft]:
+        by_scope: dict[str, list[Edit]] = {}
+        for edit in edits:
+            by_scope.setdefault(edit.note.scope, []).append(edit)
+        return {scope: Draft(self.view.notebook(scope).layout, some) for scope, some in by_scope.items()}
+
+    def _still_to_do(self, edit: Edit) -> tuple[Note | None, Note | None]:
+        def held(note: Note | None) -> Note | None:
+            found = note and self.view.by_id(note.id)
+            return found if note and found and (found.kind, found.pending) == (note.kind, note.pending) else None
+
+        before, after = held(edit.before), held(edit.after)
+        return None if before == after else before, None if after else edit.after
+
+    def _write(self, change: Change, drafts: dict[str, Draft]) -> None:
+        """The files, the journal, and then the index, which reads both back."""
+        project, view, unwritten = self.project, self.view, [*drafts]
+        try:
+            for scope, draft in drafts.items():
+                draft.write()
+                unwritten.remove(scope)
+        except (NotewellError, OSError):
+            if edits := tuple(edit for edit in change.edits if edit.note.scope not in unwritten):
+                self._record(replace(change, edits=edits, digests=(), fields={}))
+            intent.clear(project.internal)
+            raise
+        is_recorded = self._record(change)
+        try:
+            for draft in drafts.values():
+                if is_recorded or not any(edit.before and edit.before.front for edit in draft.edits):
+                    draft.delete_topics()
+            if change.fields:
+                self.update_own("link", **{name: after for name, (_, after) in change.fields.items()})
+        finally:
+            intent.clear(project.internal)
+        for scope in {project.scope, *(edit.note.scope for edit in change.edits)}:
+            view.notebooks[scope].refresh()
+        view.has_changed = True
+
+    def _record(self, change: Change) -> bool:
         """Team notes go in the project's journal. Returns whether every journal could be written to."""
         project, is_recorded = self.project, True
-        journals: dict[Path, list[Edit]] = {project.folder: []} if change.digests else {}
-        for scope, draft in drafts.items():
-            journals.setdefault(project.folders.get(scope, project.folder), []).extend(draft.edits)
-        for folder, edits in journals.items():
+        journals: dict[str, list[Edit]] = {project.scope: []} if change.digests or change.fields else {}
+        for edit in change.edits:
+            scope = edit.note.scope if edit.note.scope in project.folders else project.scope
+            journals.setdefault(scope, []).append(edit)
+        for scope, edits in journals.items():
+            folder = project.folders[scope]
+            # A writer that was killed may have come this far.
+            if self.view.notebooks[scope].history.last_rank() >= change.order:
+                continue
             try:
                 journal.append(folder / "journal.jsonl", replace(change, edits=tuple(edits)))
             except OSError as error:
@@ -196,6 +254,10 @@ class Transaction:
     def _after_switching(self, action: str) -> None:
         self.view.refresh()
         self.project.runtime.announce(self.project.folder, action=action)
+
+
+def new_id() -> str:
+    return os.urandom(4).hex()
 
 
 def _await_editors(view: View, seconds: float) -> None:

@@ -17,7 +17,7 @@ _OPTIONAL_TEXTS = ("session", "branch", "reason", "quote")
 
 def append(path: Path, change: Change) -> None:
     """Call it with the folder's lock held."""
-    line = _format(change)
+    line = line_of(change)
     with open(path, "a+b", buffering=0, opener=private) as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - 1, 0))
@@ -47,7 +47,7 @@ def changes(path: Path) -> Iterator[Change]:
 
 
 def rewrite(path: Path, kept: Iterable[Change | bytes]) -> None:
-    write_files([(path, b"".join(each if isinstance(each, bytes) else _format(each) for each in kept))])
+    write_files([(path, b"".join(each if isinstance(each, bytes) else line_of(each) for each in kept))])
 
 
 def mentioning(texts: Iterable[str]) -> Callable[[bytes], bool]:
@@ -67,11 +67,13 @@ def parse(line: bytes) -> Change | None:
         sides = ([edit[side] and note_of(edit[side]) for side in ("before", "after")] for edit in record["edits"])
         edits = tuple(Edit(before or None, after or None) for before, after in sides)
         digests = tuple(map(str, record.get("digests", ())))
-        if not (edits or digests) or not all(edit.before or edit.after for edit in edits):
+        fields = {name: [old, new] for name, (old, new) in record.get("fields", {}).items()}
+        if not (edits or digests or fields) or not all(edit.before or edit.after for edit in edits):
             return None
         required = {name: str(record[name]) for name in ("id", "time", "action", "source")}
         optional = {name: str(record[name]) for name in ("session", "branch", "undoes", "origin") if record.get(name)}
-        return Change(edits=edits, digests=digests, order=int(record.get("order", 0)) % 2**62, **required, **optional)
+        order = int(record.get("order", 0)) % 2**62
+        return Change(edits=edits, digests=digests, order=order, fields=fields, **required, **optional)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
         return None
 
@@ -86,8 +88,8 @@ def note_of(record: dict[str, Any]) -> Note:
     return Note(**texts, pending=bool(record.get("pending")), cites=tuple(map(str, record.get("cites", ()))))
 
 
-def _format(change: Change) -> bytes:
-    names = ("id", "time", "order", "action", "source", "session", "branch", "undoes", "digests", "origin")
+def line_of(change: Change) -> bytes:
+    names = ("id", "time", "order", "action", "source", "session", "branch", "undoes", "digests", "origin", "fields")
     record: dict[str, Any] = {name: value for name in names if (value := getattr(change, name))}
     record["edits"] = [
         {"before": edit.before and record_of(edit.before), "after": edit.after and record_of(edit.after)}

@@ -10,13 +10,15 @@ from pathlib import Path
 from notewell.errors import NotewellError
 from notewell.notes.keys import sha1
 from notewell.notes.model import CLAUDE, INBOX, TEMPLATES
-from notewell.store.files import Stamp, markdown_stamps, stamp_of
+from notewell.store.files import Stamp, TextFile, markdown_stamps, stamp_of
 from notewell.store.identity import from_disk, on_disk
 
 # What Syncthing, Dropbox, Nextcloud and Seafile add to the name of a file that two machines changed.
 CONFLICT_COPY = re.compile(
     r"(?i)\.sync-conflict-\d|\([^()]*(?:conflicted copy|case conflict|SFConflict)|_conflict-\d{8}"
 )
+# What iCloud, Google Drive and file managers add.
+_NUMBERED_COPY = re.compile(r"(?i) (?:\d{1,2}|\(\d{1,2}\)|(?:- )?copy(?: \d{1,2})?)\.md$")
 _EMPTY_WHILE_SAVED_SECONDS = 30
 
 
@@ -39,6 +41,7 @@ class Layout:
         self.identity = str(kilo)
         # The values that are served although they look like secrets.
         self.allowed: Container[str] = ()
+        self._copied_topics: list[str] = []
         self.internal = folder / ".internal"
         self.journal = folder / "journal.jsonl"
 
@@ -65,7 +68,9 @@ class Layout:
             found = {} if self.folder.is_symlink() else markdown_stamps(self.folder, follow_links=False)
             return {name: stamp for name, stamp in found.items() if name.lower() != "readme.md"}
         sources = {name: stamp for name in self.sources if (stamp := stamp_of(self.path(name)))}
-        return sources | {f"topics/{name}": stamp for name, stamp in markdown_stamps(self.folder / "topics").items()}
+        topics = markdown_stamps(self.folder / "topics")
+        self._copied_topics = [name for name in topics if " " in name and self._is_copy(name, topics)]
+        return sources | {f"topics/{name}": stamp for name, stamp in topics.items() if name not in self._copied_topics}
 
     def require_writable(self, file: str) -> None:
         if self.scope == CLAUDE:
@@ -81,14 +86,24 @@ class Layout:
         return bool(stamp and not stamp[2] and abs(time.time() - stamp[0] / 1e9) < _EMPTY_WHILE_SAVED_SECONDS)
 
     def stray_copies(self) -> list[Path]:
-        """The copies that a sync tool has left beside the source files. Nothing reads them."""
+        """The copies that a sync tool has left beside the source files and the topics. Nothing reads them."""
         if self.is_foreign:
             return []
-        found = []
+        found = [self.path(f"topics/{name}") for name in self._copied_topics]
         for folder in filter(None, (self.folder, self.kilo)):
             with suppress(OSError):
                 found += [folder / name for name in sorted(os.listdir(folder)) if _is_stray(name)]
         return found
+
+    def _is_copy(self, name: str, topics: Container[str]) -> bool:
+        """A person may number files too, so it takes an original that begins with the same line or reads alike."""
+        from rapidfuzz import fuzz
+
+        original = _NUMBERED_COPY.sub(".md", name)
+        if original == name or original not in topics:
+            return False
+        ours, theirs = ((TextFile(self.path(f"topics/{each}")).data or b"")[:2000] for each in (name, original))
+        return ours.splitlines()[:1] == theirs.splitlines()[:1] or fuzz.ratio(ours, theirs) >= 70
 
 
 class LinkedLayout(Layout):

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -9,13 +10,13 @@ from itertools import accumulate, product
 
 from notewell import limits
 from notewell.errors import NotewellError
-from notewell.notes.keys import key_for, normal_key
+from notewell.notes.keys import dotted_key_for, key_for, normal_key
 from notewell.notes.links import tags_in, without_code
 from notewell.notes.markdown import Document, Entry, split_lines
 from notewell.notes.model import INBOX, KINDS, TEMPLATES, Note, kind_of, timestamp
 from notewell.notes.text import one_line
 from notewell.notes.topic import Topic, parse_topic
-from notewell.privacy.private import private_spans
+from notewell.privacy.private import has_private_tag, private_spans
 from notewell.privacy.secrets import REDACTED, redact, redact_note, secret_values
 from notewell.store.files import TextFile
 from notewell.store.layout import CONFLICT_COPY, Layout, LinkedLayout
@@ -32,20 +33,42 @@ def document_of(file: TextFile) -> Document:
     checksum, document = _documents.get(str(file.path), (None, None))
     if document is None or checksum is None or checksum != file.checksum:
         document = Document(file.text() or TEMPLATES[file.path.name])
-        keep_document(str(file.path), file.checksum, document)
+        _keep(file, document)
     return document
 
 
-def keep_document(path: str, checksum: int | None, document: Document) -> None:
-    if len(_documents) >= _KEPT_DOCUMENTS and path not in _documents:
+def _keep(file: TextFile, document: Document) -> None:
+    if len(_documents) >= _KEPT_DOCUMENTS and str(file.path) not in _documents:
         _documents.clear()
-    _documents[path] = (checksum, document)
+    _documents[str(file.path)] = (file.checksum, document)
+
+
+def changed_notes(layout: Layout, name: str, file: TextFile, since: int | None) -> tuple[list[Note], list[Note]] | None:
+    """The notes that left a source file since it had that checksum, and those that came, as they are written.
+
+    None if it takes the whole file to tell.
+    """
+    checksum, earlier = _documents.get(str(file.path), (None, None))
+    if not (earlier and since and checksum == since and file.data):
+        return None
+    text = file.text()
+    if has_private_tag(text) or has_private_tag(str(earlier)) or not (reread := earlier.reread(text)):
+        return None
+    document, *sides = reread
+    _keep(file, document)
+    was, now = ([(entry.section, entry.key, entry.text) for entry in entries] for entries in sides)
+    gone, came = [*(Counter(was) - Counter(now))], [*(Counter(now) - Counter(was))]
+    # Bullets that repeat each other are one note, and one without a key takes whichever is free.
+    keys = {key for _, key, _ in [*gone, *came]}
+    if None in keys or sum(entry.key in keys for entry in document.entries()) != len(came):
+        return None
+    blank = _blank(layout, name, file)
+    return [_bullet_note(blank, Entry(*each)) for each in gone], [_bullet_note(blank, Entry(*each)) for each in came]
 
 
 def written_notes(layout: Layout, name: str, file: TextFile) -> tuple[list[Note], str | None]:
     """A file's notes as they are written, secrets and all, and a warning about it. A keyless bullet's key is empty."""
-    moment = timestamp(file.modified)
-    blank = Note("", "", scope=layout.scope, file=name, created=moment, updated=moment)
+    blank = _blank(layout, name, file)
     if name in layout.sources:
         document = document_of(file)
         notes = _public_notes(blank, document, file.text())
@@ -82,7 +105,8 @@ def with_keys(notes: list[Note], taken: set[str], earlier: Iterable[Note], allow
     written = {(note.file, note.key) for note in notes}
     had: dict[tuple[str, str], list[Note]] = {}
     for note in earlier:
-        if (note.file, note.key) not in written and note.key.startswith(key_for(note.text)[:60]):
+        starts = (derive(note.text)[:60] for derive in (key_for, dotted_key_for))
+        if (note.file, note.key) not in written and any(map(note.key.startswith, starts)):
             had.setdefault((note.file, note.text), []).append(note)
     texts = {number: redact_note("", note.text, allowed)[1] for number, note in enumerate(notes) if not note.key}
     keys: dict[int, str] = {}
@@ -103,7 +127,7 @@ def with_keys(notes: list[Note], taken: set[str], earlier: Iterable[Note], allow
 def as_served(note: Note, allowed: Container[str], *, is_filtered: bool) -> tuple[Note, bool]:
     """The note with its tags and without secrets, and whether it had one."""
     # Earlier releases saw neither through colour codes nor the private tags.
-    is_filtered &= "\x1b" not in note.text and "</private>" not in note.text
+    is_filtered &= "\x1b" not in note.text and not has_private_tag(note.text)
     key, text = (note.key, note.text) if is_filtered else redact_note(note.key, note.text, allowed)
     tags = tuple(dict.fromkeys([*note.tags, *tags_in(text)]))
     if (key, text, tags) == (note.key, note.text, note.tags):
@@ -150,6 +174,11 @@ def front_of(layout: Layout, note: Note) -> str:
     if not (topic.problem or topic.fields.keys() - {"kind", "key", "status", "cites"}):
         return ""
     return redact("".join(line.rstrip("\r\n") + "\n" for line in topic.front))
+
+
+def _blank(layout: Layout, name: str, file: TextFile) -> Note:
+    moment = timestamp(file.modified)
+    return Note("", "", scope=layout.scope, file=name, created=moment, updated=moment)
 
 
 def _public_notes(blank: Note, document: Document, text: str) -> list[Note]:

@@ -10,9 +10,9 @@ from notewell.notes.markdown import Document, Entry
 from notewell.notes.model import INBOX, KINDS, Edit, Note, kind_of
 from notewell.notes.text import needs_topic
 from notewell.notes.topic import parse_topic
-from notewell.store.files import TextFile, checksum, make_folder, stamp_of, write_files
+from notewell.store.files import TextFile, make_folder, stamp_of, write_files
 from notewell.store.layout import Layout
-from notewell.store.reading import document_of, entries_of, front_of, keep_document
+from notewell.store.reading import document_of, entries_of, front_of
 
 
 class Draft:
@@ -29,10 +29,14 @@ class Draft:
         self._documents: dict[str, Document] = {}
         self._contents: dict[str, bytes] = {}
         self._emptied_topics: list[str] = []
-        # By file and text, the bullets. Without it, each of many edits would walk the whole file.
-        self._by_text: dict[str, dict[str, list[Entry]]] = {}
-        self._has_many_edits = len(edits) > 20
-        self.edits = [self._apply(edit) for edit in edits]
+        # The bullets are found first, as one that an edit adds may read just like one that is to go.
+        bullets = self._bullets_of([edit.before for edit in edits if edit.before])
+        self.edits = [self._apply(edit, bullets.pop(edit.before, []) if edit.before else []) for edit in edits]
+        # With these, another draft can make the same files.
+        self.edits_with_fronts = [
+            Edit(placed.before, placed.after and replace(placed.after, front=edit.note.front))
+            for edit, placed in zip(edits, self.edits, strict=True)
+        ]
         for name, document in self._documents.items():
             if not document.reads_back():
                 raise NotewellError(
@@ -41,25 +45,21 @@ class Draft:
                     "invalid",
                 )
             self._contents[name] = self._files[name].encode(str(document))
+        # Files that gain a note go first, so a crash half way leaves a copy too many, never too few.
+        gaining = {edit.after.file for edit in self.edits if edit.after}
+        self._contents = dict(sorted(self._contents.items(), key=lambda item: item[0] not in gaining))
 
-    def write(self) -> dict[str, tuple[int | None, int]]:
-        """Returns the checksums before and after of the source files in which nothing but the edits is new."""
+    def write(self) -> None:
         mode, folder_mode = (0o644, 0o755) if self._layout.is_team else (0o600, 0o700)
         for folder in {file.path.parent for file in self._files.values()}:
             make_folder(folder, folder_mode)
-        # Files that gain a note were opened first, so a crash half way leaves a copy too many, never too few.
-        contents = [(file.path, self._contents[name]) for name, file in self._files.items() if name in self._contents]
+        contents = [(self._files[name].path, data) for name, data in self._contents.items()]
         write_files(contents, check=self._check_unchanged, mode=mode)
-        checksums = {name: (self._files[name].checksum, checksum(self._contents[name])) for name in self._documents}
-        plain = {name: sums for name, sums in checksums.items() if not self._documents[name].has_merge_markers}
-        for name, (_, after) in plain.items():
-            keep_document(str(self._files[name].path), after, self._documents[name])
-        return plain
 
     def delete_topics(self) -> None:
         write_files((self._files[name].path, None) for name in self._emptied_topics)
 
-    def _apply(self, edit: Edit) -> Edit:
+    def _apply(self, edit: Edit, entries: list[Entry]) -> Edit:
         before = edit.before
         after = edit.after and self._placed(edit.after, before)
         stays = before and after and (before.file, before.section) == (after.file, after.section)
@@ -69,7 +69,8 @@ class Draft:
         elif after and not stays:
             self._document(after.file).add(after.section, after.key, after.text)
         if before and before.file in self._layout.sources:
-            entries = self._entries(before)
+            if not entries:
+                raise self._busy(before.file)
             if after and stays:
                 self._document(after.file).replace(entries.pop(0), after.key, after.text)
             for entry in entries:
@@ -105,14 +106,18 @@ class Draft:
         topics = (name for name in self._layout.stamps() if name not in self._layout.sources)
         return {name.rpartition("/")[2][:-3].lower() for name in topics}
 
-    def _entries(self, note: Note) -> list[Entry]:
-        document = self._document(note.file)
-        if self._has_many_edits and note.file not in self._by_text:
-            for entry in document.entries():
-                self._by_text.setdefault(note.file, {}).setdefault(entry.text, []).append(entry)
-        alike = self._by_text.get(note.file, {}).pop(note.text, None)
-        if not (found := entries_of(note, alike or document.entries())):
-            raise self._busy(note.file)
+    def _bullets_of(self, notes: list[Note]) -> dict[Note, list[Entry]]:
+        """No bullet counts for two notes."""
+        found: dict[Note, list[Entry]] = {}
+        taken: set[Entry] = set()
+        for name in {note.file for note in notes} & {*self._layout.sources}:
+            entries, here = self._document(name).entries(), [note for note in notes if note.file == name]
+            by_text: dict[str, list[Entry]] = {note.text: [] for note in here}
+            for entry in (entry for entry in entries if entry.text in by_text):
+                by_text[entry.text].append(entry)
+            for note in here:
+                found[note] = entries_of(note, [each for each in by_text[note.text] or entries if each not in taken])
+                taken.update(found[note])
         return found
 
     def _file(self, name: str) -> TextFile:
