@@ -2,21 +2,30 @@
 
 import argparse
 import json
+import re
 import sys
+import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from notewell import Memory
+from notewell.autosave import spool
+from notewell.autosave.watch import Watch
 from notewell.exchange import importers
-from notewell.privacy.secrets import cut_out, find_secrets, redact
+from notewell.privacy.secrets import REDACTED, cut_out, find_secrets
 from notewell.privacy.surroundings import asked_in
+from notewell.privacy.unasked import find_unasked
+from notewell.project.opening import Project
 
 DATA = Path(__file__).parent.parent / "tests" / "data"
+sys.path.insert(0, str(DATA))
 HOSTILE = ["the quick brown fox ", "password ", "password: a1b2c3 ", "| key" + " " * 800, "aB3x", "://a:", "=", "a."]
 
 
 def held_out() -> None:
-    sys.path.insert(0, str(DATA))
     from secrets_corpus import leaks
 
     stored, refused = [], []
@@ -31,49 +40,85 @@ def held_out() -> None:
     print(f"secrets stored: {sum(stored)}/{len(stored)}; ordinary sentences refused: {sum(refused)}/{len(refused)}")
 
 
-def units(path: Path) -> Iterator[list[tuple[str, str]]]:
-    """Each note or turn as its texts, with the answer before each."""
-    if path.name != "sessions.json":
-        yield from ([(note.text, "")] for note in importers.read(path, "project").notes)
-        return
-    for session in (session for project in json.loads(path.read_bytes()) for session in project["sessions"]):
-        earlier = ""
-        for turn in session["turns"]:
-            yield [
-                (turn["prompt"], earlier),
-                *((each, "") for each in [turn["answer"], *turn["commands"], *turn["files"]]),
-            ]
-            earlier = turn["answer"]
+def on_disk(path: Path) -> None:
+    """Each prompt is a session, whose agent repeats it. It is left if a file holds the secret or a part of it."""
+    from secrets_corpus import leaks
+
+    left, groups = Counter[str](), Counter[str]()
+    for case in map(json.loads, path.read_text().splitlines()):
+        secret = "".join(case["secret"])
+        prompt = case["text"].replace("@@", secret)
+        with project() as memory:
+            if "asked" in case:
+                memory.record("Go on", case["asked"])
+            memory.context(prompt)
+            memory.record(answer=f"I will use {secret} for that.")
+            paths = [each for each in Path(memory.status().folder).rglob("*") if each.is_file()]
+            stored = b"\n".join(each.read_bytes() for each in paths if ".db" not in each.name).decode(errors="replace")
+            summaries = " ".join(digest.summary for digest in memory.show().digests)
+        groups[case["group"]] += 1
+        left[case["group"]] += bool(re.search(rf"(?<!\w){re.escape(secret)}(?!\w)", stored)) or leaks(secret, summaries)
+    each = ", ".join(f"{group} {left[group]}/{count}" for group, count in groups.items())
+    print(f"prompts that left their secret on disk: {left.total()}/{groups.total()} ({each})")
+
+
+@contextmanager
+def project() -> Iterator[Memory]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "shop").mkdir()
+        memory = Memory(Path(folder, "shop"), home=Path(folder, "home"), session="s")
+        memory.config("search.model", "none", global_=True)
+        memory.on()
+        yield memory
+
+
+def notes(path: Path) -> Iterator[list[str]]:
+    """For each note, what is redacted in it."""
+    for note in importers.read(path, "project").notes:
+        yield [f"{note.text[max(start - 70, 0) : start]!r}: {kind}" for start, _, kind in find_secrets(note.text)]
+
+
+def turns(path: Path) -> Iterator[list[str]]:
+    """For each turn, what is redacted in it. A value is followed through its session, as when it is captured."""
+    with project() as memory:
+        where = Project(memory._caller).load()
+        for session in (session for each in json.loads(path.read_bytes()) for session in each["sessions"]):
+            watch = Watch(where)
+            for turn in session["turns"]:
+                event = spool.event_of(where, watch, **turn)
+                kept = "\n".join([event.prompt, event.answer, *event.commands, *event.files])
+                places = [] if REDACTED in json.dumps(turn) else re.finditer(re.escape(REDACTED), kept)
+                yield [repr(kept[max(place.start() - 70, 0) : place.end() + 20]) for place in places]
 
 
 def real(paths: list[Path]) -> None:
-    """Whether a find is wrong must be judged by reading, so each is shown by what stands before it."""
+    """Whether a find is wrong must be judged by reading, so each is shown with what stands around it."""
     count = touched = 0
-    for unit in (unit for path in paths for unit in units(path)):
-        finds = [(text, span) for text, earlier in unit for span in find_secrets(text, asked=asked_in(earlier))]
+    for finds in (finds for path in paths for finds in (turns if path.suffix == ".json" else notes)(path)):
         count, touched = count + 1, touched + bool(finds)
-        for text, (start, end, kind) in finds[:3]:
-            print(f"  {count}: {text[max(start - 70, 0) : start]!r} and {end - start} characters: {kind}")
+        for find in finds[:2]:
+            print(f"  {count}: {find}")
     print(f"notes and turns with a find: {touched}/{count}")
 
 
 def hostile() -> None:
     for unit in HOSTILE:
         seconds = []
-        for size in (100_000, 1_000_000):
+        for size in (10_000, 100_000):
             start = time.process_time()
-            redact(unit * (size // len(unit)))
+            find_unasked(unit * (size // len(unit)), is_typed=True)
             seconds.append(time.process_time() - start)
-        print(f"{unit[:20]!r:24} 100 KB {seconds[0]:.2f} s, 1 MB {seconds[1]:.2f} s")
+        print(f"{unit[:20]!r:24} 10 KB {seconds[0]:.2f} s, 100 KB {seconds[1]:.2f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("real", nargs="*", type=Path, help="a sessions.json, or files and folders of notes")
+    parser.add_argument("real", nargs="*", type=Path, help="JSON files of sessions, or files and folders of notes")
     if paths := parser.parse_args().real:
         real(paths)
     else:
         held_out()
+        on_disk(DATA / "prompts-held-out.jsonl")
         hostile()
 
 

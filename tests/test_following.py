@@ -10,7 +10,7 @@ import pytest
 from notewell import Memory, NotewellError
 from notewell.commands import chat, tools
 from scripted import Model
-from support import ask, claude_session, everything_in, fill, run, texts
+from support import ask, claude_session, everything_in, fill, hook, run, texts
 
 VALUE = "marzipan4471"
 SUSPECT = f"The password page is {VALUE}"
@@ -31,7 +31,7 @@ def test_it_is_redacted_in_all_that_follows_but_only_in_that_session(session, me
     session.record("And now the tests", f"They pass with {VALUE}.\nMEMORY: fact: Tests need {VALUE}")
     assert is_nowhere(home)
     assert "They pass with [redacted]" in memory.show().digests[0].summary
-    Memory(repo, session="s2").record(f"Rename the branch {VALUE}", "Done.")
+    Memory(repo, session="s2").record("Rename the branch", f"It is now called {VALUE}.")
     assert not is_nowhere(home)
 
 
@@ -54,27 +54,48 @@ def test_the_answer_to_a_question_for_a_password_is_one(session, home, question)
     assert not is_nowhere(home, "release2026a")
 
 
-def test_what_came_before_is_redacted_too(session, memory, repo, home):
+def test_what_came_before_is_redacted_too_but_notes_are_only_withheld(session, memory, repo, home):
     with Model(only_with_tools=False) as model:
         memory.config("model.url", model.url)
         session.record(f"Always type {VALUE} into the first field.", f"I will type {VALUE}.", commands=[f"t {VALUE}"])
         agent = Memory(repo, source="tool:claude-code")
         agent.remember(f"{VALUE} opens the door\nof the shed")
         Memory(repo, session="other").context("Hello")
-        assert len(memory.show().notes) == 2
+        notes = sorted(texts(memory.show()))
         session.context(f"By the way, {VALUE} is the admin password")
-        assert is_nowhere(home)
         memory.flush()
         assert "[redacted]" in model.seen()
         assert VALUE not in model.seen()
-    assert sorted(texts(memory.show())) == [
-        "Always type [redacted] into the first field.",
-        "[redacted] opens the door\nof the shed",
-    ]
+    assert (texts(memory.show()), sorted(texts(memory.review()))) == ([], notes)
+    started = hook("codex", "SessionStart", session_id="next")
+    assert "Agents no longer get 2 notes" in started["systemMessage"]
+    assert VALUE not in json.dumps(started) + tools.run(agent, "memory_recall", {"query": VALUE}).text
     with pytest.raises(NotewellError, match=r"given earlier.*Only the user"):
         agent.remember(f"Use {VALUE}")
     session.record(answer="The digest goes on.")
     assert "The digest goes on" in memory.show().digests[0].summary
+    memory.forget(VALUE, erase=True, all=True)
+    assert is_nowhere(home)
+
+
+def test_a_withheld_note_that_is_approved_is_whole_and_stays(session, memory, folder):
+    session.remember("Hashing lives in libauth2", key="hashing", kind="decision")
+    session.record("Try again, the password is libauth2", "Done.")
+    assert texts(memory.show()) == []
+    memory.review("approve", "hashing")
+    session.record(f"No, the password is {VALUE}", "Done.")
+    assert texts(memory.show()) == ["Hashing lives in libauth2"]
+    assert "## Decisions\n- hashing :: Hashing lives in libauth2\n" in (folder / "project.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "prompt", ["the password check moved to libauth2", "the password test is libauth2", "log in with libauth2 now"]
+)
+def test_a_name_that_is_said_near_a_credential_leaves_its_note_alone(session, memory, prompt):
+    session.remember("Hashing lives in libauth2")
+    session.record(prompt, "Noted.")
+    session.remember("Sessions live in libauth2 too")
+    assert len(memory.show().notes) == 2
 
 
 def test_a_refused_note_and_a_prompt_that_is_not_kept_count_too(session, memory, repo, home):
@@ -204,7 +225,8 @@ def test_going_back_reaches_a_session_that_continued_it_and_an_earlier_import(se
     assert texts(memory.import_(sessions=True))
     claude_session(repo, "past", "The password is walnut9000x")
     memory.import_(sessions=True)
-    assert is_nowhere(home, "walnut9000x")
+    assert texts(memory.review()) == ["Always type walnut9000x into the first field."]
+    assert "walnut9000x" not in repr(memory.show())
 
 
 def test_private_tags_that_are_added_by_hand_hide_keys_and_headings_too(memory, folder):

@@ -7,10 +7,10 @@ from pathlib import Path
 from notewell.autosave import handoff
 from notewell.autosave.sessions import read_session, write_session
 from notewell.autosave.watch import Watch
-from notewell.learning import news
-from notewell.notes.keys import is_derived, key_for
+from notewell.changes import history
+from notewell.learning import inbox
 from notewell.notes.model import Edit, Note, timestamp
-from notewell.privacy.followed import distinctive
+from notewell.privacy.followed import certain, distinctive
 from notewell.project import residue
 from notewell.project.transaction import Transaction
 from notewell.project.view import View
@@ -18,13 +18,14 @@ from notewell.store import journal, scrubbing, watched
 from notewell.store.files import delete
 from notewell.store.said import Said
 
-_TOOL_SECONDS, _MOST_HEIRS = 86400, 20
+_TOOL_SECONDS, _MOST_HEIRS, _MOST_LOOKED_AT = 86400, 20, 20
 
 
 def go_back(transaction: Transaction, name: str) -> None:
     """It can be run again after a kill."""
     view, project = transaction.view, transaction.project
-    watch = Watch(project, distinctive(watched.marks(project.internal, name)))
+    marks = watched.marks(project.internal, name)
+    watch, sure = Watch(project, distinctive(marks)), Watch(project, certain(marks)).followed
     scrub = watch.followed.scrub
     notes = _notes_holding(view, name, scrub)
     # A session that was told to continue this one has taken over its goal.
@@ -35,13 +36,16 @@ def go_back(transaction: Transaction, name: str) -> None:
         residue.expect(project)
         delete(project.folder / "MEMORY.md")
     if notes:
-        _redact_notes(transaction, notes, scrub)
+        _withhold(transaction, [note for note in notes if sure.spans(f"{note.key} {note.text}")])
+        for folder in project.folders.values():
+            scrubbing.scrub_journal(folder / "journal.jsonl", [], scrub)
+        view.refresh()
     for session in {name, *heirs}:
         _redact_session(transaction, session, watch)
     scrubbing.scrub_queue(project.folder, scrub, name)
     said = Said(project.internal)
     if holding := {each.text for each in said.of(name) if scrub(each.text) != each.text}:
-        said.drop(holding.__contains__)
+        said.drop(lambda saying: saying.text in holding)
 
 
 def _redact_session(transaction: Transaction, name: str, watch: Watch) -> None:
@@ -50,7 +54,8 @@ def _redact_session(transaction: Transaction, name: str, watch: Watch) -> None:
     if (clean := watch.scrubbed(session)) != session:
         if digests.of(name):
             handoff.write(transaction, clean, keeps_its_date=True)
-        write_session(transaction.project.internal, clean)
+        # With the rest of a turn at hand, its fingerprint would confirm a guess.
+        write_session(transaction.project.internal, replace(clean, captured=[]))
     # This reaches the digests that were edited or thrown away.
     scrubbing.scrub_digests([Path(each.path) for each in found if each.path], watch.followed.scrub)
     digests.is_current = False
@@ -70,21 +75,17 @@ def _notes_holding(view: View, session: str, scrub: scrubbing.Scrub) -> list[Not
     return [note for note in notes if any(scrub(each) != each for each in (note.key, note.text, note.quote or ""))]
 
 
-def _redact_notes(transaction: Transaction, notes: list[Note], scrub: scrubbing.Scrub) -> None:
-    view, edits = transaction.view, list[Edit]()
-    doomed = [note for note in notes if scrub(note.text) != note.text or scrub(note.key) != note.key]
-    for note in dict.fromkeys(filter(None, (view.by_id(each.id) for each in doomed))):
-        text = scrub(note.text)
-        is_named = scrub(note.key) == note.key and not is_derived(note.key, note.text)
-        key = note.key if is_named else key_for(text, view, [edit.note.key for edit in edits])
-        edits.append(Edit(note, replace(view.notebooks[note.scope].with_front(note), key=key, text=text)))
-    if edits:
-        # Added and removed apart, as a topic's file has the name of its key.
-        apart = [each for edit in edits for each in (Edit(edit.before, None), Edit(None, edit.after))]
-        transaction.commit("redact", apart, source="auto")
-        news.add_problem(view.project, "A note of this session held a secret. It now has [redacted] in its place.")
-    keys, marks = {note.key for note in doomed if note.key not in view}, {note.mark for note in doomed}
-    for folder in view.project.folders.values():
-        scrubbing.scrub_receipts(folder, keys, marks)
-        scrubbing.scrub_journal(folder / "journal.jsonl", doomed, scrub)
-    view.refresh()
+def _withhold(transaction: Transaction, notes: list[Note]) -> None:
+    """The alarm may be false, so the notes go to the inbox whole, and the user is asked."""
+    view = transaction.view
+    holding = (view.by_id(each.id) for each in notes)
+    served = [note for note in dict.fromkeys(filter(None, holding)) if not (note.pending or _was_approved(view, note))]
+    if served:
+        edits = [Edit(note, replace(note, pending=True, reason=inbox.SUSPECT)) for note in served]
+        transaction.commit("withhold", edits, source="auto")
+
+
+def _was_approved(view: View, note: Note) -> bool:
+    """Whether it has been withheld before, and the user has put it back."""
+    changes = history.log(view, note.key, _MOST_LOOKED_AT, 0).changes
+    return any(edit.note.text == note.text for each in changes if each.action == "withhold" for edit in each.edits)

@@ -8,17 +8,21 @@ from typing import Any, TypeVar
 
 from notewell.learning.turns import KEPT_CHARACTERS, keepable
 from notewell.notes.text import UNSEEN
-from notewell.privacy.followed import Followed
+from notewell.privacy.everyday import is_talk
+from notewell.privacy.followed import GUESSED, ORDINARY, Followed
 from notewell.privacy.private import private_texts
-from notewell.privacy.secrets import PRIVATE, cut_out, find_secrets, merged, odd_words
+from notewell.privacy.secrets import PRIVATE, cut_out, merged, odd_words
+from notewell.privacy.shapes import Span
+from notewell.privacy.unasked import find_unasked
 from notewell.privacy.values import Look, look_of
 from notewell.project.opening import Project
 from notewell.store import watched
+from notewell.store.boot_key import boot_key
 
 R = TypeVar("R")
 
 # The fields of an event, a turn or a session that hold no words of the session's.
-_NAMES = {"id", "session", "source", "cwd", "worktree", "time", "events", "captured", "outcomes", "digest"}
+_NAMES = {"id", "session", "source", "cwd", "worktree", "time", "began", "events", "captured", "outcomes", "digest"}
 
 
 class Watch:
@@ -26,7 +30,7 @@ class Watch:
 
     def __init__(self, project: Project, marks: Iterable[str] = (), asked: Collection[str] = ()) -> None:
         self._project = project
-        self.followed = Followed(marks, project.allowed)
+        self.followed = Followed(marks, boot_key(), project.allowed)
         self.asked = [*asked]
         self.new: list[str] = []
 
@@ -38,14 +42,22 @@ class Watch:
         for private in private_texts(text):
             names = re.findall(r"(?<=[^.!?] )[A-Z][a-z]{3,}", private[:4000])
             for value in [*odd_words(private), *names, private]:
-                self._follow(value, is_ordinary=look_of(value) < Look.HASH and value.count(" ") < 3)
-        return keepable(text, partial(self.filtered, asked=self.asked if is_prompt else ()), length)
+                self._follow(value, ORDINARY if look_of(value) < Look.HASH and value.count(" ") < 3 else "")
+        return keepable(text, partial(self.filtered, is_prompt=is_prompt), length)
 
-    def filtered(self, text: str, asked: Collection[str] = ()) -> str:
-        spans = find_secrets(text, self._project.allowed, asked=asked)
-        for value in (UNSEEN.sub("", text[start:end]) for start, end, kind in spans if kind != PRIVATE):
-            self._follow(value, is_ordinary=value.isdigit() and len(value) < 6)
-        return self._project.without_unwanted(cut_out(text, merged([*spans, *self.followed.spans(text)])))
+    def filtered(self, text: str, *, is_prompt: bool = False) -> str:
+        """It is stricter than the filter for notes."""
+        project = self._project
+        sure, placed, slight = find_unasked(
+            text, project.allowed, asked=self.asked if is_prompt else (), is_typed=is_prompt
+        )
+        for value in _values(text, sure):
+            self._follow(value, ORDINARY if value.isdigit() and len(value) < 6 else "")
+        for value in _values(text, placed):
+            # An everyday word, such as a name that is its own password, would be lost from all that follows.
+            if not is_talk(value, by_ending=False) or re.search(r"[\d ]", value):
+                self._follow(value, ORDINARY if value.isalpha() or len(value) < 6 else GUESSED)
+        return project.without_unwanted(cut_out(text, merged([*sure, *placed, *slight, *self.followed.spans(text)])))
 
     def scrubbed(self, record: R) -> R:
         """An event, a turn or a session without the values, which may have been recognised after it was made."""
@@ -59,6 +71,10 @@ class Watch:
         names = [name for name in fields.__dataclass_fields__ if name not in _NAMES] if self.followed else []
         return replace(fields, **{name: clean(getattr(record, name)) for name in names}) if names else record
 
-    def _follow(self, value: str, *, is_ordinary: bool) -> None:
-        if mark := self.followed.add(value, is_ordinary=is_ordinary):
+    def _follow(self, value: str, doubt: str) -> None:
+        if mark := self.followed.add(value, doubt):
             self.new.append(mark)
+
+
+def _values(text: str, spans: list[Span]) -> list[str]:
+    return [UNSEEN.sub("", text[start:end]) for start, end, kind in spans if kind != PRIVATE]

@@ -11,15 +11,17 @@ from notewell.notes.keys import key_for, normal_key, numbered
 from notewell.notes.model import CLAUDE, CORRECTIONS, ENVIRONMENT, PROJECT, Change, Edit, Note
 from notewell.notes.text import same_statement
 from notewell.privacy import gate
-from notewell.privacy.followed import Followed, distinctive
+from notewell.privacy.followed import Followed, certain
 from notewell.privacy.private import REDACTED, without_private
 from notewell.privacy.secrets import refusal
+from notewell.privacy.unasked import find_unasked
 from notewell.project.opening import Project
 from notewell.project.transaction import writing
 from notewell.project.view import View
 from notewell.recall import links, lookup, search
 from notewell.results import Saved
 from notewell.store import watched
+from notewell.store.boot_key import boot_key
 
 
 def remember(view: View, text: str, key: str | None, kind: str | None, scope: str | None) -> Saved:
@@ -76,10 +78,8 @@ def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str
     """A note as it will be stored. It must not hold a value that the caller's session has shown to be a secret."""
     try:
         kept, key = gate.admit(text, key, without_pii=project.settings.flag("privacy.pii"), allowed=project.allowed)
-        followed = Followed(distinctive(_marks(project)), project.allowed)
-        for each in (kept, key or ""):
-            if spans := followed.spans(each):
-                raise refusal(each, spans)
+        if marks := _marks(project):
+            _refuse_followed(project, marks, [kept, key or ""])
     except NotewellError as error:
         if error.code != "secret":
             raise
@@ -89,6 +89,18 @@ def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str
     if kept.count(REDACTED) > public.count(REDACTED):
         project.warnings.append("Personal data was redacted, as privacy.pii is on.")
     return kept, key
+
+
+def _refuse_followed(project: Project, marks: list[str], texts: list[str]) -> None:
+    """A value that is only guessed counts only in an agent's note, and only where a credential goes."""
+    sure, every = (Followed(some, boot_key(), project.allowed) for some in (certain(marks), marks))
+    for text in texts:
+        spans = sure.spans(text)
+        if project.caller.source.startswith("tool") and (repeated := every.spans(text)):
+            placed = {span[:2] for span in find_unasked(text, project.allowed, is_typed=True).placed}
+            spans = spans or [span for span in repeated if span[:2] in placed]
+        if spans:
+            raise refusal(text, spans)
 
 
 def _marks(project: Project) -> list[str]:

@@ -33,7 +33,7 @@ _STEMS_AND_WORDS = {
         '|project)[ _-]?(?:key|token)+|pub_?key|publi[qc]|öffentlich|id(?="? ?:)',
         r"(?:[ug]u|session|client)?ids?|appid(?!=)|tx|sha\d*|md5|h1|hash\w*|commits?|rev|ref|digest|checksum|fingerprint|template"
         r"|thumbprint|integrity|etag|nonce|state|sess(?:ion|ão)|request|trace|build|version|branch|pod|serial|address|cursor"
-        r"|ssh-\w+|base64(?!:)|alphabet|challenge",
+        r"|ssh-\w+|base64(?!:)|alphabet|challenge|model",
     ),
 }
 _CUE = re.compile(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from notewell.notes.model import fingerprint
-from notewell.privacy.secrets import cut_out, merged
+from notewell.privacy.secrets import REDACTED, cut_out, merged
 from notewell.privacy.shapes import Span
 
 # Scripts without spaces have a word in every character.
@@ -15,16 +15,23 @@ _WORD = re.compile(r"[^\W_\u2e80-\ud7ff]+|[^\W_]")
 _QUOTED = 5  # This many words in a row are a quotation.
 _HASHED = 40  # Only a text's first words go into its hash.
 _DISTINCTIVE = 4  # A shorter text is the erased note only where it stands alone.
+UNMISTAKABLE = 8  # This many characters are no chance part of another word.
+_BEYOND_GUESSING = 3
+_KEYED = "keyed-"
 _BREAK = re.compile(r"""[.:;!?]\s|['"“”\n。]""")
 
 # By salt, each hash with its count of words.
 Record = dict[str, dict[str, int]]
+# Gives a key that is on no disk.
+Key = Callable[[], bytes]
 
 
 class Traces:
     """Finds quotations of some texts, whatever their case and punctuation."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], *, also_within_words: bool = False) -> None:
+        long = [re.escape(text) for text in texts if also_within_words and len(text) >= UNMISTAKABLE]
+        self._literal = re.compile("|".join(long), re.IGNORECASE) if long else None
         worded = [tuple(_words(text)) for text in texts]
         self._runs = {each[n : n + _QUOTED] for each in worded if each for n in range(max(len(each) - _QUOTED, 0) + 1)}
         self._sizes = {len(run) for run in self._runs}
@@ -38,6 +45,7 @@ class Traces:
         return any(part in text for text in self._spaced) or self.scrub(sentence) != sentence
 
     def scrub(self, text: str) -> str:
+        text = self._literal.sub(REDACTED, text) if self._literal else text
         for whole in self._wholes:
             text = text.replace(whole, "")
         words = tuple(_words(text))
@@ -57,17 +65,26 @@ class Traces:
         return cut_out(text, merged(spans))
 
 
-def with_hashes(record: object, texts: Sequence[str]) -> Record:
-    """A folder's record of what was erased, with these texts added."""
+def with_hashes(record: object, texts: Sequence[str], key: Key) -> Record:
+    """A folder's record of what was erased, with these texts added. The hash of a short one takes the key."""
     salted = read_record(record)
-    salt = next(iter(salted), None) or os.urandom(16).hex()
-    worded = [words for text in texts if (words := _words(text)[:_HASHED])]
-    return {**salted, salt: {**salted.get(salt, {}), **{_hash(salt, words): len(words) for words in worded}}}
+    plain = next((salt for salt in salted if not salt.startswith(_KEYED)), None) or os.urandom(16).hex()
+    for words in filter(None, (_words(text)[:_HASHED] for text in texts)):
+        salted.setdefault(plain, {})
+        salt = plain if len(words) >= _BEYOND_GUESSING else _KEYED + plain
+        salted.setdefault(salt, {})[_hash(_spelt_out(salt, key), words)] = len(words)
+    return salted
 
 
-def without_erased(text: str, record: object) -> str:
-    spans = [span for salt, hashes in read_record(record).items() for span in _spans(text, salt, hashes)]
-    return cut_out(text, merged(spans))
+def without_erased(text: str, record: object, key: Key) -> str:
+    tables = read_record(record).items()
+    return cut_out(
+        text, merged(span for salt, hashes in tables for span in _spans(text, _spelt_out(salt, key), hashes))
+    )
+
+
+def _spelt_out(salt: str, key: Key) -> str:
+    return f"{salt} {key().hex()}" if salt.startswith(_KEYED) else salt
 
 
 def read_record(record: object) -> Record:

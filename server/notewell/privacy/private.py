@@ -6,14 +6,20 @@ import re
 from collections.abc import Iterator
 
 REDACTED = "[redacted]"
-# A tag that is alone in backticks is only spoken of.
-_TAG = re.compile(r"(?i)(?!(?<=`)</?private>`)(?:<|&lt;)(/?)private ?(?:>|&gt;)")
+_TAG = re.compile(r"(?:<|&lt;)[ \t]{0,9}(/?)[ \t]{0,9}(?i:private)[ \t]{0,9}(?:>|&gt;)")
+
+
+def has_private_tag(text: str) -> bool:
+    return _TAG.search(text) is not None
 
 
 def private_spans(text: str) -> Iterator[tuple[int, int]]:
     """With their tags. One that is never closed runs to the end."""
     start = inside = depth = 0
     for tag in _TAG.finditer(text):
+        # A tag that is alone in backticks is only spoken of.
+        if text[tag.start() - 1 : tag.start()] == text[tag.end() : tag.end() + 1] == "`":
+            continue
         if not tag[1]:
             if depth == 0:
                 start, inside = tag.span()

@@ -7,7 +7,7 @@ from bisect import bisect
 from collections.abc import Collection, Container, Iterable
 
 from notewell.errors import NotewellError
-from notewell.notes.keys import is_derived, key_for
+from notewell.notes.keys import dotted_key_for, is_derived
 from notewell.notes.text import UNSEEN, one_line
 from notewell.privacy.private import REDACTED as REDACTED
 from notewell.privacy.private import private_spans, private_texts
@@ -27,7 +27,7 @@ def find_secrets(text: str, allowed: Container[str] = (), *, asked: Collection[s
     found = merged([*shaped_secrets(shown), *suspects(shown, asked)])
     spans = [span for span in found if shown[span[0] : span[1]] not in allowed]
     spans = merged([*((start, end, PRIVATE) for start, end in private_spans(shown)), *spans])
-    return _as_written(text, spans) if spans and shown != text else spans
+    return as_written(text, spans) if spans and shown != text else spans
 
 
 def secret_values(text: str) -> list[str]:
@@ -70,7 +70,7 @@ def redact_note(key: str, text: str, allowed: Container[str] = ()) -> tuple[str,
     clean = cut_out(text, in_text)
     secrets = [_letters(each) for each in [*_values(text, in_text), *" ".join(private_texts(text)).split()]]
     is_copied = any(secret[:4] in _letters(key) for secret in secrets if secret)
-    return key_for(clean) if in_key or is_copied else key, clean
+    return dotted_key_for(clean) if in_key or is_copied else key, clean
 
 
 def refuse_secrets(text: str, key: str = "", allowed: Container[str] = ()) -> None:
@@ -111,7 +111,7 @@ def in_note(key: str, text: str, allowed: Container[str] = ()) -> tuple[list[Spa
     return in_key, in_text
 
 
-def _as_written(text: str, spans: list[Span]) -> list[Span]:
+def as_written(text: str, spans: list[Span]) -> list[Span]:
     """Moves spans of the text as it is shown to where they are among the codes."""
     places, shifts = [], [0]
     for code in UNSEEN.finditer(text):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
-from notewell.privacy.values import Look, look_of
+from notewell.privacy.values import Look, is_stand_in, look_of
 
 Span = tuple[int, int, str]
 
@@ -47,6 +47,11 @@ _PLACES = {
         (r"(?<![^\s\"'`])[a-z][\w.@-]{2,40}+:([^\s\"'`:/=]{8,40}+)(?![^\s\"'`])", Look.STRONG),
     ],
 }
+_IN_COMMAND = re.compile(
+    rf"echo (?:-n )?{_WORD}[\"']? ?\|[^\n|]{{0,80}}?(?:sudo -S|--pass\w*-(?:stdin|fd))"
+    rf"| --?(?:[a-z]{{1,12}}-?)?pass(?:word|phrase|wd|in|out)?[ =](?:pass:)?{_WORD}"
+    rf"|ssh-keygen{_OPTIONS}-[NP] {_WORD}"
+)
 
 
 def shaped_secrets(text: str) -> Iterator[Span]:
@@ -58,6 +63,21 @@ def shaped_secrets(text: str) -> Iterator[Span]:
     for match in _TOKEN.finditer(text):
         if vendor := _vendor_of(token := match[1].rstrip(".")):
             yield match.start(1), match.start(1) + len(token), vendor
+
+
+def placed_secrets(text: str) -> Iterator[Span]:
+    """Whatever stands where a URL or a command has its password."""
+    for (sign, kind), places in _PLACES.items():
+        for pattern, least in places if sign and sign in text else ():
+            found = re.finditer(pattern, text) if least <= Look.WORDS or sign == " -" else ()
+            yield from ((*match.span(1), kind) for match in found if _may_be_one(match[1]))
+    for match in _IN_COMMAND.finditer(text) if " -" in text else ():
+        if _may_be_one(match[match.lastindex or 0]):
+            yield (*match.span(match.lastindex or 0), "a password in a command")
+
+
+def _may_be_one(value: str) -> bool:
+    return not (is_stand_in(value) or re.match(r"[-$<{]|\d+(?::\d+)?$|[A-Z]+(?:_[A-Z]+)*$", value))
 
 
 def _vendor_of(token: str) -> str | None:

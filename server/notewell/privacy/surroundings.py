@@ -56,6 +56,7 @@ _FUNCTION_WORD = re.compile(
     r"|und|nicht|por|para|dans|les|het|van|in|on|at|to|of|by|as|is|it|a|no)\b"
 )
 _GOES_ON = re.compile(r"_(?!prod|stag|dev|test)[a-z]{4}|[A-Z][a-z]{3}")
+_OF_CODE = re.compile(r"(?: reset)? (?:check|test|spec|flow|logic|validat|hash|module|function|method|class|handler)")
 _SENTENCE_END, _CLAUSE_END = re.compile(r"[.!?] |[\n。]"), re.compile(r"(?m)\.? *$|[,.;] | [—–-] ")
 
 
@@ -133,6 +134,8 @@ class _Value:
         # Such a value is more often a name, so its cue must lead up to it, and be no part of `password_policy`.
         leads_up = is_before or (_DECLARED.match(text, self._end) if self._look == Look.NAME else is_set_forth)
         is_vague = _GOES_ON.match(between) or text[cue.start : cue.end] == "pass"
+        # In "the password check moved to X", it is the check that X is said of.
+        is_vague = is_vague or (is_before and _OF_CODE.match(between) is not None)
         if self._look in (Look.NAME, Look.CHOSEN) and (is_vague or not leads_up):
             return 0
         if not is_apart or ("|" in self._lead and between.count("\n|") == between.count("\n")):
@@ -140,7 +143,9 @@ class _Value:
         lines = len(re.findall(r"\n[^\n]*\w", f"{between}x"))
         if lines > (2 if is_set_forth else 1) or (self._look == Look.CHOSEN and not is_before):
             return 0
-        return _SENTENCE if is_set_forth else _NEAR
+        # A value with a label of its own does not belong to a user's name on another line.
+        is_labelled = cue.sort == "user" and "\n" in between and re.search(r"\w\w: *$", self._lead)
+        return _SENTENCE if is_set_forth and not is_labelled else _NEAR
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

@@ -23,6 +23,11 @@ _STAND_IN = re.compile(
     r"(?i)\.\.\.|x{4}|\*{3}|redacted|placeholder|example|change_?me|[_-]here$|12345678|abcdefg|abc123"
     r"|^(?:your|my|the|some|insert|replace|dummy|fake|sample)[_-]"
 )
+_PLACEHOLDER = re.compile(
+    r"(?i)\.\.\.|…|x{3}|\*{3}|•|redacted|placeholder|[_-]here$|^(?:your|insert|replace)|^[$%][{(a-z_]+[})%]?$|^<|^\W*\$[A-Z_]{4}|\$\{|\{\{"
+    r"|^\[|^(?:pass|password|pwd|pw|secret|token)$"
+)
+_CREDENTIAL = re.compile(r"(?i)pass|pwd|hash|secret|token|key|user|value|input")
 # These may have a random part.
 _NAMED = re.compile(
     r"""(?x)
@@ -93,6 +98,25 @@ def look_of(value: str) -> Look:
     if is_code or (re.search(r"[/\\\[|]|\*\*|\.\*", value) and not (_is_jumble(longest) and _has_all(longest))):
         return Look.PLAIN
     return _with_digits(value, longest) if re.search(r"\d", value) and " " not in value else _in_letters(value, words)
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether it only shows where a value would go."""
+    return bool(_PLACEHOLDER.search(value))
+
+
+def is_technical(value: str) -> bool:
+    """Whether it is a placeholder, a path, a piece of code or a term. A number or an ordinary word is none."""
+    if value.isalpha() and not re.search("[a-z][A-Z]", value):
+        return is_stand_in(value) or bool(_TERM.fullmatch(value))
+    if re.fullmatch(
+        r"(?!self|this|process|config)[a-z]{4,}(?:\.[a-z]{4,}){2,}|[A-Z][a-z]+@\d+|[A-Z][a-z]*\d+[a-z]+\.[A-Z][a-z]+",
+        value,
+    ):
+        return False
+    is_identifier = re.fullmatch(r"_*[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+", value) and _CREDENTIAL.search(value)
+    is_code = _NAMED.search(value) or _CODE.fullmatch(value) or _TERM.fullmatch(value) or is_identifier
+    return not value.isdigit() and bool(is_code or is_stand_in(value) or re.search(r"[(){}<>\[\]]", value))
 
 
 def _in_letters(value: str, words: list[str]) -> Look:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.notes import documents, pointers
-from notewell.notes.keys import key_for, normal_key
+from notewell.notes.keys import dotted_key_for, normal_key
 from notewell.notes.model import KINDS, OTHER_KINDS, Note
 from notewell.notes.text import one_line
 from notewell.notes.topic import parse_topic
@@ -23,7 +23,7 @@ def notes_in(layout: LinkedLayout, blank: Note, content: str) -> Iterator[Note]:
     for note in _from_index(layout, blank, content) if blank.file == "MEMORY.md" else _from_topic(blank, content):
         text, key = layout.filtered(note.text), note.key
         if not key or layout.filtered(key.replace("_", " ")) != key.replace("_", " ") or text != note.text:
-            key = key_for(text, taken)
+            key = dotted_key_for(text, taken)
         description = one_line(layout.filtered(note.description or ""), limits.LINE_CHARACTERS) or None
         if text.rpartition(": ")[2].replace(REDACTED, "").strip(" .\n") or REDACTED not in text:
             taken.add(key)

@@ -12,19 +12,19 @@ _ACTIVE_SECONDS = 86400
 
 
 def marks(internal: Path, session: str) -> list[str]:
-    return _lines(_path(internal, session, "marks"))
+    return _lines(_path(internal, session, "followed"))
 
 
 def marks_of_active(internal: Path) -> list[str]:
     """Those of every session that was heard from in the last day."""
     since = (time.time() - _ACTIVE_SECONDS) * 1e9
-    paths = (path for path in internal.glob("sessions/*.marks") if (stamp := stamp_of(path)) and stamp[0] > since)
+    paths = (path for path in internal.glob("sessions/*.followed") if (stamp := stamp_of(path)) and stamp[0] > since)
     return [mark for path in paths for mark in _lines(path)]
 
 
 def add_marks(internal: Path, session: str, new: list[str]) -> None:
     """Even without new ones, it keeps the session active."""
-    path = _path(internal, session, "marks")
+    path = _path(internal, session, "followed")
     if new:
         _write(path, "a", new)
     with suppress(FileNotFoundError):

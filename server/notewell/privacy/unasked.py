@@ -1,0 +1,104 @@
+"""The stricter filter, for text that is kept unasked: turns, and the digests and sentences that are made of them.
+
+Beside the secrets that a note is refused for, it takes whatever stands where a credential goes. People put one in
+more ways than can be listed, so in a prompt it also weighs the signs of each word. scripts/train_filter.py fits the
+weights.
+"""
+
+import json
+import re
+from collections.abc import Collection, Container, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from notewell.notes.text import UNSEEN
+from notewell.privacy.everyday import is_talk
+from notewell.privacy.secrets import as_written, find_secrets
+from notewell.privacy.shapes import Span, placed_secrets
+from notewell.privacy.signs import Signs
+from notewell.privacy.slots import ACCOUNT, CUES, in_reply, in_slots, name_before, phrase_at
+from notewell.privacy.splitting import Word, words_of
+from notewell.privacy.surroundings import asked_in
+
+WEIGHTS = Path(__file__).with_name("weights.json")
+_SHORTEST = 4
+_ASKS_FOR_CODE = re.compile(
+    r"(?i)\b(?:the|your|verification|sms|2fa) code\b[^.]*\?|one-time|authenticator|\botp|\bdigits\b"
+)
+
+
+class Found(NamedTuple):
+    """The spans may overlap. A note would be refused for the `sure` ones.
+
+    The `slight` ones are not worth looking for elsewhere: the name beside a password, and a common word on a weak sign.
+    """
+
+    sure: list[Span]
+    placed: list[Span]
+    slight: list[Span]
+
+
+def find_unasked(text: str, allowed: Container[str] = (), *, asked: Collection[str] = (), is_typed: bool) -> Found:
+    """`asked` is `asked_for` the answer before it. A text that `is_typed` is a prompt."""
+    shown = UNSEEN.sub("", text).replace("\xa0", " ")
+    words, sure, placed, values = read(shown, allowed, asked, is_typed=is_typed)
+    weak: list[range] = []
+    if is_typed:
+        signs = Signs(shown, words, asked, numbers_in(words, [*sure, *placed], values))
+        for value in _weighed(words, signs):
+            (weak if signs.is_weak(value) else values).append(value)
+    seconds = [*values, *weak, *(range(number, number + 1) for number in numbers_in(words, sure, []))]
+    slight: list[Span] = []
+    for each in seconds:
+        if name := name_before(words, each):
+            is_swapped = ACCOUNT.fullmatch(words[each.start].text) or not re.fullmatch(
+                r"[^\W\d]+|\S+[@.]\S+", name.text
+            )
+            (placed if is_swapped else slight).append((name.start, name.end, "a name"))
+    for spans, some in ((placed, values), (slight, weak)):
+        spans += [(words[each.start].start, words[each[-1]].end, "a password") for each in some]
+    found = ([span for span in spans if shown[span[0] : span[1]] not in allowed] for spans in (sure, placed, slight))
+    return Found(*(as_written(text, spans) if shown != text else spans for spans in found))
+
+
+def asked_for(answer: str) -> list[str]:
+    """The sorts of credential that an agent may be waiting for: those of its question, and of its last sentences."""
+    end = " ".join(re.split(r"[.!?] |\n", answer[-300:].strip())[-2:])
+    sorts = {word.cue for word in words_of(end)} if "?" in end else set()
+    if _ASKS_FOR_CODE.search(end):
+        sorts.add("pin")
+    return sorted({*asked_in(answer), *(sorts & {"password", "pin", "lock"})})
+
+
+def read(
+    text: str, allowed: Container[str], asked: Collection[str], *, is_typed: bool
+) -> tuple[list[Word], list[Span], list[Span], list[range]]:
+    """All that takes no weighing: the words, the secrets, the values in URLs and commands, and those in slots."""
+    words = words_of(text, () if is_typed else CUES)
+    values = [*in_slots(text, words), *(in_reply(words) if {"password", "pin"} & {*asked} else ())]
+    return words, find_secrets(text, allowed, asked=asked), [*placed_secrets(text)], values
+
+
+def numbers_in(words: Sequence[Word], spans: Sequence[Span], values: Sequence[range]) -> set[int]:
+    """Of the words that lie within one of the spans, or are one of the values."""
+    covered = {place for start, end, _ in spans for place in range(start, end)}
+    inside = (number for number, word in enumerate(words) if {word.start, word.end - 1} <= covered) if covered else ()
+    return {*inside, *(number for value in values for number in value)}
+
+
+def _weighed(words: Sequence[Word], signs: Signs) -> Iterator[range]:
+    for number in signs.candidates():
+        weights = _weights()
+        if weights["bias"] + sum(weights.get(sign, 0) for sign in signs.of(number)) > 0:
+            phrase = phrase_at(words, number)
+            is_whole = len(phrase) > 2 or not any(is_talk(words[each].text) for each in phrase)
+            value = phrase if is_whole else range(number, number + 1)
+            if words[value[-1]].end - words[value.start].start >= _SHORTEST:
+                yield value
+
+
+@cache
+def _weights() -> dict[str, float]:
+    weights: dict[str, float] = json.loads(WEIGHTS.read_bytes())
+    return weights
