@@ -1,6 +1,7 @@
 """Real forgetting."""
 
 import itertools
+import os
 import re
 import shutil
 import subprocess
@@ -10,7 +11,8 @@ import pytest
 
 from notewell import Memory
 from notewell.commands import chat
-from support import LENGTHY, ask, everything_in, lengthy_but, make_repo, run, texts
+from processes import WINDOWS
+from support import LENGTHY, ask, everything_in, lengthy_but, make_repo, run, snapshot, texts
 
 NOTES = [
     "Zanzibar acquires Quokka Labs for nine million in March",
@@ -70,11 +72,73 @@ def test_erasing_takes_earlier_versions_and_names_what_it_left(memory, home):
     assert (is_nowhere(home), texts(memory.trash()), len(memory.log().changes)) == (True, [], 1)
 
 
-def test_the_words_that_found_it_go_from_the_digests_too(memory, repo, home):
-    Memory(repo, session="s").record("Note that our client is Zanzibar Imports", "Noted.")
+def test_the_words_that_found_a_note_stay_in_other_sentences_until_they_are_erased_too(memory, repo, home):
+    Memory(repo, session="s").record("Why is the Zanzibar build so slow?", "The cache is cold.")
     memory.remember("Client: Zanzibar Imports")
+    reply = memory.forget("zanzibar", erase=True)
+    assert "run the same command again" in reply.warnings[0]
+    assert b"Zanzibar Imports" not in everything_in(home)
+    assert "Why is the Zanzibar build so slow?" in memory.show().digests[0].summary
     memory.forget("zanzibar", erase=True)
     assert is_nowhere(home)
+    assert "Why is the [redacted] build so slow?" in memory.show().digests[0].summary
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        {"prompt": "Rename the tenant to Zanzibar please"},
+        {"prompt": "Never deploy on Fridays.", "answer": "Not even for ZANZIBAR."},
+        {"prompt": "Go on", "commands": ["./open -xzanzibar7"]},
+        {"prompt": "Go on", "files": ["tenants/zanzibar.toml"]},
+    ],
+)
+def test_text_that_is_in_no_note_can_be_erased(memory, repo, home, turn):
+    memory.config("model.url", "http://127.0.0.1:9")
+    session = Memory(repo, session="s")
+    session.record(**{"answer": "Done.", **turn})
+    notes = texts(memory.show())
+    assert not is_nowhere(home)
+    assert ask("forget", "zanzibar", "--erase")["status"] == "erased"
+    assert is_nowhere(home)
+    assert texts(memory.show()) == notes
+    session.record("And now?", "Now zanzibar is next.")
+    assert is_nowhere(home)
+    assert ask("forget", "zanzibar", "--erase", code=1)["error"]["code"] == "not_found"
+
+
+def test_a_session_can_be_erased(memory, repo, home):
+    Memory(repo, session="other").record("Mend the cart's total", "Mended.")
+    Memory(repo, session="s1").record("Find out who bought Zanzibar", "Quokka did.")
+    run("forget", "s1", "--erase")
+    assert is_nowhere(home)
+    assert [digest.session for digest in memory.show().digests] == ["other"]
+
+
+def test_a_dry_run_gives_the_reach_and_changes_nothing(memory, repo, folder):
+    Memory(repo, session="s").record(f"Did you know that {NOTES[0]}?", "No.")
+    memory.remember(NOTES[0])
+    before = snapshot(folder)
+    plan = memory.forget("quokka", erase=True, dry_run=True)
+    assert (plan.status, texts(memory.show()), snapshot(folder)) == ("planned", [NOTES[0]], before)
+    assert ([note.text for note in plan.removed], [digest.session for digest in plan.digests]) == ([NOTES[0]], ["s"])
+
+
+@pytest.mark.skipif(WINDOWS, reason="needs a terminal")
+@pytest.mark.parametrize(
+    ("typed", "options", "is_erased"), [("\n", [], False), ("y\n", [], True), ("", ["--yes"], True)]
+)
+def test_a_terminal_shows_the_reach_and_asks(memory, home, typed, options, is_erased):
+    memory.remember(NOTES[0])
+    ours, theirs = os.openpty()
+    os.write(ours, typed.encode())
+    subprocess.run(
+        ["notewell", "forget", "quokka", "--erase", *options], stdin=theirs, stdout=theirs, stderr=theirs, timeout=60
+    )
+    shown = os.read(ours, 10_000).decode()
+    os.close(ours), os.close(theirs)
+    assert bool(re.search(f"(?s)would be erased.*{NOTES[0]}.*Go ahead", shown)) != bool(options)
+    assert is_nowhere(home) == is_erased
 
 
 def test_a_user_note_is_erased_from_every_projects_records(memory, home, tmp_path):

@@ -77,7 +77,7 @@ def grouped(view: View, notes: list[Note]) -> list[list[Note]]:
     groups: dict[object, list[Note]] = {}
     for note in notes:
         family = [each for each in view.notebooks[note.scope].under(note.key) if not each.pending]
-        if is_corrected_pair(family):
+        if is_corrected_pair(family) and view.notebooks[note.scope].is_corrected(note.key):
             groups[note.name] = family
         else:
             groups[note] = [note]

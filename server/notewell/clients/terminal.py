@@ -78,6 +78,10 @@ def build() -> Group:
 
 def _build_command(spec: Command) -> click.Command:
     parameters = [_parameter(spec.name, argument) for argument in spec.arguments]
+    if spec.previewed:
+        parameters.append(
+            click.Option(["--yes", "-y"], is_flag=True, help=f"With --{spec.previewed}, do not ask first.")
+        )
     built = command(spec.name, spec.help, f"{spec.name} {spec.example}".strip(), parameters, partial(_run, spec))
     # A note, a key or a query may well start with a dash; `_text` tells those from a mistyped option.
     takes_text = any(argument.form == "text" or argument.name == "key" for argument in spec.arguments)
@@ -101,7 +105,8 @@ def _parameter(name: str, argument: Argument) -> click.Parameter:
 def _complete_key(name: str, context: click.Context, _: click.Parameter, start: str) -> list[str]:
     with suppress(NotewellError, OSError):
         shell = Shell(find_home(context.params.get("home")), os.getcwd(), as_json=False)
-        reply = shell.call({"config": "config", "restore": "trash"}.get(name, "show"), {})
+        # Nobody reads this reply's warnings, so it must not count as a person's call.
+        reply = shell.call({"config": "config", "restore": "trash"}.get(name, "show"), {"caller": {"source": "shell"}})
         keys = reply["settings"] if name == "config" else [note["key"] for note in reply["notes"]]
         return [key for key in keys if key.startswith(start)]
     return []
@@ -113,6 +118,10 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
         _ask_a_person(spec)
     if spec.page and sys.stdout.isatty() and not shell.as_json:
         params.setdefault("limit", spec.page)
+    if spec.previewed in params and shell.can_ask and not (given["yes"] or given["dry_run"]):
+        if _run(spec, shell, given | {"dry_run": True}):
+            return True
+        click.confirm("This cannot be undone. Go ahead?", default=False, abort=True)
     reply = shell.call(spec.name, params)
     if spec.name == "on":
         reply = _after_download(shell, reply)

@@ -58,6 +58,8 @@ class Command:
     page: int | None = None
     # What a person at a terminal must say yes to before it takes a text. Without one it is refused.
     question: str = ""
+    # With this flag, a person at a terminal is first shown a dry run, and asked.
+    previewed: str = ""
     # What to say for each `status` of a reply which means that the command did not do what was asked.
     failures: Mapping[str | None, str] = field(default_factory=dict)
 

@@ -58,21 +58,30 @@ def correct(out: Renderer, reply: Saved) -> Lines:
     Memory.forget,
     Argument("query", form="text", required=True, unless="id"),
     Argument("--all", "Forget every match.", form="flag"),
-    Argument("--erase", "For good: from the trash, history and digests too.", form="flag", in_chat=False),
+    Argument("--erase", "For good, from the history too. It takes any text.", form="flag", in_chat=False),
+    Argument("--dry-run", "With --erase, only show what would go.", form="flag", in_chat=False),
     SCOPE,
     ID,
     example="api_port",
     repeatable=False,
     failures={"ambiguous": _AMBIGUOUS},
+    previewed="erase",
 )
 def forget(out: Renderer, reply: Forgotten) -> Lines:
     """Move a note to the trash. Name it by its key, its text or some of its words, and a digest by its session."""
     if reply.status == "ambiguous":
         yield from map(out.note, reply.matches)
-    elif reply.status == "erased":
-        yield from out.notes("Erased from memory:" if reply.left else "Erased for good:", reply.removed)
-        if not reply.removed:
-            yield "An erase that was cut short is now complete."
+    elif reply.status in ("erased", "planned"):
+        done = "Erased from memory:" if reply.left else "Erased for good:"
+        yield "This would be erased for good:" if reply.status == "planned" else done
+        yield from map(out.note, reply.removed)
+        if reply.digests or reply.records:
+            what = "Its copies" if reply.removed else "All of it"
+            others = count(reply.records, "other record")
+            yield f"  {what} in {count(len(reply.digests), 'digest')} and {others}, such as kept sentences and turns."
+            yield from (out.digest(digest) for digest in reply.digests[:10] if reply.status == "planned")
+        elif not reply.removed:
+            yield "  What an erase that was cut short had left."
     else:
         yield f"Moved to the trash (`{out.program} undo` brings it back):"
         yield from map(out.note, reply.removed)

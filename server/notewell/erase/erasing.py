@@ -3,102 +3,217 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from notewell import limits
 from notewell.autosave import handoff
-from notewell.changes import forget, trash
-from notewell.erase import leftovers
+from notewell.autosave.queue import Queue
+from notewell.changes import forget
+from notewell.erase import finding, leftovers
 from notewell.erase.wordings import with_earlier
 from notewell.errors import NotewellError
 from notewell.exchange import moves
+from notewell.exchange.past.ledger import Ledger
 from notewell.index.notebook import Notebook, read_once
-from notewell.learning.findings import WORDS
-from notewell.learning.likeness import is_verbatim
-from notewell.notes.keys import is_derived, key_for, normal_key
-from notewell.notes.model import CLAUDE, Edit, Note
+from notewell.notes.keys import is_derived, key_for, normal_key, sha1
+from notewell.notes.model import CLAUDE, Digest, Edit, Note
 from notewell.notes.text import same_statement
-from notewell.notes.words import terms
 from notewell.privacy.erased import Traces, with_hashes
+from notewell.privacy.followed import ORDINARY, Followed
 from notewell.project import residue
+from notewell.project.opening import spool_tag
 from notewell.project.transaction import Transaction, locked, writing
 from notewell.project.view import View
 from notewell.recall import lookup
 from notewell.results import Forgotten
-from notewell.store import journal, state
+from notewell.store import journal, last_undo, state, watched
+from notewell.store.boot_key import boot_key
+from notewell.store.files import delete
 from notewell.store.layout import Layout
-from notewell.store.scrubbing import Scrub, scrub_folder, scrub_journal
+from notewell.store.said import Said
+from notewell.store.scrubbing import Scrub, count_records, scrub_folder, scrub_journal
 from notewell.store.writing import Draft
 
+# A text of so many words is a statement, which must not be learnt again. A shorter one may be a secret.
+_SENTENCE_WORDS = 6
 
-def erase(view: View, query: str | None, every: bool, scope: str | None, id: str | None) -> Forgotten:
-    """Until the last step the trash has the note, so an erase that was cut short can be run again."""
-    project = view.project
-    lookup.is_by_id(query, id)
+
+def erase(view: View, query: str | None, every: bool, scope: str | None, id: str | None, dry_run: bool) -> Forgotten:
+    """A query that no note matches is a session's id, or else the very text that is to go."""
+    project, query = view.project, None if lookup.is_by_id(query, id) else (query or "").strip()
     if not project.folder.is_dir():
         raise forget.nothing_matches(view, query or "")
     with writing(view, need_on=False) as transaction:
         try:
-            groups = _matches(view, query or "", scope) if id is None else [_identified(view, id, scope)]
-            if not groups:
-                raise forget.nothing_matches(view, query or "")
+            groups = finding.matches(view, query or "", scope) if id is None else [finding.identified(view, id, scope)]
         except NotewellError as error:
             if error.code != "not_found" or not residue.is_left(project):
                 raise
+            groups = []
+        if not groups and residue.is_left(project, residue.NOTE) and not dry_run:
             residue.remove(view)
             project.warnings.append("No note matches now. An earlier erase that was cut short is complete.")
-            return Forgotten(
-                status="erased", left=_report_copies(view, project.folders.values(), project.without_erased)
-            )
+            left = _report_copies(view, project.folders.values(), project.without_erased)
+            return Forgotten(status="erased", left=left)
         chosen = [note for group in groups for note in group]
         if len(groups) > 1 and not every:
             return Forgotten(status="ambiguous", matches=chosen)
-        chosen += _sentences_holding(view, chosen)
-        doomed, quoted = _to_trash(transaction, chosen)
-    # The words that it was found by may stand in a digest in another sentence.
+        chosen += finding.sentences_holding(view, chosen)
+        reach = _reach(view, chosen) if chosen else None
+        if reach and not dry_run:
+            _to_trash(transaction, chosen, reach)
+    if reach:
+        return _erase_notes(view, chosen, reach, query, dry_run)
+    if not query or scope not in (None, project.scope):
+        raise forget.nothing_matches(view, query or "")
+    return _erase_session(view, query, dry_run) or _erase_text(view, query, dry_run)
+
+
+class _Reach(NamedTuple):
+    """The notes that must leave the history, their wordings, and the edits that give others new keys."""
+
+    doomed: list[Note]
+    quoted: list[str]
+    rekeyed: list[Edit]
+
+
+def _reach(view: View, chosen: list[Note]) -> _Reach:
+    rekeyed, going = _rekeyed(view, chosen), {note.id for note in chosen}
+    staying = [note for note in view.notes() if note.scope != CLAUDE and note.id not in going]
+    staying += [each.after for each in rekeyed if each.after]
+    old_keys = [each.before for each in rekeyed if each.before]
+    doomed = with_earlier(chosen, [view.notebooks[each] for each in view.project.folders], staying)
+    spared = {note.text for note in staying} - {note.text for note in chosen}
+    return _Reach([*doomed, *old_keys], list(_wordings(doomed) - spared), rekeyed)
+
+
+def _to_trash(transaction: Transaction, chosen: list[Note], reach: _Reach) -> None:
+    """Until the last step the trash has the notes, so an erase that was cut short can be run again."""
+    view, project = transaction.view, transaction.project
+    present = {*filter(None, (view.by_id(each.id) for each in chosen if each.scope != CLAUDE))}
+    if edits := [Edit(note, None) for note in present] + reach.rekeyed:
+        transaction.commit("forget", edits)
+    for folder in {project.folders.get(note.scope, project.folder) for note in chosen}:
+        _keep_out(folder, reach.quoted)
+
+
+def _keep_out(folder: Path, texts: list[str]) -> None:
+    state.update_own(folder, erased=with_hashes(state.read_own(folder).get("erased"), texts, boot_key))
+
+
+def _erase_notes(view: View, chosen: list[Note], reach: _Reach, query: str | None, dry_run: bool) -> Forgotten:
+    traces, names = Traces(reach.quoted), {note.name for note in chosen}
+    earlier = {note.text: note for note in reach.doomed if note.name not in names and note.text in reach.quoted}
+    removed = [*chosen, *(note for text, note in earlier.items() if all(text != each.text for each in chosen))]
+    reply = replace(_mentions(view, traces), removed=[replace(note, front="") for note in removed])
+    if dry_run:
+        return reply
+    folders = _scrub(view, reach.doomed, reach.quoted, traces)
+    left = _report_leftovers(view, folders, chosen, traces)
     is_by_words = all(note.name[1] != normal_key(query or "") or is_derived(note.key, note.text) for note in chosen)
-    everywhere = [*quoted, query] if query and is_by_words else quoted
-    # Their locks cannot be taken while ours are held, as their writers take them in the other order.
-    others = _scrub_others(view, doomed, everywhere)
+    if query and is_by_words and ((rest := _mentions(view, Traces([query]))).digests or rest.records):
+        view.project.warnings.append(
+            "The words that you found it by also stand in other sentences of past sessions, which were left alone. "
+            "To erase them there too, run the same command again."
+        )
+    return replace(_erased(reply, traces), left=left)
+
+
+def _erase_text(view: View, text: str, dry_run: bool) -> Forgotten:
+    project, traces = view.project, Traces([text], also_within_words=True)
+    reply = _mentions(view, traces)
+    if not (reply.digests or reply.records or residue.is_left(project)):
+        raise forget.nothing_matches(view, text)
+    if dry_run:
+        return reply
+    with writing(view, need_on=False):
+        # The agent of a session that held it still knows it, and may say it again.
+        for session in {digest.session for digest in reply.digests}:
+            followed = Followed(watched.marks(project.internal, session), boot_key())
+            watched.add_marks(project.internal, session, [*filter(None, [followed.add(text, ORDINARY)])])
+        if len(text.split()) >= _SENTENCE_WORDS:
+            _keep_out(project.folder, [text])
+    return replace(_erased(reply, traces), left=_report_leftovers(view, _scrub(view, [], [text], traces), [], traces))
+
+
+def _erase_session(view: View, session: str, dry_run: bool) -> Forgotten | None:
+    """Its digest, its sentences and its turns go. The notes that were learnt from it stay."""
+    project, said = view.project, Said(view.project.internal)
+    digests = [
+        *filter(view.digests.is_own, view.digests.all_of(session)),
+        *view.digests.discarded("session = ?", session),
+    ]
+    queued = [
+        path for path, turn in Queue(project.internal).oldest(limits.QUEUED_TURNS).items() if turn.session == session
+    ]
+    paths = [
+        *queued,
+        *project.spool.glob(f"*{spool_tag(session)}*"),
+        *project.internal.glob(f"sessions/{sha1(session, 20)}.*"),
+    ]
+    if not (records := len(paths) + len(said.of(session))) and not digests:
+        return None
+    reply = Forgotten(status="planned", digests=digests, records=records)
+    if dry_run:
+        return reply
     with writing(view, need_on=False):
         residue.expect(project)
+        said.drop(lambda saying: saying.session == session)
+        for path in [*paths, *(Path(digest.path or "") for digest in digests)]:
+            delete(path)
+        _conclude(view, digests)
+    return replace(reply, status="erased", digests=[replace(each, topic="", summary="") for each in digests])
+
+
+def _mentions(view: View, traces: Traces) -> Forgotten:
+    """Where a text stands outside the notes."""
+    digests = [*view.digests.newest_first("place = 'sessions'"), *view.digests.discarded()]
+    holding = [each for each in digests if any(traces.scrub(text) != text for text in (each.topic, each.summary))]
+    folders = [*view.project.folders.values(), *moves.merged_folders(view.project)]
+    return Forgotten(status="planned", digests=holding, records=sum(count_records(each, traces) for each in folders))
+
+
+def _erased(planned: Forgotten, traces: Traces) -> Forgotten:
+    digests = [
+        replace(each, topic=traces.scrub(each.topic), summary=traces.scrub(each.summary)) for each in planned.digests
+    ]
+    return replace(planned, status="erased", digests=digests)
+
+
+def _scrub(view: View, doomed: list[Note], quoted: list[str], traces: Traces) -> list[Path]:
+    """Returns the folders that it went through."""
+    project, digests = view.project, _mentions(view, traces).digests
+    # Their locks cannot be taken while ours are held, as their writers take them in the other order.
+    others = _scrub_others(view, doomed, quoted)
+    with writing(view, need_on=False):
+        residue.expect(project, residue.NOTE if doomed else "")
         with handoff.still_ours(view):
             for each in project.folders:
-                _scrub_files(view.notebooks[each], doomed, Traces(everywhere), view.notes())
-        residue.remove(view)
+                _scrub_files(view.notebooks[each], doomed, traces, view.notes())
+        _conclude(view, digests)
+    return [*project.folders.values(), *others]
+
+
+def _conclude(view: View, digests: list[Digest]) -> None:
+    project, ledger = view.project, Ledger(view.project.internal)
+    if imported := {each.session: entry for each in digests if (entry := ledger.get(each.session))}:
+        # The fingerprint of a digest as it was would confirm a guess. Any other keeps an import from writing it anew.
+        for session, entry in imported.items():
+            ledger.put(session, entry._replace(digest="erased"))
+        ledger.save()
+    residue.remove(view)
+    last_undo.write(project.internal, last_undo.Mark("", view.last_rank(), is_finished=True))
     project.runtime.announce(project.folder, action="erase")
-    left = _report_leftovers(view, [*project.folders.values(), *others], chosen, quoted, everywhere)
-    names = {note.name for note in chosen}
-    earlier = {note.text: note for note in doomed if note.name not in names and note.text in quoted}
-    removed = [*chosen, *(note for text, note in earlier.items() if all(text != each.text for each in chosen))]
-    return Forgotten(status="erased", removed=[replace(note, front="") for note in removed], left=left)
 
 
-def _to_trash(transaction: Transaction, chosen: list[Note]) -> tuple[list[Note], list[str]]:
-    """Returns all that must leave the history, and its wordings."""
-    view, project = transaction.view, transaction.project
-    rekeyed = _rekeyed(view, chosen)
-    present = {*filter(None, (view.by_id(each.id) for each in chosen if each.scope != CLAUDE))}
-    if edits := [Edit(note, None) for note in present] + rekeyed:
-        transaction.commit("forget", edits)
-    staying = [note for note in view.notes() if note.scope != CLAUDE]
-    old_keys = [each.before for each in rekeyed if each.before]
-    doomed = with_earlier(chosen, [view.notebooks[each] for each in project.folders], [*staying, *old_keys])
-    spared = {note.text for note in staying} - {note.text for note in chosen}
-    quoted = list(_wordings(doomed) - spared)
-    for folder in {project.folders.get(note.scope, project.folder) for note in chosen}:
-        state.update_own(folder, erased=with_hashes(state.read_own(folder).get("erased"), quoted))
-    return [*doomed, *old_keys], quoted
-
-
-def _report_leftovers(
-    view: View, folders: list[Path], chosen: list[Note], quoted: list[str], everywhere: list[str]
-) -> list[str]:
-    traces, warnings = Traces(everywhere), view.project.warnings
-    quoting = [note for note in _all_texts(view) if traces.scrub(note.text) != note.text]
+def _report_leftovers(view: View, folders: list[Path], chosen: list[Note], traces: Traces) -> list[str]:
+    warnings = view.project.warnings
+    quoting = [note for note in finding.all_texts(view) if traces.scrub(note.text) != note.text]
     if keys := [*dict.fromkeys(note.key for note in quoting)]:
         warnings.append(
             f"Other notes, or their history, share its wording, and were left alone: {', '.join(keys[:10])}"
         )
-    left = _report_copies(view, folders, Traces(quoted).scrub)
+    left = _report_copies(view, folders, traces.scrub)
     warnings += leftovers.out_of_reach(view, chosen, traces)
     return left
 
@@ -109,65 +224,9 @@ def _report_copies(view: View, folders: Iterable[Path], scrub: Scrub) -> list[st
     return left
 
 
-def _sentences_holding(view: View, chosen: list[Note]) -> list[Note]:
-    """The notes, now or earlier, that are only a sentence of the user's with an erased text in it."""
-    lines = (line for line in journal.lines(view.own.layout.journal) if f'"auto:{WORDS}'.encode() in line)
-    notes = (edit.note for change in filter(None, map(journal.parse, lines)) for edit in change.edits)
-    texts = [_spaced(note.text) for note in chosen if terms(note.text)]
-
-    def holds_one(note: Note) -> bool:
-        # Two or three words, such as "use pnpm", are also part of rules that say something else.
-        is_rule = not note.pending and view.by_id(note.id) is not None
-        return any(text in _spaced(note.text) and not (is_rule and 1 < len(text.split()) < 4) for text in texts)
-
-    holding = (note for note in notes if is_verbatim(note) and holds_one(note))
-    known = {note.mark for note in chosen}
-    return [*{note.mark: note for note in holding if note.mark not in known}.values()]
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(terms(text))} "
-
-
 def _wordings(notes: Sequence[Note]) -> set[str]:
     """A note that was learnt is also there in the words that the user said it in."""
     return {text for note in notes for text in (note.text, note.quote) if text}
-
-
-def _identified(view: View, id: str, scope: str | None) -> list[Note]:
-    past = [*(note for note, _ in trash.trashed(view, "id = ?", id)), *trash.overwritten(view, "id_before = ?", id)]
-    return past[:1] if past and not view.by_id(id) else forget.with_retired(view, lookup.identified(view, id, scope))
-
-
-def _matches(view: View, query: str, scope: str | None) -> list[list[Note]]:
-    """The inbox, the trash and the history count too. All that is or was under one key is one match."""
-
-    def among(notes: list[Note]) -> list[Note]:
-        return forget.select([note for note in notes if scope in (None, note.scope)], query)
-
-    keyed = ("name = ?", normal_key(query.strip()))
-    past = [*(note for note, _ in trash.trashed(view, *keyed)), *trash.overwritten(view, *keyed)]
-    found = among([*view.notes(*keyed), *past]) if len(query.split()) == 1 else []
-    found = found or among(_all_texts(view))
-    is_served = {note: not note.pending and view.by_id(note.id) == note for note in found}
-    groups = forget.grouped(view, [note for note in found if is_served[note]])
-    for note in (note for note in found if not is_served[note]):
-        if group := next((group for group in groups if group[0].name == note.name), None):
-            group.append(note)
-        else:
-            groups.append([note])
-    return groups
-
-
-def _all_texts(view: View) -> list[Note]:
-    """The notes that are there, and those of the history whose text none of them has."""
-    past: dict[tuple[object, str], Note] = {}
-    for folder in view.project.folders.values():
-        for change in journal.changes(folder / "journal.jsonl"):
-            past.update(((edit.before.name, edit.before.text), edit.before) for edit in change.edits if edit.before)
-    notes = view.notes()
-    live = {note.text for note in notes}
-    return [*notes, *(note for note in past.values() if note.text not in live)]
 
 
 def _rekeyed(view: View, chosen: list[Note]) -> list[Edit]:

@@ -1,21 +1,27 @@
 """The bytes of a removed text that the indexes still hold. A file says that there are some, until they are gone."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from notewell.project.opening import Project
 from notewell.project.view import View
 from notewell.store.files import delete, make_folder, write_text
 
+# The cause, if the text was a note's that is being erased.
+NOTE = "note"
 
-def expect(project: Project) -> None:
+
+def expect(project: Project, cause: str = "") -> None:
     """Call it before the text leaves the files, so that a later call finishes what a kill cut short."""
     make_folder(project.internal)
-    write_text(_flag(project), "")
+    write_text(_flag(project), cause)
 
 
-def is_left(project: Project) -> bool:
-    return _flag(project).exists()
+def is_left(project: Project, cause: str = "") -> bool:
+    with suppress(OSError):
+        return cause.encode() in _flag(project).read_bytes()
+    return False
 
 
 def remove(view: View) -> None:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
@@ -81,19 +80,22 @@ class Said:
         if kept := {mark_of(saying.text) for saying in self.all()}:
             write_json(self._seen, {"marks": sorted({*marks, *self.seen()} & kept)})
 
-    def expire(self, seconds: int) -> None:
+    def expire(self, before: float) -> None:
         """A day's file goes as soon as its first sentence is too old. It needs no lock."""
-        cutoff = timestamp(max(time.time() - seconds, 0))
+        cutoff = timestamp(max(before, 0))
         for path in (path for path in self._days() if path.stem[:10] <= cutoff[:10]):
             first = _parse(_read(path).partition(b"\n")[0])
             if not first or first.time < cutoff or path.stem[:10] < cutoff[:10]:
                 delete(path)
 
-    def drop(self, is_unwanted: Callable[[str], bool]) -> None:
-        """Damaged lines go too, as they may hold anything."""
+    def drop(self, is_unwanted: Callable[[Saying], bool]) -> None:
+        """Damaged lines go too, as they may hold anything. So do the marks, which would confirm a guess."""
+        if seen := self.seen():
+            staying = {mark_of(saying.text) for saying in self.all() if not is_unwanted(saying)}
+            write_json(self._seen, {"marks": sorted(seen & staying)})
         for path in self._days():
             lines = [*filter(None, _read(path).splitlines())]
-            kept = [line for line in lines if (saying := _parse(line)) and not is_unwanted(saying.text)]
+            kept = [line for line in lines if (saying := _parse(line)) and not is_unwanted(saying)]
             if kept != lines:
                 write_files([(path, b"\n".join(kept) or None)])
 

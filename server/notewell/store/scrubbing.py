@@ -21,7 +21,7 @@ Scrub = Callable[[str], str]
 
 # Fields that hold no words of the user's.
 _OURS = {"id", "session", "source", "cwd", "branch", "time", "briefed", "reason", "why", "scope"}
-_OURS |= {"captured", "digest", "events", "outcomes", "worktree"}
+_OURS |= {"captured", "digest", "events", "outcomes", "worktree", "began", "unapproved", "asks", "approves"}
 _HEADER = re.compile(
     r"(?m)^(# Session .*|Version: \d+|Updated: \S+|(?:Fallback|Brief): true|Worktree: .*|Branch: .*|## Summary|Topic: )"
 )
@@ -31,18 +31,34 @@ def scrub_folder(folder: Path, traces: Traces, keys: Collection[str], marks: Col
     """All but the notes, the journal and the index. The `keys` and `marks` go too."""
     in_records = _Records(traces.scrub, keys, marks)
     scrub_digests([*folder.glob("sessions/*.md"), *folder.glob("trash/*.md")], traces.scrub)
-    for name in ("sessions/*.json", "sessions/*.jsonl", "spool/*.json", "synced.json"):
-        for path in folder.glob(f".internal/{name}"):
-            _rewrite(path, in_records.in_lines if path.suffix == ".jsonl" else in_records.in_one)
-    Said(folder / ".internal").drop(traces.touches)
+    for path in _records(folder):
+        _rewrite(path, in_records.in_file(path))
+    Said(folder / ".internal").drop(lambda saying: traces.touches(saying.text))
     scrub_queue(folder, traces.scrub)
     for path in folder.glob("*.bad-*"):
         write_text(path, in_records.in_lines(path.read_bytes().decode(errors="replace")))
     # The second is where Notewell 0.1 kept the keys of notes in conflict.
-    for name in ("MEMORY.md", ".internal/conflicts.json"):
+    for name in ("MEMORY.md", ".internal/conflicts.json", ".internal/tidy.json"):
         delete(folder / name)
     for each in [folder, *folder.glob("*/"), *folder.glob(".internal/*/"), folder / ".internal"]:
         sweep(each)
+
+
+def count_records(folder: Path, traces: Traces) -> int:
+    """How many kept sentences, quotes, turns and other records `scrub_folder` and `scrub_journal` would change."""
+    records = _Records(traces.scrub)
+    paths = [*_records(folder), *folder.glob(".internal/queue/*.json"), *folder.glob("*.bad-*")]
+    texts = ((path, path.read_bytes().decode(errors="replace")) for path in paths)
+    changed = (records.in_file(path)(text).strip() != text.strip() for path, text in texts)
+    edits = (edit for change in journal.changes(folder / "journal.jsonl") for edit in change.edits)
+    quotes = {note.quote for edit in edits for note in (edit.before, edit.after) if note and note.quote}
+    sentences = sum(traces.touches(each.text) for each in Said(folder / ".internal").all())
+    return sum(changed) + sentences + sum(traces.scrub(quote) != quote for quote in quotes)
+
+
+def _records(folder: Path) -> list[Path]:
+    names = ("sessions/*.json", "sessions/*.jsonl", "spool/*.json", "synced.json")
+    return [path for name in names for path in folder.glob(f".internal/{name}")]
 
 
 def scrub_digests(paths: Iterable[Path], scrub: Scrub) -> None:
@@ -64,12 +80,6 @@ def scrub_queue(folder: Path, scrub: Scrub, session: str | None = None) -> None:
             move(path, path.with_stem(f"{path.stem}e"))
 
 
-def scrub_receipts(folder: Path, keys: Collection[str], marks: Collection[str]) -> None:
-    if keys or marks:
-        for path in folder.glob(".internal/sessions/*.jsonl"):
-            _rewrite(path, _Records(lambda text: text, keys, marks).in_lines)
-
-
 def scrub_journal(path: Path, doomed: Sequence[Note], scrub: Scrub, *, has_damage: bool = False) -> None:
     """The `doomed` notes go, and the quotes of the others are scrubbed. Damaged lines go too."""
     marks, may_hold_one = {note.mark for note in doomed}, journal.mentioning([note.key for note in doomed])
@@ -85,7 +95,7 @@ def scrub_journal(path: Path, doomed: Sequence[Note], scrub: Scrub, *, has_damag
                 yield line
             elif change := journal.parse(line):
                 pairs = ([scrubbed(each.before), scrubbed(each.after)] for each in change.edits)
-                if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests:
+                if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests or change.fields:
                     yield replace(change, edits=edits)
 
     if path.exists():
@@ -98,12 +108,18 @@ class _Records:
     def __init__(self, scrub: Scrub, keys: Collection[str] = (), marks: Collection[str] = ()) -> None:
         self._scrub, self._marks, self._names = scrub, marks, {*keys, *marks}
 
+    def in_file(self, path: Path) -> Scrub:
+        return self.in_one if path.suffix == ".json" else self.in_lines
+
     def in_lines(self, text: str) -> str:
         return "".join(self.in_one(f"{line}\n") if line else "\n" for line in text.removesuffix("\n").split("\n"))
 
     def in_one(self, text: str) -> str:
         with suppress(ValueError, RecursionError):
             clean = self._clean(value := json.loads(text))
+            if clean != value and isinstance(clean, dict):
+                # With the rest of a turn at hand, its fingerprint would confirm a guess.
+                clean.pop("captured", None)
             return text if clean == value else json.dumps(clean) + "\n"
         # In a damaged record, escapes would hide the words.
         plain = re.sub(r"\\u([0-9a-f]{4})|\\[nrt]", lambda match: chr(int(match[1] or "20", 16)), text)
