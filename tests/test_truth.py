@@ -174,7 +174,8 @@ def test_a_note_is_labelled_elsewhere_while_its_branch_is_unmerged(memory, repo,
     assert "unmerged branch ana/feature" in memory.index().text
     git(repo, "worktree", "remove", tmp_path / "feature")
     git(repo, *(("merge", "--no-edit") if ending == "merge" else ("branch", "-D")), "ana/feature")
-    assert memory.get("flag").note.labels == other.get("flag").note.labels == []
+    labels = [] if ending == "merge" else ["from unmerged branch ana/feature"]
+    assert memory.get("flag").note.labels == other.get("flag").note.labels == labels
 
 
 @pytest.mark.parametrize(

@@ -17,16 +17,17 @@ from notewell.notes.keys import sha1
 from notewell.notes.model import CLAUDE, RANKS, SCOPES, Name, Note
 from notewell.project.imported_from import ImportedFrom
 from notewell.project.opening import Project
+from notewell.store.identity import Place
 from notewell.store.layout import Layout
 
 if TYPE_CHECKING:
     from notewell.privacy import secrets
     from notewell.project import code as code_module
-    from notewell.worktree import branches, freshness
+    from notewell.worktree import branches, deleted, freshness
 else:
     (code_module,) = lazy("project", "code")
     (secrets,) = lazy("privacy", "secrets")
-    branches, freshness = lazy("worktree", "branches", "freshness")
+    branches, deleted, freshness = lazy("worktree", "branches", "deleted", "freshness")
 
 _GIT_SECONDS, _HOOK_GIT_SECONDS = 0.5, 0.1
 
@@ -36,7 +37,7 @@ class View:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.has_changed = False
+        self.has_changed = self.has_met_edits = False
         # The caller's approval binds its own change, and not what is due before and after it.
         self.approved: str | None = None
         self._notebooks: dict[str, Notebook] = {}
@@ -56,6 +57,8 @@ class View:
         if not self._notebooks:
             for layout in self.project.layouts():
                 self._notebooks[layout.scope] = notebook = Notebook(layout, self._open(layout))
+                if layout.scope == "project":
+                    notebook.is_abandoned = self._is_abandoned
                 notebook.refresh()
         return self._notebooks
 
@@ -122,6 +125,10 @@ class View:
         """Those of every scope that meet a condition: retired and pending ones too."""
         return [note for notebook in self.notebooks.values() for note in notebook.select(condition, *values)]
 
+    def last_rank(self) -> int:
+        """Of the latest change in any journal."""
+        return max(self.notebooks[scope].history.last_rank() for scope in self.project.folders)
+
     def by_id(self, id: str) -> Note | None:
         return next(iter(self.notes("id = ?", id)), None)
 
@@ -164,7 +171,7 @@ class View:
             stale = secrets.redact(", ".join([*dict.fromkeys(reasons)][:3]))
             renamed = next((secrets.redact(new) for new in new_names if new), None)
         return replace(
-            note,
+            self._with_origin(note) if note.scope == "team" else note,
             stale=stale,
             renamed=renamed,
             age=age_of(note),
@@ -206,9 +213,26 @@ class View:
         if not (branch and place) or branch == self.project.branch:
             return False
         if branch not in self._unmerged:
-            known = self.project.runtime.branches.setdefault(place.worktree, branches.Branches())
-            self._unmerged[branch] = known.is_unmerged(place, branch)
+            self._unmerged[branch] = self._branches(place).is_unmerged(place, branch, self._tips)
         return self._unmerged[branch]
+
+    def note_branch(self) -> None:
+        """Keeps how far the branch has come, to tell later whether it was merged."""
+        if (place := self.project.place) and self.project.branch:
+            self._branches(place).note_tip(place, self._tips)
+
+    def _branches(self, place: Place) -> "branches.Branches":
+        return self.project.runtime.branches.setdefault(place.worktree, branches.Branches())
+
+    @cached_property
+    def _tips(self) -> "deleted.Tips":
+        return deleted.Tips(self.project.internal, is_hurried=self.project.caller.deadline is not None)
+
+    def _is_abandoned(self, branch: str) -> bool:
+        place = self.project.place
+        return bool(
+            place and branch != self.project.branch and self._branches(place).is_abandoned(place, branch, self._tips)
+        )
 
     def conflicts_of(self, note: Note) -> list[Note]:
         """The served notes that it was found to contradict."""
@@ -233,6 +257,15 @@ class View:
             if not path.name.startswith(f"linked-{used}"):
                 self.project.runtime.release(path)
                 path.unlink(missing_ok=True)
+
+    def _with_origin(self, note: Note) -> Note:
+        """A team has no journal, but the project's has the team notes that were saved here."""
+        query = "SELECT rank FROM edits WHERE (name, scope) = (?, 'team') ORDER BY rank DESC LIMIT 5"
+        changes = (self.own.history.change_at(rank) for (rank,) in self.own.database.rows(query, note.name[1]))
+        saving = (
+            change for change in changes if change and any(e.after and e.after.id == note.id for e in change.edits)
+        )
+        return next((replace(note, source=change.source) for change in saving), note)
 
     def _above(self, note: Note) -> list[Notebook]:
         return [self.notebooks[scope] for scope in RANKS[: RANKS.index(note.scope)] if scope in self.notebooks]

@@ -18,6 +18,8 @@ def resolve(view: View, key: str | None, scope: str | None = None, id: str | Non
             for note in notebook.under(key or "") or notebook.under_shortened(key or "")
             if not note.pending and not view.is_retired(note)
         ]
+        # A correction from an abandoned branch stands beside the note, and the key means the note.
+        notes = [note for note in notes if note.id not in notebook.database.void] or notes
         if len(notes) > 1:
             raise ambiguous(notes)
         if notes:
