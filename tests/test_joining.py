@@ -13,7 +13,7 @@ import pytest
 import layouts
 from layouts import add_worktree
 from notewell import Memory, NotewellError
-from support import ask, everything_in, git, hook, injected, make_repo, snapshot, texts
+from support import ask, everything_in, git, hook, injected, make_repo, run, snapshot, texts
 
 TOPIC = "To release:\n1. Tag the quokka.\n2. Push the tag."
 
@@ -84,6 +84,7 @@ def test_everything_arrives_and_is_announced_once(tmp_path, layout):
     joined, renamed = memory.status().warnings
     assert renamed.endswith(": cache_2")
     assert joined.startswith(f"The memory of {side}, with 5 note(s), has joined")
+    assert joined in run("status", cwd=main).stderr
     assert not memory.status().warnings
     assert_whole(memory, side)
 

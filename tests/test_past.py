@@ -108,14 +108,14 @@ def test_hooks_go_on_with_the_digest_of_a_session_that_is_resumed(memory, repo):
     assert digest.summary.startswith("Goal: Add paging to the invoice list. Last request: Now sort it by date.")
 
 
-def test_the_latest_word_wins_and_the_past_never_overrules_the_present(memory, repo):
+def test_the_past_replaces_nothing_and_the_latest_word_comes_first(memory, repo):
     memory.remember("Always indent with spaces, not tabs.")
     claude_session(repo, "new", "We use pnpm here, never npm.", days=2)
-    claude_session(repo, "old", "We use npm here, never pnpm.", "Always indent with tabs, not spaces.", days=90)
-    assert texts(memory.import_(sessions=True)) == ["We use pnpm here, never npm."]
-    claude_session(repo, "newest", "We use yarn here, never pnpm.", days=1)
+    claude_session(repo, "old", "We use npm here, never pnpm.", days=90)
     memory.import_(sessions=True)
-    assert {*texts(memory.show())} == {"We use yarn here, never pnpm.", "Always indent with spaces, not tabs."}
+    notes = memory.recall(mode="catalog").notes
+    assert [note.text for note in notes][1:] == ["We use pnpm here, never npm.", "We use npm here, never pnpm."]
+    assert notes[2].conflicts == (notes[1].key,)
 
 
 def test_what_is_said_in_three_sessions_is_saved_but_a_fork_is_no_second_saying(memory, repo):

@@ -95,9 +95,9 @@ class Saved(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Forgotten(Reply):
-    """`status` is forgotten, erased, or ambiguous, in which case nothing went and `matches` lists the candidates.
+    """`status` is forgotten, erased, planned (by a dry run), or ambiguous: `matches` then lists the candidates.
 
-    `left` has the files in the memory folder in which an erase left a copy.
+    An erase also changes the `digests`, and so many other `records`. `left` has the files in which it left a copy.
     """
 
     status: str
@@ -106,6 +106,7 @@ class Forgotten(Reply):
     digests: list[Digest] = field(default_factory=list)
     change: str | None = None
     left: list[str] = field(default_factory=list)
+    records: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,8 +204,9 @@ class Context(Reply):
     # Only for Notewell's own hooks, which put the text on record once they have delivered it.
     receipt: dict[str, Any] | None = None
     reminder: str = ""
-    # Only for Notewell's own hooks: what auto-save has done since the user was last told.
+    # Only for Notewell's own hooks: what the user is to be told, and the receipt for having told them.
     news: list[str] = field(default_factory=list)
+    told: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -254,6 +256,13 @@ class Changed(Reply):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Undone(Changed):
+    """`undone` is the change that was taken back, without its edits."""
+
+    undone: Change | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reviewed(Changed):
     """`notes` still wait. `current` holds the served notes that approving them would replace.
 
@@ -296,6 +305,7 @@ class Recorded(Reply):
     change: str | None = None
     # As in `Context`.
     news: list[str] = field(default_factory=list)
+    told: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from notewell.notes.model import CLAUDE, Note
 from notewell.project.view import View
 from notewell.recall.startup_index import note_line, wrap
 from notewell.results import Tidying
+from notewell.store import tidy_step
 
 # Agents cut a hook's text at 10,000 bytes.
 _PAGE_BYTES = 8000
@@ -33,4 +34,6 @@ def tidy(view: View) -> Tidying:
         lines, count = lines + part, count + 1
         handed |= {note.id: note for note in notes}
     text = wrap(lines, _TASK) if lines else ""
+    if text:
+        tidy_step.begin(view.project.internal, view.project.caller.session, [note.name[1] for note in handed.values()])
     return Tidying(status="handed" if text else "nothing", text=text, notes=[*handed.values()], left=len(items) - count)

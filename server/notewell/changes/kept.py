@@ -13,7 +13,8 @@ def add(transaction: Transaction, marks: Sequence[str], change: str | None) -> N
 
 def undo(transaction: Transaction, undone: str, change: str) -> None:
     """Undoing that undo keeps them again."""
-    if marks := _by_change(transaction).get(undone):
+    record = _by_change(transaction)
+    if change not in record and (marks := record.get(undone)):
         _store(transaction, {*transaction.project.kept} ^ {*marks}, change, marks)
 
 

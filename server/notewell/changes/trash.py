@@ -52,7 +52,7 @@ def restore(view: View, key: str | None, id: str | None) -> Changed:
         found = identified(view, id or "") if is_by_id else _last_under(view, key or "")
         if not found and retention.restore_digest(transaction, key or ""):
             view.project.warnings.append("The digest is back. If capture.max_digests took it, raise that.")
-            return Changed()
+            return Changed(change=transaction.commit("restore", [], digests=[key or ""]).id)
         if not found:
             raise NotewellError("Nothing in the trash has that key. `notewell trash` lists what is there.", "not_found")
         return brought_back(view, transaction.commit("restore", returning(view, found)))
@@ -84,14 +84,14 @@ def overwritten(view: View, condition: str, *values: object) -> Iterator[Note]:
             yield from (edit.before for edit in change.edits if edit.after and edit.before and edit.before.id == id)
 
 
-def resembling(view: View, text: str) -> list[Note]:
-    """The notes in the trash that share the most words with a text, if a person has thrown those very notes away."""
+def resembling(view: View, text: str) -> list[tuple[Note, str]]:
+    """Of the notes that a person threw away, those that share the most words with a text, and when each went."""
     condition = f"{_losses(view)} AND how != 'lapsed'"
     found = _gone(view, f"{condition} AND text_hash = ?", text_hash(text))[:1]
     for history in histories(view):
         hits = history.trash.search(text, None, partial(history.rows_in, condition), 5, FOR_NOTE)
         found += [(gone, history) for gone in history.gone(f"row {LISTED}", [hit.item for hit in hits])]
-    return [note for note, change in _read(found) if not (change.undoes and is_import(view, change.undoes))]
+    return [(note, by.time) for note, by in _read(found) if not (by.undoes and is_import(view, by.undoes))]
 
 
 def _last_under(view: View, key: str) -> list[Note]:

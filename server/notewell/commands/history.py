@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from notewell.commands.grammar import ID, KEY, LIMIT, OFFSET, Argument, command
-from notewell.commands.wording import Lines, Renderer, when
+from notewell.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
 from notewell.notes.text import visible
-from notewell.results import Changed, Log, Recalled
+from notewell.results import Changed, Log, Recalled, Undone
 
 
 @command(Memory.log, Argument("key"), LIMIT, OFFSET, example="--limit 5")
@@ -28,14 +28,15 @@ def log(out: Renderer, reply: Log) -> Lines:
 
 
 @command(Memory.undo, Argument("id"), repeatable=False)
-def undo(out: Renderer, reply: Changed) -> Lines:
-    """Take back the last change that you made. An automatic one needs its id, which `log` shows."""
-    yield from out.notes("Removed:", reply.removed[:20])
-    yield from out.notes("Brought back:", reply.added[:20])
-    if not (reply.removed or reply.added):
-        yield "Done."
-    elif max(len(reply.removed), len(reply.added)) > 20:
-        yield f"In all, {len(reply.removed)} removed and {len(reply.added)} brought back."
+def undo(out: Renderer, reply: Undone) -> Lines:
+    """Take back the last change that you made or were told of. Any other needs its id, which `log` shows."""
+    if change := reply.undone:
+        yield visible(f"Undid {change.id}: {change.action} from {change.source}, {when(change.time)}.")
+    yield from _moved(out, reply)
+    if change and change.digests:
+        yield f"That covers {count(len(change.digests), 'session digest')}."
+    if change and "claude" in change.fields:
+        yield f"Claude Code's memory is {'linked again' if change.fields['claude'][0] else 'no longer linked'}."
 
 
 @command(Memory.trash, LIMIT, OFFSET, page=50)
@@ -53,4 +54,11 @@ def trash(out: Renderer, reply: Recalled) -> Lines:
 @command(Memory.restore, KEY, ID, example="api_port", repeatable=False)
 def restore(out: Renderer, reply: Changed) -> Lines:
     """Bring a note back from the trash."""
-    return undo.render(out, reply)
+    yield from _moved(out, reply) if reply.added else ["Done."]
+
+
+def _moved(out: Renderer, reply: Changed) -> Lines:
+    yield from out.notes("Removed:", reply.removed[:20])
+    yield from out.notes("Brought back:", reply.added[:20])
+    if max(len(reply.removed), len(reply.added)) > 20:
+        yield f"In all, {len(reply.removed)} removed and {len(reply.added)} brought back."

@@ -6,7 +6,7 @@ from notewell.agents.loading import load
 from notewell.errors import NotewellError
 from notewell.notes.model import CLAUDE
 from notewell.project.opening import Project
-from notewell.project.transaction import Transaction, writing
+from notewell.project.transaction import writing
 from notewell.project.view import View
 from notewell.results import Linked
 
@@ -19,7 +19,8 @@ def folder_of(project: Project) -> Path:
 
 def link(view: View) -> Linked:
     with writing(view) as transaction:
-        folder = link_in(transaction)
+        if view.project.claude != (folder := folder_of(view.project)):
+            transaction.commit("link", [], fields={"claude": str(folder)})
     if not any(folder.glob("*.md")):
         view.project.warnings.append(
             "Claude Code has saved nothing for this project yet. What it saves will be served."
@@ -32,16 +33,10 @@ def link(view: View) -> Linked:
     )
 
 
-def link_in(transaction: Transaction) -> Path:
-    folder = folder_of(transaction.project)
-    transaction.update_own("link", claude=str(folder))
-    return folder
-
-
 def unlink(view: View) -> Linked:
     if not (folder := view.project.claude):
         raise NotewellError("Claude Code's memory is not linked, so there is nothing to end.", "not_found")
     with writing(view, need_on=False) as transaction:
-        transaction.update_own("link", claude=None)
+        transaction.commit("unlink", [], fields={"claude": None})
         view.drop_unused_links()
     return Linked(status="unlinked", folder=str(folder), target=CLAUDE)

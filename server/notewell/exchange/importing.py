@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -105,8 +105,12 @@ def take_in(
     scope: str | None,
     dry_run: bool,
     history: History | None = None,
+    fields: Mapping[str, object] | None = None,
 ) -> Imported:
-    """The batch has been screened. `scope` overrides the one that each note came with."""
+    """The batch has been screened. `scope` overrides the one that each note came with.
+
+    The `fields` of notewell.json are set with the same change.
+    """
     view, change = transaction.view, None
     view.notebook(scope)
     notes, known = _placed(view, batch, action, scope)
@@ -114,9 +118,12 @@ def take_in(
     # Each note goes first under its heading, so the last is written first.
     edits = [*(history.plan(view, notes) if history else ()), *(Edit(None, note) for note in notes)][::-1]
     sessions = [digest.session for digest in [*digests, *(history.new_digests if history else ())]]
-    if (edits or sessions) and not dry_run:
-        change = transaction.commit(action, edits, digests=sessions)
+    fields = {name: value for name, value in (fields or {}).items() if view.project.own.get(name) != value}
+    if (edits or sessions or "claude" in fields) and not dry_run:
+        change = transaction.commit(action, edits, digests=sessions, fields=fields)
         transaction.add_digests(digests)
+    elif fields and not dry_run:
+        transaction.update_own(action, **fields)
     if action == "import" and batch.pieces and not dry_run:
         pieces = ((note, batch.pieces[note.text].bare) for note in batch.notes if note.text in batch.pieces)
         transaction.update_own(action, imported_from=ImportedFrom(view.project).record_with(pieces) or None)

@@ -36,13 +36,12 @@ def take(view: View, path: Path | None, sessions: bool, everything: bool, scope:
     importing.screen_for(project, batch)
     history = History(project, worktrees)
     history.read(found.transcripts, batch)
+    fields: dict[str, object] = {}
+    if found.paths and project.place:
+        # `on` offers none of these again.
+        fields["imported"] = [each.relative_to(project.place.worktree).as_posix() for each in found.paths]
+    linked = str(claude_memory.folder_of(project)) if found.has_claude_memory else None
+    if linked:
+        fields["claude"] = linked
     with writing(view) as transaction:
-        reply = importing.take_in(transaction, batch, "import", scope, dry_run, history)
-        if found.paths and project.place and not dry_run:
-            # `on` offers none of these again.
-            names = [each.relative_to(project.place.worktree).as_posix() for each in found.paths]
-            transaction.update_own("import", imported=names)
-        if found.has_claude_memory:
-            folder = claude_memory.folder_of(project) if dry_run else claude_memory.link_in(transaction)
-            reply = replace(reply, linked=str(folder))
-    return reply
+        return replace(importing.take_in(transaction, batch, "import", scope, dry_run, history, fields), linked=linked)

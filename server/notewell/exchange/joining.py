@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from notewell.errors import NotewellError, explain
-from notewell.exchange import importing, kilo, moves
+from notewell.exchange import importing, kilo, merging, moves
 from notewell.exchange.batch import ImportBatch
 from notewell.index.notebook import Notebook, read_once
 from notewell.learning import news
@@ -65,9 +65,9 @@ class _Joining:
         layout.allowed = self._project.allowed
         theirs = read_once(layout)
         self._take_notes(theirs)
-        moves.take_history(self._view, theirs)
+        merging.take_history(self._view, theirs)
         self._take_digests(theirs)
-        moves.take_records(self._project, self._stray, self._worktree)
+        merging.take_records(self._project, self._stray, self._worktree)
         self._take_kilo_link()
         joined = f"The memory of {self._worktree}, with {len(theirs)} note(s), has joined that of the other worktrees."
         told = [joined, *self._remarks]
@@ -77,14 +77,15 @@ class _Joining:
                 "Mend it, and `notewell import` it."
             )
         # The call that does this may be a hook's or the daemon's, whose warnings nobody sees.
-        news.add_problem(self._project, " ".join(told))
+        for sentence in told:
+            news.add_problem(self._project, sentence)
         moves.retire(self._project, self._stray)
         self._project.runtime.announce(self._project.folder, action="link")
         return [*told, *self._project.warnings]
 
     def _take_choices(self) -> None:
         ours = self._project.own
-        choices = moves.combined_choices(self._own, ours)
+        choices = merging.combined_choices(self._own, ours)
         self._transaction.update_own("link", **choices, claude=ours.get("claude") or self._own.get("claude"))
         make_folder(self._project.internal)
         wanted, chosen = self._own.get("settings"), self._project.own.get("settings", {})
@@ -130,7 +131,7 @@ class _Joining:
                 # Only one digest of a session is shown.
                 new.append(replace(digest, session=f"{digest.session[:120]}-{sha1(self._path, 6)}"))
         self._transaction.add_digests(new)
-        moves.take_discarded(self._view, map(self._placed, theirs.digests.discarded()))
+        merging.take_discarded(self._view, map(self._placed, theirs.digests.discarded()))
 
     def _placed(self, digest: Digest) -> Digest:
         return replace(digest, worktree=self._worktree) if digest.worktree in (None, ".") else digest

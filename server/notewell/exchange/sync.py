@@ -13,7 +13,7 @@ from notewell.errors import NotewellError
 from notewell.exchange import importing
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.mem0 import Mem0, Remote, is_too_long
-from notewell.notes.keys import is_derived, key_for, numbered, sha1
+from notewell.notes.keys import dotted_key_for, is_derived, key_for, numbered, sha1
 from notewell.notes.model import Edit, Note
 from notewell.notes.text import one_line, outline, same_statement
 from notewell.privacy import gate
@@ -168,9 +168,8 @@ def _pull(transaction: Transaction, batch: ImportBatch, scopes: list[str], reply
             batch.skip(found.path or "", None, f"It is a {found.scope} note, and that scope is not synced.")
             continue
         notebook, text = view.notebook(found.scope), found.text
-        is_old = text in refused or (
-            replace(found, key=found.key or key_for(text)).mark in replaced and (found in ledger or not found.key)
-        )
+        marks = {replace(found, key=found.key or derive(text)).mark for derive in (key_for, dotted_key_for)}
+        is_old = text in refused or (marks & replaced and (found in ledger or not found.key))
         is_here = text in edits or notebook.stating(text) or _is_masked(view, found)
         if found.key:
             ledger.add(found)

@@ -3,12 +3,10 @@
 import os
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from notewell.agents.transcripts import Transcript
 from notewell.autosave import handoff, redacting
 from notewell.autosave.sessions import drop_session, read_session, write_session
-from notewell.errors import NotewellError
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.past import sources
 from notewell.exchange.past.ledger import Entry, Ledger
@@ -16,7 +14,7 @@ from notewell.exchange.past.replay import SOURCE, Replay, Replayed
 from notewell.learning import saving
 from notewell.notes.model import Change, Digest, Edit, Note, timestamp
 from notewell.project.opening import Project
-from notewell.project.transaction import Transaction, writing
+from notewell.project.transaction import Transaction
 from notewell.project.view import View
 from notewell.store import watched
 from notewell.store.said import Said, Saying
@@ -109,14 +107,13 @@ class History:
         return [each for each in self._replay.heard.new if each.time >= oldest] if self._project.keeps_sentences else []
 
 
-def take_back(view: View, undone: Change) -> None:
+def take_back(transaction: Transaction, undone: Change) -> None:
     """After an import was undone, its sentences go too, and its sessions can come in again."""
-    internal = view.project.internal
-    with suppress(NotewellError, OSError), writing(view):
-        ledger = Ledger(internal)
-        if ledger.take_back(undone.id):
-            Said(internal).drop_past(undone.id)
-            for session in undone.digests:
-                if read_session(internal, session).source.startswith(SOURCE):
-                    drop_session(internal, session)
-            ledger.save()
+    internal = transaction.project.internal
+    ledger = Ledger(internal)
+    if ledger.take_back(undone.id):
+        Said(internal).drop_past(undone.id)
+        for session in undone.digests:
+            if read_session(internal, session).source.startswith(SOURCE):
+                drop_session(internal, session)
+        ledger.save()

@@ -1,0 +1,118 @@
+"""What a memory folder brings along beside its notes when it joins another: history, records and choices."""
+
+from __future__ import annotations
+
+import heapq
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from notewell.errors import NotewellError
+from notewell.index.notebook import Notebook
+from notewell.notes.digest import digest_name, format_digest
+from notewell.notes.keys import sha1
+from notewell.notes.model import BY_HAND, Change, Digest, Edit, Note, seconds_of, timestamp
+from notewell.project.opening import Project
+from notewell.project.view import View
+from notewell.store import journal
+from notewell.store.files import make_folder, move, write_files, write_json
+from notewell.store.home import read_object
+from notewell.store.identity import on_disk
+from notewell.store.said import Said
+
+# What is under way in a folder: sessions and their receipts, and waiting turns.
+_RECORDS = ("sessions/*", "spool/*.json", "queue/*.json")
+# What has been imported and synced.
+_LEDGERS = ("imported.json", "synced.json")
+
+
+def take_history(view: View, joining: Notebook) -> None:
+    """The journal holds the trash and the earlier texts, so the two become one, in the order of time.
+
+    The notes have come over already, and the caller holds the locks of both folders.
+    """
+    if edits := joining.outside_edits(even_emptied=True):
+        journal.append(joining.layout.journal, Change(os.urandom(4).hex(), timestamp(), "edit", BY_HAND, tuple(edits)))
+        joining.refresh()
+    path = view.own.layout.journal
+    lines = [(journal.parse(line), line.rstrip(b"\n") + b"\n") for line in journal.lines(path)]
+    known = {change.id for change, _ in lines if change}
+    ours: list[tuple[float, Change | bytes]] = [(_moment(change), line) for change, line in lines]
+    new = [(_moment(change), change) for change in _as_here(view, joining) if change.id not in known]
+    if new:
+        journal.rewrite(path, (entry for _, entry in heapq.merge(ours, new, key=itemgetter(0))))
+        view.refresh()
+
+
+def _as_here(view: View, joining: Notebook) -> Iterator[Change]:
+    """Its changes, such that they name each note as it is here, and take none away that is here."""
+
+    @cache
+    def here(note: Note | None) -> Note | None:
+        if not note or note.scope != "project":
+            return None
+        same = view.own.stating(note.text)
+        return max(same, key=lambda each: (each.id == note.id, not each.pending), default=None)
+
+    for change in journal.changes(joining.layout.journal):
+        sides = ((None if here(each.before) else each.before, here(each.after) or each.after) for each in change.edits)
+        edits = tuple(Edit(before, after) for before, after in sides if before or after)
+        if edits or change.digests:
+            yield replace(change, edits=edits, origin=change.origin and view.project.folder.name)
+
+
+def _moment(change: Change | None) -> float:
+    """A damaged line has none, and stays where it is."""
+    return (change.order or (seconds_of(change.time) or 0) * 1000) if change else 0
+
+
+def take_discarded(view: View, digests: Iterable[Digest]) -> None:
+    """Puts the digests from another folder's trash in this one's, but for those that are in use here."""
+    in_use = {digest_name(digest) for digest in view.digests.newest_first()}
+    if new := {name: digest for digest in digests if (name := digest_name(digest)) not in in_use}:
+        make_folder(view.digests.bin)
+        write_files((view.digests.bin / on_disk(name), format_digest(digest).encode()) for name, digest in new.items())
+
+
+def take_records(project: Project, joining: Path, worktree: str) -> None:
+    """Takes over another folder's `.internal`. `worktree` is this project's name for what that one called ".".
+
+    Whatever holds the user's words is moved, since no limit on keeping them would reach a copy.
+    """
+    theirs, ours = joining / ".internal", project.internal
+    for path in [path for pattern in _RECORDS for path in theirs.glob(pattern)]:
+        target, record = ours / path.relative_to(theirs), dict[str, Any]()
+        with suppress(NotewellError):
+            record = read_object(str(path), "") if path.suffix == ".json" else {}
+        make_folder(target.parent)
+        if record.get("worktree") == ".":
+            write_json(path, {**record, "worktree": worktree})
+        if not target.exists():
+            move(path, target)
+    for name in _LEDGERS:
+        if (theirs / name).is_file() and not (ours / name).exists():
+            make_folder(ours)
+            write_files([(ours / name, (theirs / name).read_bytes())])
+    for path in [*theirs.glob("said/*.jsonl")]:
+        make_folder(ours / "said")
+        day, _, rest = path.name.partition(".")
+        move(path, ours / "said" / f"{day}.{sha1(f'{joining.name} {path.stat().st_mtime_ns}', 6)}.{rest}")
+    if seen := Said(theirs).seen():
+        Said(ours).see(seen)
+
+
+def combined_choices(joining: dict[str, Any], staying: dict[str, Any]) -> dict[str, object]:
+    """Of two notewell.json files. Where both have made a choice, the memory that stays keeps its own."""
+    choices: dict[str, object] = {}
+    for name in ("settings", "erased", "kept_by", "imported_from"):
+        tables = [own[name] for own in (joining, staying) if isinstance(own.get(name), dict)]
+        choices[name] = {key: value for table in tables for key, value in table.items()} or None
+    for name in ("kept", "allowed", "imported"):
+        lists = [own[name] for own in (joining, staying) if isinstance(own.get(name), list)]
+        choices[name] = sorted({str(item) for items in lists for item in items}) or None
+    return choices
