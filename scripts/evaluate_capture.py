@@ -34,7 +34,8 @@ def main() -> None:
             memory.on()
             memory.record(turn["prompt"], turn["answer"])
             reply = memory.flush()
-            texts = [note.text for note in reply.notes]
+            # The model's note is not saved if the rules have saved the same.
+            texts = [note.text for note in (*memory.show().notes, *memory.review().notes)]
             saved, failed = saved + len(texts), failed + (reply.status != "recorded")
             right += sum(any(word in text.lower() for text in texts) for word in turn["expected"])
             tokens += memory.status().capture.tokens

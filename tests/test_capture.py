@@ -85,7 +85,7 @@ def test_sessions_that_repeat_the_index_add_no_note(memory, repo):
     memory.remember("The port is 80", key="port")
     memory.correct("The port is 81", key="port")
     echoes = [line for line in memory.index().text.splitlines() if line.startswith("- ")]
-    echoes += ["The integration tests need Docker.", "The port is 80"]
+    echoes += ["integration tests need Docker running.", "The port is 80"]
     for number in range(20):
         turn(repo, "What do you know?", "\n".join(f"MEMORY: {line}" for line in echoes), f"s{number}")
     assert (len(memory.show().notes), inbox(memory)) == (2, [])
@@ -95,7 +95,7 @@ def test_what_was_forgotten_or_is_in_agents_md_is_not_learnt(memory, repo):
     commit(repo, {"AGENTS.md": "# Rules\n\n- Format the code with `black` before each commit.\n"})
     memory.remember("Invoices are sent on Mondays")
     memory.forget("invoices")
-    turn(repo, "Go on", "MEMORY: invoices are sent on mondays.\nMEMORY: Format code with black before a commit")
+    turn(repo, "Go on", "MEMORY: invoices are sent on mondays.\nMEMORY: Format the code with black before each commit")
     assert not memory.show().notes + memory.review().notes
 
 

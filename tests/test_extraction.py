@@ -223,4 +223,4 @@ def test_the_evaluation_counts_right_and_wrong_notes(model):
     model.plan = [reply(pnpm, {"kind": "fact", "text": "The install worked", "evidence": "the install worked"}), "?"]
     command = [sys.executable, ROOT / "scripts" / "evaluate_capture.py", model.url, "scripted"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "precision 1/2, recall 1/12, unusable 1/42" in output
+    assert "precision 4/5, recall 4/12, unusable 1/42" in output

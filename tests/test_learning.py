@@ -88,8 +88,9 @@ def test_a_likely_rule_waits_and_a_third_session_saves_what_is_said_again(memory
     assert len(waiting(memory)) == 1
     say("Tidy the imports. Write the changelog entries in plain German.")
     assert waiting(memory)[0] == "Write the changelog entries in plain German."
+    say("Write the changelog entries in plain German")
     say("please write changelog entries in plain German")
-    assert served(memory) == ["please write changelog entries in plain German"]
+    assert served(memory) == ["Write the changelog entries in plain German"]
     assert len(waiting(memory)) == 1
 
 
@@ -227,7 +228,7 @@ def test_a_rule_that_is_taken_back_comes_up_for_review(memory, say):
     say("Never push to main")
     say("it's fine to push to main now, forget that rule")
     assert texts(memory.review()) == ["it's fine to push to main now, forget that rule"]
-    assert [note.text for note in memory.review().current] == ["Never push to main"]
+    assert served(memory) == ["Never push to main"]
 
 
 def test_a_hooks_feedback_is_not_the_users(memory):
@@ -270,18 +271,19 @@ def test_sessions_that_echo_the_index_add_nothing(memory, say):
         ("Remember that the API listens on port 8080.", "Remember that the API listens on port 9090."),
     ],
 )
-def test_a_change_of_mind_replaces_an_automatic_note(memory, say, first, second):
+def test_a_change_of_mind_is_saved_ahead_of_the_old_note_and_replaces_nothing(memory, say, first, second):
     (old,) = say(first).notes
-    reply = say(second)
-    assert (served(memory), waiting(memory), texts(memory.trash())) == (texts(reply), [], [old.text])
-    memory.undo(reply.change)
+    (new,) = say(second).notes
+    assert (texts(memory.recall(mode="catalog")), texts(memory.trash())) == ([new.text, old.text], [])
+    memory.undo()
     assert served(memory) == [old.text]
 
 
-def test_a_mind_can_change_back(memory, say):
-    for prompt in ("Always squash the commits.", "Never squash the commits.", "Always squash the commits."):
-        say(prompt)
-    assert served(memory) == ["Always squash the commits."]
+def test_a_rule_that_was_corrected_is_saved_when_it_is_said_again(memory, say):
+    (old,) = say("Always squash the commits.").notes
+    memory.correct("Keep the commits apart.", key=old.key)
+    say("Always squash the commits.")
+    assert "Always squash the commits." in served(memory)
 
 
 @pytest.mark.parametrize(
@@ -300,15 +302,12 @@ def test_another_rule_is_no_change_of_mind(memory, say, first, second):
     assert sorted(served(memory)) == sorted([first, second])
 
 
-def test_a_change_of_mind_brings_a_persons_note_to_the_inbox_with_both_texts(memory, say):
+def test_the_notice_of_a_change_of_mind_names_the_note_that_it_contradicts(memory):
     memory.remember("Use pnpm, not npm", key="packages")
-    say("From now on use yarn, not pnpm.")
-    assert served(memory) == ["Use pnpm, not npm"]
-    listing = run("review").stdout
-    assert "use yarn" in listing
-    assert "replaces Use pnpm" in listing
-    memory.review("approve", "packages")
-    assert served(memory) == ["From now on use yarn, not pnpm."]
+    hook("claude-code", "UserPromptSubmit", prompt="From now on use yarn, not pnpm.")
+    notice = hook("claude-code", "Stop", last_assistant_message="Noted.")["systemMessage"]
+    assert 'Memory still holds "Use pnpm, not npm" (`/mem forget packages`)' in notice
+    assert sorted(served(memory)) == ["From now on use yarn, not pnpm.", "Use pnpm, not npm"]
 
 
 def test_an_agent_alone_does_not_overrule_what_the_user_said(memory, say):
@@ -323,8 +322,8 @@ def test_what_the_agent_saved_with_its_tool_is_not_saved_again(memory, repo, say
     assert served(memory) == ["Do not push to the main branch"]
 
 
-def test_the_inbox_keeps_its_best_guesses_and_all_that_needs_a_decision(memory, say):
-    memory.remember("Use pnpm, not npm")
+def test_the_inbox_keeps_its_best_guesses_and_all_that_needs_a_decision(memory, repo, say):
+    (repo / "AGENTS.md").write_text("- Use pnpm, not npm\n")
     say("From now on use yarn, not pnpm.")
     for _ in range(2):
         say("Write the changelog entries in plain German.")
@@ -334,6 +333,9 @@ def test_the_inbox_keeps_its_best_guesses_and_all_that_needs_a_decision(memory, 
     assert inbox[:2] == ["From now on use yarn, not pnpm.", "Write the changelog entries in plain German."]
     assert len(inbox) == 31
     assert "31 notes await" in memory.index().text
+    assert "went from there to the trash" in say("I prefer tall number 77.").warnings[0]
+    hook("claude-code", "UserPromptSubmit", prompt="I prefer wide number 88.")
+    assert "went from there to the trash" in hook("claude-code", "Stop", last_assistant_message="Ok.")["systemMessage"]
     lapsed = memory.trash().notes[-1].text
     assert texts(say(lapsed)) == [lapsed]
 

@@ -56,6 +56,16 @@ def is_within(old, new):
     return len(old) == len(new) and all(map(is_within, old, new)) if isinstance(old, list) else old == new
 
 
+def with_team_source(reply):
+    """The releases said `file` of a team note, though their journal had who saved it."""
+    if isinstance(reply, list):
+        return [*map(with_team_source, reply)]
+    if not isinstance(reply, dict):
+        return reply
+    source = {"source": "terminal"} if (reply.get("scope"), reply.get("source")) == ("team", "file") else {}
+    return {name: with_team_source(value) for name, value in reply.items()} | source
+
+
 def test_format_1_opens_whole(released, repo):
     before = {
         path: data
@@ -64,9 +74,10 @@ def test_format_1_opens_whole(released, repo):
     }
     for command, expected in json.loads((DATA / "format-1" / "expected.json").read_text()).items():
         reply = ask(*command.split())
-        assert is_within(expected, reply), (command, reply)
+        assert is_within(with_team_source(expected), reply), (command, reply)
     assert before.items() <= snapshot(released).items()
     assert not Memory(repo, session="new").record("Go", "MEMORY: The launch is called Bluebird").notes
+    assert ask("review")["reasons"].keys() == {"always_round_at_the_end"}
     assert Memory(repo).restore("dropped").added[0].text == "Builds run on the old server"
 
 
@@ -77,7 +88,7 @@ def test_what_the_second_release_stored_opens_whole(second_release):
     before = {path: path.read_bytes() for path in stored}
     for command, expected in json.loads((DATA / "format-1-0.2" / "expected.json").read_text()).items():
         reply = ask(*command.split())
-        assert is_within(expected, reply), (command, reply)
+        assert is_within(with_team_source(expected), reply), (command, reply)
     assert before.items() <= snapshot(second_release).items()
 
 
@@ -205,3 +216,9 @@ def test_the_demo_carries_a_correction_to_another_agent_in_another_worktree(tmp_
     _, _, codex, gemini, _ = done.stdout.split("\n== ")
     assert "we use pnpm here, never npm" in codex
     assert "Goal: Add paging" in gemini
+
+
+def test_the_second_releases_hashes_of_short_secrets_are_deleted(second_release):
+    assert [*second_release.glob(".internal/sessions/*.marks")]
+    run("status")
+    assert not [*second_release.glob(".internal/sessions/*.marks")]

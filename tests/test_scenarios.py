@@ -172,7 +172,7 @@ def test_a_failed_call_counts_against_the_cap_and_people_still_save_and_recall(m
 
 def test_a_model_that_proposes_what_the_agent_recalled_adds_nothing(memory, repo, model):
     memory.remember("Integration tests need Docker running")
-    echo = "The integration tests need Docker"
+    echo = "integration tests need Docker running"
     news = "Fixtures are loaded from Parquet files"
     model.default = json.dumps({"notes": [{"kind": "fact", "text": text, "evidence": text} for text in (echo, news)]})
     for name in "abc":
@@ -262,7 +262,8 @@ def test_a_session_is_briefed_and_its_hooks_succeed_when_nothing_can_be_written(
     payload = json.dumps({"session_id": "s1", "cwd": os.getcwd(), "last_assistant_message": "MEMORY: Gadgets are red"})
     quiet = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
     done = run("hook", "claude-code", "Stop", input=payload, prefix=no_room, env=quiet)
-    assert (done.stdout, done.stderr, texts(memory.show())) == ("", "", ["Widgets are blue"])
+    assert "could not be kept" in json.loads(done.stdout)["systemMessage"]
+    assert (done.stderr, texts(memory.show())) == ("", ["Widgets are blue"])
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,13 @@ def main() -> None:
         else:
             arguments.append(word)
     if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
-        from notewell.clients.deadline import Deadline
+        from notewell.clients import hook_entry
 
-        deadline = Deadline()
+        hook_entry.main([word for word in arguments[1:] if not word.startswith("-")][:2], options.get("--home"))
+    elif arguments[:1] == ["late-hook"]:
         from notewell.clients import hook
 
-        hook.main(arguments[1:], options.get("--home"), deadline)
+        hook.keep_late(arguments[3:], options.get("--home"), float(arguments[1]), arguments[2])
     elif arguments in (["mcp"], ["mcp", "--no-index"]):
         from notewell.clients import mcp
         from notewell.store.home import find_home

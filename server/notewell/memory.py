@@ -21,14 +21,15 @@ from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.view import View
 from notewell.runner import R
+from notewell.store import last_undo, notices, tidy_step
 from notewell.store.home import find_home
 from notewell.store.settings import Value
 
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
-    from notewell.autosave import capture, handoff, model_calls, spool, teaching
+    from notewell.autosave import capture, declining, handoff, model_calls, spool, teaching
     from notewell.briefing import context, receipts, tidying
-    from notewell.changes import allowing, check, correcting, forget, history, promote, save, trash
+    from notewell.changes import allowing, check, correcting, forget, history, promote, save, trash, undoing
     from notewell.erase import erasing
     from notewell.exchange import claude_memory, exporting, importing, intake, kilo, moves, sync
     from notewell.exchange.past import history as past
@@ -40,9 +41,10 @@ else:
     capture, handoff, model_calls, spool, teaching = lazy(
         "autosave", "capture", "handoff", "model_calls", "spool", "teaching"
     )
+    (declining,) = lazy("autosave", "declining")
     inbox, lists, news = lazy("learning", "inbox", "lists", "news")
     context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
-    allowing, correcting = lazy("changes", "allowing", "correcting")
+    allowing, correcting, undoing = lazy("changes", "allowing", "correcting", "undoing")
     check, forget, history, promote, save, trash = lazy(
         "changes", "check", "forget", "history", "promote", "save", "trash"
     )
@@ -52,7 +54,7 @@ else:
     (past,) = lazy("exchange.past", "history")
     links, lookup, search = lazy("recall", "links", "lookup", "search")
 
-Removal = TypeVar("Removal", results.Changed, results.Reviewed, results.Forgotten)
+Removal = TypeVar("Removal", results.Changed, results.Undone, results.Reviewed, results.Forgotten)
 
 
 class Memory:
@@ -124,13 +126,17 @@ class Memory:
         scope: str | None = None,
         erase: bool = False,
         id: str | None = None,
+        dry_run: bool = False,
     ) -> results.Forgotten:
         """Moves the note with this key, text or words to the trash. Of several, none goes unless `all`.
 
-        A session's id takes its digest. With `erase` a note goes for good, from the history and the digests too.
+        A session's id takes its digest. With `erase` a note, a session or any other text goes for good, from the
+        history and the digests too, and a `dry_run` says how far that would reach.
         """
         if erase:
-            return self._run(lambda view: erasing.erase(view, query, all, scope, id))
+            return self._run(lambda view: erasing.erase(view, query, all, scope, id, dry_run))
+        if dry_run:
+            raise NotewellError("A dry run goes with --erase. Without that, `notewell undo` brings it back.", "invalid")
         return self._remove(lambda view: forget.forget(view, query, all, scope, id))
 
     def recall(
@@ -251,9 +257,15 @@ class Memory:
         """
 
         def job(view: View) -> results.Recorded:
+            if self._caller.session:
+                tidy_step.end(view.project.internal, self._caller.session)
             reply = capture.record(view, prompt, answer, commands, files, by_user)
             model_calls.plan(view.project)
-            return replace(reply, news=news.take(view)) if self._caller.confirms and reply.status != "off" else reply
+            if not (self._caller.confirms and view.project.enabled):
+                return reply
+            runner.compare(view)
+            lines, told = news.gather(view, saves="due")
+            return replace(reply, news=lines, told=told)
 
         return runner.run(self._caller, job, catches_up=False)
 
@@ -343,16 +355,11 @@ class Memory:
         """Changes, newest first."""
         return self._run(lambda view: history.log(view, key, limit, offset))
 
-    def undo(self, id: str | None = None) -> results.Changed:
-        """Takes back a change; by default the last explicit one."""
-
-        def job(view: View) -> results.Changed:
-            reply, undone = history.undo(view, id)
-            if undone.action == "import":
-                past.take_back(view, undone)
-            return reply
-
-        return self._remove(job)
+    def undo(self, id: str | None = None) -> results.Undone:
+        """Takes back a change; by default the last that the user made or was told of."""
+        reply = self._remove(lambda view: undoing.undo(view, id, past.take_back))
+        last_undo.clear(Project(self._caller).internal, reply.change)
+        return reply
 
     def trash(self, *, limit: int | None = None, offset: int = 0) -> results.Recalled:
         """The notes and digests that went, newest first; by default all."""
@@ -432,6 +439,13 @@ class Memory:
         other._caller = self._caller._replace(approved=mark)
         return other
 
+    def _asking_about(self, mark: str, text: str) -> None:
+        """Until the save with this mark is approved, auto-save keeps nothing of the turn that proposed it."""
+        self._spool(lambda project: declining.ask(project, mark, text), needs_session=False)
+
+    def _approving(self, mark: str) -> None:
+        self._spool(lambda project: declining.approve(project, mark), needs_session=False)
+
     def _run(self, job: Callable[[View], R], scope: str | None = None) -> R:
         return runner.run(self._caller, job, scope)
 
@@ -446,11 +460,14 @@ class Memory:
 
         return self._run(whole)
 
-    def _spool(self, put: Callable[[Project], object]) -> None:
+    def _spool(self, put: Callable[[Project], object], *, needs_session: bool = True) -> None:
         """Keeps a part of this session's turn. Where nothing can be written, the session is still served."""
         with suppress(OSError):
-            if self._caller.session and (project := Project(self._caller).load()).is_capturing:
-                put(project)
+            if (self._caller.session or not needs_session) and (project := Project(self._caller).load()).is_capturing:
+                try:
+                    put(project)
+                except OSError:
+                    notices.add_lost_turn(project.internal, "unwritten")
 
     @contextmanager
     def _following_secrets_of(self, text: str) -> Iterator[None]:

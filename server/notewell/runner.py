@@ -1,6 +1,5 @@
 """One call from start to end: what is due before it, the call itself, and the work that follows it."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,20 +16,24 @@ from notewell.project import residue
 from notewell.project.opening import ANSWER_EVENT, SECRET_EVENT, Caller, MemoryOffError, Project
 from notewell.project.view import View
 from notewell.recall import meaning, startup_index
-from notewell.results import Reply
+from notewell.results import Lesson, Recorded, Reply, Status
+from notewell.store import clock, intent, last_undo, notices
 from notewell.store.files import stamp_of, write_text
 from notewell.store.said import Said
 from notewell.store.strays import find_strays
 
 if TYPE_CHECKING:
     from notewell.autosave import capture, model_calls
-    from notewell.changes import following, retention
+    from notewell.changes import following, retention, undoing
     from notewell.conflicts import detection
     from notewell.exchange import joining, moves
+    from notewell.exchange.past import history as past
+    from notewell.learning import news
     from notewell.project import transaction
 else:
     capture, model_calls = lazy("autosave", "capture", "model_calls")
-    following, retention = lazy("changes", "following", "retention")
+    following, retention, undoing = lazy("changes", "following", "retention", "undoing")
+    (past,), (news,) = lazy("exchange.past", "history"), lazy("learning", "news")
     (detection,) = lazy("conflicts", "detection")
     joining, moves = lazy("exchange", "joining", "moves")
     (transaction,) = lazy("project", "transaction")
@@ -66,8 +69,11 @@ def run(
             raise NotewellError(" ".join([str(error), *hints]), error.code) from None
         view.approved = None
         if view.has_changed:
-            _compare(view)
+            compare(view)
             moves.note_origin(view.project)
+            caller.runtime.scheduler.soon(f"branch {caller.cwd}", view.note_branch)
+        if view.is_open and view.project.enabled:
+            _tell(view, reply)
         if view.is_open and view.project.enabled and _has_code_to_follow(view):
             following.after_call(view)
         if view.is_open and (view.project.enabled or view.has_changed) and not _is_settled(view):
@@ -88,6 +94,7 @@ def catch_up(view: View) -> None:
     project = view.project
     if not project.enabled:
         return
+    _finish_interrupted(view)
     spooled, session = project.spooled(), project.caller.session
     is_full = len(spooled) > _MOST_SPOOLED
     # An agent's calls come in the middle of turns, and must be quick. A person wants to see those turns too.
@@ -101,9 +108,9 @@ def catch_up(view: View) -> None:
     if any(project.settings.seconds(f"retention.{what}") for what in (*SCOPES, "digests")):
         retention.expire(view)
     _expire_sentences(project)
-    _compare(view)
+    compare(view)
     # If the call finds the index damaged, the new one needs its conflicts too.
-    view.own.after_refill = partial(_compare, view)
+    view.own.after_refill = partial(compare, view)
 
 
 def warm(caller: Caller) -> None:
@@ -125,6 +132,29 @@ def warm(caller: Caller) -> None:
             detection.catch_up(view, backlog)
 
 
+def _finish_interrupted(view: View) -> None:
+    internal = view.project.internal
+    if intent.is_declared(internal) or ((mark := last_undo.read(internal)) and not mark.is_finished):
+        with suppress(NotewellError, OSError), transaction.writing(view, timeout=0) as writer:
+            undoing.finish(writer, past.take_back)
+
+
+def _tell(view: View, reply: Reply) -> None:
+    """A person who runs a command hears of problems and losses with its reply. Saves are for their agent to announce.
+
+    A program or an editor gets them too, but may show them to nobody, so there they do not count as told.
+    """
+    front = view.project.caller.source.partition(":")[0]
+    if front in ("terminal", "chat", "api") and isinstance(reply, Recorded | Lesson) and reply.change:
+        news.count_as_told(view, reply.change)
+    is_person = front in ("terminal", "chat")
+    if is_person or (front not in ("hook", "tool") and (view.has_met_edits or isinstance(reply, Status))):
+        lines, receipt = news.gather(view, saves="none")
+        view.project.warnings += lines
+        if receipt and is_person:
+            notices.confirm(receipt)
+
+
 def _join_strays(project: Project) -> None:
     if project.place and find_strays(str(project.runtime.home), project.place):
         joining.join_strays(project)
@@ -139,10 +169,10 @@ def _expire_sentences(project: Project) -> None:
         if not project.keeps_sentences:
             Said(project.internal).clear()
         elif seconds := project.settings.seconds("retention.said"):
-            Said(project.internal).expire(seconds)
+            Said(project.internal).expire(clock.trusted_now(project.internal) - seconds)
 
 
-def _compare(view: View) -> None:
+def compare(view: View) -> None:
     backlog = Backlog(view)
     has_time = view.project.caller.deadline is None and len(view.own) <= _SURVEYED_UNASKED
     if backlog.size and (backlog.is_small() or has_time):
@@ -171,8 +201,12 @@ def _settle(origin: Caller, scope: str | None) -> None:
         for name in ("vectors.db", "conflicts.json"):
             (project.internal / name).unlink(missing_ok=True)
         view.drop_unused_links()
+        # Release 0.2 kept hashes in these, against which a guess of a short secret could be tested.
+        for marks in project.internal.glob("sessions/*.marks"):
+            marks.unlink()
+        oldest = clock.trusted_now(project.internal) - _KEPT_SECONDS
         for old in [*project.internal.glob("sessions/*"), *project.internal.glob("team-*.db")]:
-            if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+            if old.stat().st_mtime < oldest:
                 old.unlink()
     caller.runtime.scheduler.in_background(f"warm {origin.cwd}", partial(warm, caller))
 

@@ -44,8 +44,10 @@ class VsCodeEvent(Event):
         prompt, answer = super().finished_turn()
         if answer:
             return prompt, answer
-        prompt = ""
-        with open(self.text("transcript_path", "transcriptPath"), "rb") as file:
+        prompt, path = "", self.text("transcript_path", "transcriptPath")
+        if not os.path.exists(path):
+            return "", ""
+        with open(path, "rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES, 0))
             for line in (line for line in file.readlines() if b'.message"' in line[:200]):
                 try:

@@ -7,16 +7,17 @@ from pathlib import Path
 
 from notewell.autosave import handoff, redacting, spool
 from notewell.autosave.queue import Queue
-from notewell.autosave.sessions import MOST_LISTED, Session, read_record, read_session, write_session
+from notewell.autosave.sessions import MOST_LISTED, Session, merged, read_record, read_session, write_session
 from notewell.autosave.spool import Event
 from notewell.autosave.watch import Watch
 from notewell.errors import NotewellError
-from notewell.learning import floor, lessons, trust
+from notewell.learning import floor, lessons, news, trust
 from notewell.learning.findings import MARKER, Finding, judged
 from notewell.learning.marked import Proposal, without_marked
 from notewell.learning.saving import Learnt, save_findings
 from notewell.learning.turns import Turn
 from notewell.notes.keys import sha1
+from notewell.notes.model import Edit
 from notewell.notes.text import outline
 from notewell.project.opening import ANSWER_EVENT, SECRET_EVENT, Project
 from notewell.project.transaction import Transaction, writing
@@ -25,7 +26,9 @@ from notewell.results import Recorded
 from notewell.store.files import delete
 from notewell.store.said import Said
 
-_MOST_MARKED = 8
+_DAMAGED = "A turn could not be kept, as its file was damaged. Say again what should last."
+_CUT = "A prompt was too long to keep whole, so a rule in its middle was not saved. Say that by itself."
+_DECLINED = "Nothing was learnt from a turn in which you chose not to save."
 
 
 def has_model(project: Project) -> bool:
@@ -63,7 +66,11 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[str, Excepti
     by_session: dict[str, dict[Path, Event]] = {}
     for path in (project.spool / name for name in project.spooled()):
         event = read_record(path, Event)
-        by_session.setdefault(event.session, {})[path] = event
+        if event.session:
+            by_session.setdefault(event.session, {})[path] = event
+        else:
+            news.add_problem(project, _DAMAGED)
+            delete(path)
     for name, events in by_session.items():
         alarms = [path for path in events if path.name.endswith(SECRET_EVENT)]
         if name != but or alarms or any(map(_is_answer, events)):
@@ -83,7 +90,7 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[str, Excepti
 def marked_findings(turn: Turn, proposals: Sequence[Proposal], said: floor.Earlier) -> list[Finding]:
     # An agent may get round to marking a statement only a turn or two later.
     earlier = [each.text for each in said.of(turn.session)] if any(each.evidence for each in proposals) else []
-    return [judged(each, trust.judge(each, turn, earlier), turn, MARKER) for each in proposals[:_MOST_MARKED]]
+    return [judged(each, trust.judge(each, turn, earlier), turn, MARKER) for each in proposals]
 
 
 def answer_for_digest(project: Project, turn: Turn, marked: Sequence[Finding]) -> str:
@@ -120,6 +127,9 @@ class _Intake:
         """Returns whether the digest may have changed."""
         session = self._session
         session.events = [*session.events, event.id][-MOST_LISTED:]
+        if event.asks or event.approves:
+            session.unapproved = [mark for mark in merged(session.unapproved, [event.asks]) if mark != event.approves]
+            return False
         if event.has_prompt:
             self._take_prompt(event, is_answer=is_answer)
         session.source, session.cwd, session.branch = event.source, event.cwd, event.branch
@@ -129,6 +139,7 @@ class _Intake:
         if not is_answer:
             return not session.is_ours
         reply = self._take_answer(event)
+        session.began = event.time if session.is_closed else session.began
         outcome = [reply.status, reply.change or "", *(note.id for note in reply.notes)]
         session.outcomes = dict([*session.outcomes.items()][-3:]) | {event.id: outcome}
         return reply.status != "known" and not session.is_ours
@@ -141,12 +152,18 @@ class _Intake:
             is_answer and bool(old and new) and (old == new or (not session.is_closed and (old in new or new in old)))
         )
         if not is_repeated:
-            self._hear_alone()
-            self._queue_unanswered()
-            session.is_heard, session.by_user = False, True
+            if session.unapproved:
+                self._decline([])
+            else:
+                self._hear_alone()
+                self._queue_unanswered()
+            session.is_heard, session.by_user, session.unapproved = False, True, []
+            session.began = session.began if is_answer else event.time
         if session.is_closed or not is_answer:
             session.commands, session.files = [], []
         session.prompt, session.is_ours = event.prompt, event.is_ours
+        if event.is_cut and not is_repeated:
+            news.add_problem(self._project, _CUT)
         session.is_closed &= is_answer
         if not event.is_ours:
             session.lesson = []
@@ -175,12 +192,31 @@ class _Intake:
 
     def _capture(self, turn: Turn, proposals: Sequence[Proposal]) -> Learnt:
         findings = marked_findings(turn, proposals, Said(self._project.internal))
-        learnt = self._hear(turn, findings)
+        if self._session.unapproved:
+            findings = [replace(each, doubt="declined") for each in findings]
+        learnt = self._decline(findings) if self._session.unapproved else self._hear(turn, findings)
         if self._strategy != "explicit":
             handoff.note_answer(self._session, answer_for_digest(self._project, turn, findings))
-        if has_model(self._project):
+        if has_model(self._project) and not self._session.unapproved:
             Queue(self._project.internal).put(turn)
         return learnt
+
+    def _decline(self, findings: Sequence[Finding]) -> Learnt:
+        """The user did not approve a save in this turn. Nothing is learnt from it, and what was goes again."""
+        session, turn, said = self._session, self._turn(), Said(self._project.internal)
+        found = [*findings, *floor.findings_in(turn, said)]
+        if self._is_unheard():
+            handoff.note_prompt(session, turn)
+        elif own := {*turn.typed().own}:
+            said.drop(lambda saying: saying.session == session.id and saying.text in own)
+        handoff.leave_out(session, [text for each in found for text in (each.text, *each.passage)])
+        ours = (note for note in self._transaction.view.own.quoting(200) if note.auto and note.session == session.id)
+        if early := [Edit(note, None) for note in ours if note.updated >= session.began]:
+            self._transaction.commit("auto-save", early, source="auto")
+        if found and not (session.is_heard and session.is_closed):
+            news.add_problem(self._project, _DECLINED)
+        session.is_heard = True
+        return Learnt([], None)
 
     def _hear(self, turn: Turn, findings: Sequence[Finding]) -> Learnt:
         """Saves the findings, and with them what the prompt holds, the first time that it is heard."""
@@ -195,7 +231,7 @@ class _Intake:
         return learnt
 
     def _hear_alone(self) -> None:
-        if self._is_unheard():
+        if self._is_unheard() and not self._session.unapproved:
             self._hear(self._turn(), [])
 
     def _queue_unanswered(self) -> None:
@@ -208,7 +244,7 @@ class _Intake:
     def _turn(self) -> Turn:
         session = self._session
         where = (session.id, session.source, session.cwd, session.branch or None)
-        return Turn(*where, session.prompt, "", session.commands, session.files, session.by_user)
+        return Turn(*where, session.prompt, "", session.commands, session.files, session.by_user, "", session.began)
 
 
 def _is_answer(path: Path) -> bool:

@@ -157,6 +157,11 @@ def withdraw(view: View, notes: Sequence[Note]) -> None:
                 write_session(view.project.internal, session)
 
 
+def leave_out(session: Session, texts: Sequence[str]) -> None:
+    """Takes the sentences that say one of these out of what the session's digest is made of."""
+    _leave_out(session, lambda sentence: any(_says(sentence, text) for text in texts))
+
+
 def without_doubted(answer: str, doubted: Sequence[str]) -> str:
     """An answer without the lines in which it repeats a note that was held back."""
     lines = answer.splitlines()

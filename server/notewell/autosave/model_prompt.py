@@ -27,7 +27,7 @@ Answer with one JSON object and nothing else:
 sessions: one for each in the input. The summary is a short hand-off that also covers its earlier_summary: the goal,
 what was done, the files that matter, what is left.
 
-notes: usually none, and five at most. Keep only what will still be true and useful in a month: first whatever the
+notes: usually none. Keep only what will still be true and useful in a month: first whatever the
 user corrected, then decisions with their reason, constraints, commands, and lessons that were hard to learn.
 Leave out task status, plans, guesses, jokes, secrets, what the code plainly shows, and what saved_notes say already.
 - kind: one of {", ".join(KINDS)}.
@@ -35,7 +35,7 @@ Leave out task status, plans, guesses, jokes, secrets, what the code plainly sho
 - evidence: the words of a turn that prove it, copied exactly. For a rule or a preference they must be the user's.
 - key: the key of the saved note that it replaces, else null."""
 
-_INPUT_CHARACTERS, _MOST_TURNS, _MOST_SESSIONS, _MOST_NOTES = 24_000, 40, 6, 8
+_INPUT_CHARACTERS, _MOST_TURNS, _MOST_SESSIONS = 24_000, 40, 6
 _LEAST_OF_AN_ANSWER, _LEAST_OF_A_TEXT = 150, 20
 # The bytes of JSON around a turn's texts.
 _TURN_FRAME = 70
@@ -110,7 +110,7 @@ def read_reply(text: str, turns: Sequence[Turn]) -> Extracted | None:
         for item in _items(answer.get("notes"), "kind", "text", "evidence")
         if item["kind"] in KINDS
     ]
-    return Extracted(digests, sorted(proposals, key=lambda each: each.kind != "correction")[:_MOST_NOTES])
+    return Extracted(digests, sorted(proposals, key=lambda each: each.kind != "correction"))
 
 
 def _key_in(item: dict[str, Any]) -> str | None:

@@ -12,8 +12,12 @@ from notewell.autosave.sessions import read_record
 from notewell.errors import NotewellError
 from notewell.learning.turns import Turn
 from notewell.notes.model import timestamp
+from notewell.store import notices
 from notewell.store.files import delete, make_folder, write_json
 from notewell.store.home import read_object
+
+_FULL = "Too many turns wait for your auto-save model, so it will not read the oldest. See `notewell status`."
+_DAMAGED = "Your auto-save model will not read a turn, as its file was damaged."
 
 
 @dataclass
@@ -60,7 +64,9 @@ class Queue:
     def put(self, turn: Turn) -> None:
         make_folder(self.folder)
         write_json(self.folder / f"{time.time_ns():020}.json", asdict(turn))
-        self.remove(self.paths()[: -limits.QUEUED_TURNS])
+        if oldest := self.paths()[: -limits.QUEUED_TURNS]:
+            notices.add_problem(self.folder.parent, _FULL)
+            self.remove(oldest)
 
     def oldest(self, count: int) -> dict[Path, Turn]:
         turns = {}
@@ -68,6 +74,7 @@ class Queue:
             with suppress(NotewellError, TypeError):
                 turns[path] = Turn(**read_object(str(path), ""))
             if path not in turns:
+                notices.add_problem(self.folder.parent, _DAMAGED)
                 self.remove([path])
         return turns
 

@@ -32,6 +32,10 @@ class Session:
     is_goodbye: bool = False
     is_heard: bool = False
     is_closed: bool = False
+    # When it began, or else when the one before it ended.
+    began: str = ""
+    # The marks of the saves that the user was asked about in it, and has not approved.
+    unapproved: list[str] = field(default_factory=list)
     # The sentences that `learn` has handed to the agent, whose next answer is about them.
     lesson: list[str] = field(default_factory=list)
     # The ids of the latest events, and fingerprints of the turns that were captured.

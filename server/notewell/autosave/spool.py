@@ -8,15 +8,16 @@ from itertools import zip_longest
 from typing import Any
 
 from notewell.autosave.watch import Watch
+from notewell.learning import cues, prose
 from notewell.learning.marked import Proposal, proposals_in
-from notewell.learning.turns import is_ours
+from notewell.learning.turns import KEPT_CHARACTERS, is_ours, keepable
 from notewell.notes.injected import without_injected
 from notewell.notes.keys import sha1
 from notewell.notes.model import KINDS, timestamp
 from notewell.notes.text import one_line, visible
 from notewell.privacy.followed import distinctive
 from notewell.privacy.private import without_private
-from notewell.privacy.surroundings import asked_in
+from notewell.privacy.unasked import asked_for
 from notewell.project.opening import Project, spool_tag
 from notewell.store import watched
 from notewell.store.files import write_json
@@ -37,10 +38,16 @@ class Event:
     cwd: str = ""
     worktree: str = ""
     branch: str = ""
+    time: str = ""
+    # The mark of a save that the user is asked about, or that they have approved.
+    asks: str = ""
+    approves: str = ""
     has_prompt: bool = False
     is_ours: bool = False
     by_user: bool = True
     prompt: str = ""
+    # The prompt was shortened, and a rule of the user's stood in what was left out.
+    is_cut: bool = False
     commands: list[str] = field(default_factory=list)
     failed: bool = False
     files: list[str] = field(default_factory=list)
@@ -67,6 +74,7 @@ def put(project: Project, *, files: Sequence[str] = (), **parts: Any) -> Event:
     event.session, event.source, event.cwd = session, caller.source, caller.cwd
     event.worktree, event.branch = project.worktree_name, project.branch or ""
     event.id = sha1(ascii([kind, event, caller.deadline or os.urandom(8)]), 12)
+    event.time = timestamp()
     # The project's own folder is never made, so that a late hook brings none back after a purge.
     for folder in (project.internal, project.spool):
         folder.mkdir(0o700, exist_ok=True)
@@ -74,12 +82,12 @@ def put(project: Project, *, files: Sequence[str] = (), **parts: Any) -> Event:
     if kind == "answer":
         watched.set_asked(project.internal, session, watch.asked)
     if distinctive(watch.new):
-        _write(project, Event(session=session), "secret")
-    _write(project, event, kind)
+        write(project, Event(session=session), "secret")
+    write(project, event, kind)
     return event
 
 
-def _write(project: Project, event: Event, kind: str) -> None:
+def write(project: Project, event: Event, kind: str) -> None:
     """The `kind` is part, answer, or secret: that one only says that a new secret was recognised."""
     # Names rise even after the clock was set back.
     latest = max((int(name[:20]) for name in project.spooled()), default=0)
@@ -111,7 +119,8 @@ def event_of(
     if refused:
         watch.keepable(refused)
     if prompt:
-        prompt = watch.keepable(prompt, is_prompt=True)
+        whole, prompt = prompt, watch.keepable(prompt, is_prompt=True)
+        event.is_cut = strategy == "turn" and by_user and _loses_a_rule(whole)
     if strategy == "turn" and not event.is_ours:
         event.prompt = prompt
     if strategy != "explicit":
@@ -124,8 +133,16 @@ def event_of(
     if answer:
         event.answer = watch.keepable(answer)
         whole = without_private(visible(without_injected(answer)))
-        proposals = proposals_in(whole, project.settings.text("capture.marker"))[:_MOST_LISTED]
+        proposals = proposals_in(whole, project.settings.text("capture.marker"))
         event.marked = [f"{each.kind} {watch.filtered(each.text)}" for each in proposals]
         event.quotes = [watch.filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
-        watch.asked = asked_in(event.answer)
+        watch.asked = asked_for(event.answer)
     return watch.scrubbed(event) if len(watch.new) > known else event
+
+
+def _loses_a_rule(prompt: str) -> bool:
+    if len(prompt) <= KEPT_CHARACTERS:
+        return False
+    kept = one_line(keepable(prompt, str))
+    lost = (each for each in prose.read(prompt[: 10 * KEPT_CHARACTERS]).own if each not in kept)
+    return any(cues.strength(sentence) == cues.CERTAIN for sentence in lost)

@@ -192,13 +192,16 @@ class _Briefing:
             receipt = {"path": self._path, "seen": self.told.seen, "entry": self.entry, **self._about_index}
         elif self._path and has_text and (deadline is None or time.time() < deadline - 0.05):
             receipts.add(self._path, self.entry)
+        is_start = self._caller.confirms and "briefed" in self.entry
+        lines, told = news.gather(self._view, saves="all") if is_start else ([], None)
         return Context(
             text="\n".join(self._blocks),
             notes=self._notes,
             omitted=self._omitted,
             receipt=receipt,
             reminder=self._reminder,
-            news=news.take(self._view) if self._caller.confirms and "briefed" in self.entry else [],
+            news=lines,
+            told=told,
         )
 
     def _add(self, reason: str, text: str, notes: Sequence[Note], left_out: Sequence[Note], omitted: int) -> None:

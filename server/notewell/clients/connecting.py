@@ -78,9 +78,9 @@ def _doctor(shell: Shell, params: Json) -> bool:
 
 
 def _hook(shell: Shell, params: Json) -> None:
-    from notewell.clients import hook
+    from notewell.clients import hook_entry
 
-    hook.main([params["agent"], params["event"]], shell.home)
+    hook_entry.main([params["agent"], params["event"]], shell.home)
 
 
 def _mcp(shell: Shell, params: Json) -> None:

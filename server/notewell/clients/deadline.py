@@ -18,10 +18,14 @@ _GRACE_SECONDS = 0.8
 class Deadline:
     """Once it has passed, `if_late` gets a moment to save what it can, and the process exits."""
 
-    def __init__(self) -> None:
-        self.time = time.time() + SECONDS
+    def __init__(self, passed: float | None = None) -> None:
+        """One that has `passed` is that of a hook whose agent no longer waits, and takes no answer."""
+        self.time = passed or time.time() + SECONDS
         self.if_late: Callable[[], object] = lambda: None
-        self._answering = _thread.allocate_lock()
+        self._answering, self._leaving = _thread.allocate_lock(), _thread.allocate_lock()
+        if passed:
+            self._answering.acquire()
+            return
         _thread.start_new_thread(self._after, (SECONDS, self._give_up))
         _thread.start_new_thread(self._after, (SECONDS + _GRACE_SECONDS, lambda: None))
 
@@ -32,7 +36,13 @@ class Deadline:
         while data:
             data = data[os.write(1, data) :]
 
+    def exit(self) -> None:
+        """If `if_late` has begun, it gets its moment first."""
+        self._leaving.acquire()
+        os._exit(0)
+
     def _give_up(self) -> None:
+        self._leaving.acquire()
         self.if_late()
 
     def _after(self, seconds: float, job: Callable[[], None]) -> None:

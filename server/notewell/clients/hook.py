@@ -1,10 +1,11 @@
-"""`notewell hook AGENT EVENT`. Whatever happens, it exits with 0 before its deadline."""
+"""`notewell hook AGENT EVENT`: what each event of an agent's means to memory, and what the agent gets back."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
+from contextlib import suppress
 
 from notewell import limits
 from notewell.agents.events import Event, Json
@@ -13,31 +14,47 @@ from notewell.clients import daemon_client
 from notewell.clients.binding import Binding
 from notewell.clients.deadline import Deadline
 from notewell.errors import NotewellError
-from notewell.store import receipts
+from notewell.store import notices, receipts
 from notewell.store.home import decode, find_home, fired_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from notewell.project.opening import Caller
 
 # The rest of the time is for doing the work here if the daemon fails.
 _DAEMON_SECONDS, _CHAT_SECONDS = 0.9, 1.4
 _CHOOSE = "Nothing was done, as this window has several projects. Click Memory in the status bar, and choose one."
 
 
-def main(arguments: list[str], home: str | None, deadline: Deadline | None = None) -> None:
-    deadline = deadline or Deadline()
+def main(names: list[str], home: str | None, deadline: Deadline, data: bytes) -> None:
+    """The `names` are the agent's and the event's."""
+    is_whole = len(data) <= limits.HOOK_INPUT_BYTES
+    if not (event := read_event(names[0], names[1], decode(data)[0] if is_whole else "{}")):
+        return
+    if is_whole:
+        Hook(event, find_home(home), deadline).run()
+    else:
+        Hook(event, find_home(home), deadline).report_lost("too-large")
+
+
+def keep_late(names: list[str], home: str | None, stamp: float, cwd: str) -> None:
+    """Keeps the prompt or the turn of a hook that ran out of time. With that hook's `stamp`, it counts only once."""
+    os.chdir(cwd)
+    deadline = Deadline(passed=stamp)
     try:
-        data = sys.stdin.buffer.read(limits.HOOK_INPUT_BYTES + 1)
-        # An agent that cannot finish writing to its hook may report an error.
-        while sys.stdin.buffer.read(limits.MB):
-            pass
-        agent, name = [word for word in arguments if not word.startswith("-")][:2]
-        if len(data) <= limits.HOOK_INPUT_BYTES and (event := read_event(agent, name, decode(data)[0])):
-            Hook(event, find_home(home), deadline).run()
-    finally:
-        os._exit(0)
+        event = read_event(names[0], names[1], decode(sys.stdin.buffer.read())[0])
+    except ValueError:
+        if event := read_event(names[0], names[1], "{}"):
+            Hook(event, find_home(home), deadline).report_lost("failed")
+        return
+    if event:
+        Hook(event, find_home(home), deadline).keep()
 
 
 class Hook:
     def __init__(self, event: Event, home: str, deadline: Deadline) -> None:
         self._event, self._home, self._deadline = event, home, deadline
+        self._is_kept = event.kind not in ("prompt", "answer") or event.is_subagent
         self._binding = Binding(home, event.session, event.first_folder, is_new=event.begins_session)
         # In a window with several folders, hooks report the first, whichever the user has chosen.
         self._window = event.window()
@@ -58,31 +75,65 @@ class Hook:
                 if daemon_client.is_on(self._home, self._cwd):
                     _mark_fired(self._home, event.agent)
             elif event.kind and daemon_client.is_on(self._home, self._cwd):
-                self._deadline.if_late = self._give_up
+                hand_over = self._deadline.if_late
+                self._deadline.if_late = lambda: self._start_daemon() if self._is_kept else hand_over()
                 _mark_fired(self._home, event.agent)
                 self._binding.keep(self._cwd)
                 self._serve()
+        except OSError:
+            self.report_lost("failed")
         except NotewellError as error:
             # One notice a session is enough, and a folder that is no project is not worth one.
             if event.kind == "start" and error.code != "invalid":
                 message = str(error).replace("`notewell on", "`/mem on") if self._window else str(error)
                 self._answer(event.notice(message))
-            elif event.kind == "answer" and error.code == "unreadable":
-                self._answer(self._told([f"This turn is kept, but could not be taken in yet. {error}"]))
+            elif not self._is_kept and error.code not in ("invalid", "no_project"):
+                self.report_lost("unwritten" if error.code == "disk" else "failed")
+            elif event.kind == "answer" and error.code in ("unreadable", "disk"):
+                self._answer(self._notice([f"This turn is kept, but could not be taken in yet. {error}"]))
+
+    def keep(self) -> None:
+        """Only spools what the event holds, and starts the daemon that will take it in."""
+        event = self._event
+        if self._window.get("is_unclear") or event.command() or not daemon_client.is_on(self._home, self._cwd):
+            return
+        try:
+            if not self._is_kept:
+                self._spool(*(event.finished_turn() if event.kind == "answer" else (event.prompt, None)))
+        except OSError:
+            self.report_lost("unwritten")
+        self._start_daemon()
+
+    def report_lost(self, cause: str) -> None:
+        """The user hears of it now if the turn is ending, and otherwise at the next chance."""
+        from notewell.project.opening import Project
+
+        if self._is_kept or not (project := Project(self._caller()).load()).is_capturing:
+            return
+        if self._event.kind == "answer" and (notice := self._notice([notices.lost_turn(cause)])):
+            with suppress(OSError):
+                self._answer(notice)
+                return
+        notices.add_lost_turn(project.internal, cause)
 
     def _serve(self) -> None:
         event = self._event
         if moment := event.moment():
-            self._brief(self._call("context", {"moment": moment, "prompt": event.prompt}))
+            reply = self._call("context", {"moment": moment, "prompt": event.prompt})
+            self._is_kept = True
+            self._brief(reply)
         elif event.kind in ("before_tool", "after_tool"):
             self._serve_tool()
         elif event.kind == "compacted" and not event.is_subagent:
             self._call("observe", {"summary": event.summary()})
         elif event.kind == "answer" and not event.is_subagent:
             prompt, answer = event.finished_turn()
-            self._spool(prompt, answer)
+            # The daemon may be able to write where this process is not.
+            with suppress(OSError):
+                self._spool(prompt, answer)
             recorded = self._call("record", {"prompt": prompt, "answer": answer, "by_user": event.is_by_user})
-            self._answer(self._told(recorded["news"]))
+            self._is_kept = True
+            self._answer_with_news({}, recorded)
         elif event.kind == "end" and event.ends_session:
             self._call("end", {})
 
@@ -127,15 +178,21 @@ class Hook:
 
     def _brief(self, reply: Json) -> None:
         def send() -> None:
-            briefing = self._event.brief(reply["text"], reply["reminder"], reply["receipt"] or {})
-            self._answer(briefing | self._told(reply["news"]))
+            self._answer_with_news(self._event.brief(reply["text"], reply["reminder"], reply["receipt"] or {}), reply)
 
         if reply["receipt"]:
             receipts.deliver(reply["receipt"], send)
         elif reply["text"] or reply["reminder"]:
             send()
 
-    def _told(self, news: list[str]) -> Json:
+    def _answer_with_news(self, output: Json, reply: Json) -> None:
+        """The news count as told only once they are written, by the hook of an agent that shows notices."""
+        notice = self._notice(reply["news"])
+        self._answer(output | notice)
+        if notice:
+            notices.confirm(reply["told"])
+
+    def _notice(self, news: list[str]) -> Json:
         """A quiet notice of what auto-save did."""
         text = " ".join(news).replace("(`notewell ", f"(`{self._event.chat_command} ")
         name = self._window.get("name") if self._window.get("cwd") == self._cwd else None
@@ -144,22 +201,22 @@ class Hook:
     def _spool(self, prompt: str, answer: str | None) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
         from notewell.autosave import spool
-        from notewell.project.opening import Caller, Project
+        from notewell.project.opening import Project
+
+        if (project := Project(self._caller()).load()).is_capturing:
+            spool.put(project, prompt=prompt, answer=answer, by_user=self._event.is_by_user)
+        self._is_kept = True
+
+    def _caller(self) -> Caller:
+        from notewell.project.opening import Caller
         from notewell.project.runtime import Runtime
 
         event = self._event
-        caller = Caller(Runtime.of(self._home), self._cwd, f"hook:{event.agent}", event.session, self._deadline.time)
-        if (project := Project(caller).load()).is_capturing:
-            spool.put(project, prompt=prompt, answer=answer, by_user=event.is_by_user)
+        return Caller(Runtime.of(self._home), self._cwd, f"hook:{event.agent}", event.session, self._deadline.time)
 
-    def _give_up(self) -> None:
-        """The prompt is kept, and an index that was too slow to build will be there for the next one."""
-        event = self._event
+    def _start_daemon(self) -> None:
+        """An index that was too slow to build will be there for the next hook."""
         daemon_client.start(self._home, self._cwd)
-        if event.kind == "answer" and not event.is_subagent:
-            self._spool(*event.finished_turn())
-        elif event.moment() and event.prompt and event.session:
-            self._spool(event.prompt, None)
 
     def _call(self, name: str, params: Json) -> Json:
         source, timeout = ("chat", _CHAT_SECONDS) if name == "chat" else ("hook", _DAEMON_SECONDS)

@@ -10,6 +10,7 @@ from pathlib import Path
 from notewell.agents.events import Event, Json
 from notewell.errors import NotewellError
 from notewell.notes.keys import sha1
+from notewell.store.boot_key import boot_key
 from notewell.store.files import make_folder, write_json
 from notewell.store.locks import file_lock
 
@@ -22,7 +23,8 @@ class LastCommand:
     def __init__(self, event: Event, home: str) -> None:
         self._event, self._path = event, Path(home, "daemon", "commands.json")
         self._lock = Path(home, "locks", "commands.lock")
-        self._name, self._prompt = sha1(ascii(event.session), 20), sha1(ascii(event.prompt), 20)
+        # The command may have held a secret, and been refused for it.
+        self._name, self._prompt = sha1(ascii(event.session), 20), sha1(ascii([boot_key(), event.prompt]), 20)
         self.is_echo = self.is_retry = False
         with suppress(OSError, NotewellError, ValueError, TypeError), file_lock(self._lock, 0.3):
             seen = self._read()

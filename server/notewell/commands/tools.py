@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import cast
@@ -30,8 +32,12 @@ def run(memory: Memory, name: str, arguments: Json | None = None, approved: str 
         given = _checked(name, arguments or {})
         if name == "memory_recall":
             return _recall(memory, given)
+        if approved:
+            memory._approving(approved)
         return _save(memory if approved is None else memory._needing_approval(approved), given)
     except UnapprovedError as error:
+        if texts := [edit.after.text for edit in error.edits if edit.after]:
+            memory._asking_about(error.mark, texts[0])
         return Said(text=str(error), ok=False, reply=_planned(memory, error))
     except NotewellError as error:
         advice = " Only the user can do that." if error.code == "off" else ""
@@ -58,9 +64,16 @@ def _checked(name: str, arguments: Json) -> Json:
         if expected == "integer" and isinstance(value, str | float) and str(value).removesuffix(".0").isdecimal():
             given[key] = int(float(str(value)[:9]))
         elif expected == "array" and isinstance(value, str):
-            given[key] = [value]
+            given[key] = _as_list(value)
     check_arguments(name, {**schema, "required": []}, given)
     return given
+
+
+def _as_list(text: str) -> list[object]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(items := json.loads(text), list):
+            return items
+    return [text]
 
 
 def _save(memory: Memory, given: Json) -> Said:

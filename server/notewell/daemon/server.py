@@ -32,6 +32,7 @@ from notewell.log import log, log_failure, log_to, silence_libraries
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.scheduler import EditorModel
+from notewell.store.boot_key import boot_key
 from notewell.store.files import delete, make_folder, stamp_of, write_json
 from notewell.store.settings import read_settings
 
@@ -64,6 +65,8 @@ class Daemon:
         self.runtime.listeners.append(lambda change: self._loop.call_soon_threadsafe(self._announce, change))
 
     async def run(self) -> None:
+        # On Windows the key lasts only while a process holds it.
+        boot_key()
         self.runtime.environment = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
         await self._listen()
         log.info("started: version %s, process %s", notewell.__version__, os.getpid())

@@ -226,6 +226,11 @@ def is_refusal(sentence: str) -> bool:
     return _lead_in(f"{sentence} ")["refusal"] is not None
 
 
+def is_order(sentence: str) -> bool:
+    """Whether it opens with "remember that" or the like."""
+    return _lead_in(sentence)["order"] is not None
+
+
 def asks_to_remember(sentence: str) -> bool:
     """Whether it is only a "remember that", which is about the sentence before it."""
     return _REMEMBER_THAT.fullmatch(sentence) is not None
@@ -296,7 +301,7 @@ def subject(text: str) -> frozenset[str]:
 def strength(sentence: str) -> int:
     """From 0 to CERTAIN. It does not ask whether the sentence is temporary, or stands alone."""
     text, lead_in = _plain(sentence), _lead_in(sentence)
-    if len(text) > LONGEST or _NOT_MEANT.search(text) or asks_to_remember(sentence):
+    if (len(text) > LONGEST and not lead_in["order"]) or _NOT_MEANT.search(text) or asks_to_remember(sentence):
         return 0
     if habit_of(sentence):
         return CERTAIN if re.search(rf"{_LATER}|^always\b", text) and not _QUESTION.search(text) else DIRECTIVE

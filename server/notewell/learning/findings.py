@@ -29,6 +29,12 @@ class Finding:
         """Whether the user surely said it."""
         return bool(self.passage) and not self.doubt
 
+    @property
+    def is_said_now(self) -> bool:
+        """Whether the user said it in the prompt that is being taken in, and not in one that is read again."""
+        is_live = self.how in (WORDS, MARKER) and not self.turn.time
+        return is_live and self.is_users and {*self.passage} <= {*self.turn.typed().own}
+
 
 def judged(proposal: Proposal, verdict: Verdict, turn: Turn, how: str) -> Finding:
     return Finding(proposal.text, proposal.kind, how, turn, proposal.key, *verdict)

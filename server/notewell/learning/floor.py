@@ -12,7 +12,7 @@ from notewell.learning.turns import Turn
 from notewell.notes.model import timestamp
 from notewell.store.said import Saying
 
-_MOST_SENTENCES, _MOST_COMPARED, _MOST_SAVED, _MOST_GUESSES = 40, 12, 8, 2
+_MOST_SENTENCES, _MOST_COMPARED = 40, 12
 # Two sessions with this many sentences in common had one prompt sent to both, and its details are no habits.
 # With the second number, one is a copy of the other.
 _RESENT, _COPIED = 4, 10
@@ -45,18 +45,19 @@ def findings_in(turn: Turn, said: Earlier) -> list[Finding]:
     for sentence in sorted(strengths, key=lambda each: -strengths[each]):
         strength, count = strengths[sentence], sessions.get(sentence, 1)
         is_rule = cues.stands_alone(sentence) and not cues.is_temporary(sentence)
-        if (is_rule and strength == cues.CERTAIN) or count >= _SAVING_SESSIONS:
+        is_rule |= cues.is_order(sentence) and len(cues.subject(cues.without_lead_in(sentence))) >= 2
+        # What recurs is saved once, and not again in each wording that follows.
+        if (is_rule and strength == cues.CERTAIN) or count == _SAVING_SESSIONS:
             found.append(_finding(sentence, own, turn, None))
-        elif count > 1 or (is_rule and strength >= cues.LIKELY):
+        elif count < _SAVING_SESSIONS and (count > 1 or (is_rule and strength >= cues.LIKELY)):
             found.append(_finding(sentence, own, turn, "said_again" if count > 1 else "likely"))
     for sentence in doubtful[-3:]:
         if cues.strength(sentence) == cues.CERTAIN and cues.stands_alone(sentence) and not cues.is_temporary(sentence):
             found.append(_finding(sentence, doubtful, turn, "pasted"))
-    certain, guesses = [each for each in found if not each.doubt], [each for each in found if each.doubt]
-    return certain[:_MOST_SAVED] + guesses[:_MOST_GUESSES]
+    return found
 
 
-def says_the_same(first: str, second: str) -> bool:
+def _says_the_same(first: str, second: str) -> bool:
     if (habit := cues.habit_of(first)) or cues.habit_of(second):
         return habit == cues.habit_of(second)
     ours, theirs = stance.terms(first), stance.terms(second)
@@ -107,8 +108,8 @@ def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Earlier) -> dic
         terms, sessions = stance.terms(sentence), {turn.session}
         words, least = (cues.HABIT_WORDS, 1) if cues.habit_of(sentence) else (terms, max(len(terms) // 2, 2))
         for each in said.holding(words, least):
-            is_another = each.session not in sessions and len(sessions) < _SAVING_SESSIONS
-            if is_another and says_the_same(sentence, each.text) and _may_recur(each.text) and not is_copy(each):
+            is_another = each.session not in sessions and len(sessions) <= _SAVING_SESSIONS
+            if is_another and _says_the_same(sentence, each.text) and _may_recur(each.text) and not is_copy(each):
                 sessions.add(each.session)
         counts[sentence] = len(sessions)
     return counts

@@ -12,12 +12,15 @@ from notewell.errors import NotewellError
 from notewell.learning import cues
 from notewell.notes.keys import normal_key
 from notewell.notes.model import Edit, Note
+from notewell.project import instructions
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.recall import lookup, search
 from notewell.results import Changed, Page, Reviewed, Row
 
 ACTIONS = ("approve", "edit", "reject")
+# The reason of a note that was in service until something in it was taken for a secret.
+SUSPECT = "suspect"
 # Naming the note that one contradicts takes a search.
 _EXPLAINED = 50
 _REASONS = {
@@ -29,6 +32,7 @@ _REASONS = {
     "not_borne_out": "The words of yours that it quotes do not clearly bear it out.",
     "pasted": "It stands in or after text that you seem to have pasted.",
     "not_said": "It quotes words that you did not type.",
+    SUSPECT: "Its session has since used a value in it as a credential. If that is one, erase the note.",
 }
 # The reasons of guesses, the best first. Other notes go before them all, and wait until a person decides.
 _GUESSES = ("said_again", "not_borne_out", "likely", "not_the_users", "pasted", "not_said")
@@ -104,12 +108,19 @@ def _waiting(view: View) -> list[Note]:
 
 
 def _reason(view: View, note: Note) -> str | None:
-    if any(map(view.is_served, view.notebooks[note.scope].under(note.key))):
+    if note.reason != SUSPECT and any(map(view.is_served, view.notebooks[note.scope].under(note.key))):
         return "It would change a note that you have."
     if note.reason in _REASONS:
         return _REASONS[note.reason]
     opposed = (each for each in search.nearest(view, note.text, 10) if contradicts(note.text, each.text))
-    return next((f"It contradicts {each.key}." for each in opposed), None)
+    if rival := next(opposed, None):
+        return f"It contradicts {rival.key}."
+    if note.reason or not note.auto:
+        return None
+    # Release 0.1 stored no reason, and had only these.
+    if any(contradicts(note.text, line.lstrip(" -*")) for line in instructions.statements(view.project)):
+        return _REASONS["contradicts_instructions"]
+    return _REASONS["review_all" if view.project.settings.flag("capture.review") else "not_the_users"]
 
 
 def _chosen(view: View, key: str | None, id: str | None) -> list[Note]:
@@ -138,6 +149,8 @@ def _decide(transaction: Transaction, action: str, chosen: list[Note], text: str
 
 def _approval(view: View, waiting: Note, text: str | None) -> list[Edit]:
     """Once approved it is a person's note, and replaces what its key holds as `remember --key` would."""
+    if waiting.reason == SUSPECT and not text:
+        return [Edit(waiting, replace(waiting, pending=False, reason=None))]
     text = save.admit(view.project, text, waiting.key)[0] if text else waiting.text
     note = view.project.new_note(waiting.key, text, waiting.kind, waiting.scope, waiting)
     note = replace(note, session=waiting.session, branch=waiting.branch, quote=waiting.quote)

@@ -1,44 +1,108 @@
-"""What auto-save has done, or failed to do, since the user was last told."""
+"""What has changed unasked, or could not be kept, since the user was last told."""
 
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from notewell.errors import NotewellError
-from notewell.notes.model import Change, Note
+from notewell.notes.model import Change, Edit, Note, seconds_of
 from notewell.notes.text import one_line
 from notewell.project.opening import Project
 from notewell.project.view import View
-from notewell.store.files import write_json
+from notewell.store import notices
+from notewell.store.files import delete
 from notewell.store.home import read_object
 
-_MOST, _FRESH_SECONDS = 5, 7 * 86400
+_MOST_QUOTED, _MOST_READ = 5, 30
+# For this long, the hook of the session that a change came from may be about to announce it.
+_HOOK_SECONDS = 3
+
+
+class News(NamedTuple):
+    """Until the `receipt` is given to `notices.confirm`, the same `lines` come again."""
+
+    lines: list[str]
+    receipt: dict[str, Any] | None = None
 
 
 def add_problem(project: Project, problem: str) -> None:
     """The problem must hold none of the user's words."""
-    record = _read(project)
-    _write(project, record["rank"], [*dict.fromkeys([*record["problems"], problem])][-_MOST:])
+    notices.add_problem(project.internal, problem)
 
 
-def take(view: View) -> list[str]:
-    """Each sentence is given once."""
+def gather(view: View, *, saves: str) -> News:
+    """Problems and losses; and of the `saves`, all, none, or those that are due at the end of this session's turn."""
     project, history = view.project, view.own.history
-    record = _read(project)
-    since = max(record["rank"], int((time.time() - _FRESH_SECONDS) * 1000))
-    query = "SELECT rank FROM changes WHERE rank > ? AND NOT is_explicit ORDER BY rank DESC LIMIT 20"
-    ranks = [rank for (rank,) in history.database.rows(query, since)]
-    if not (ranks or record["problems"]):
-        return []
-    _write(project, max([record["rank"], *ranks]), [])
-    changes = [change for change in map(history.change_at, ranks) if change and change.action == "auto-save"]
-    saves = [*filter(None, (_saved(view, change) for change in changes))][:_MOST]
-    new = (edit.after for change in changes for edit in change.edits if edit.after and edit.after.pending)
-    waiting = [note for note in new if view.by_id(note.id)]
-    clashes = [*filter(None, (_clash(view, note) for note in waiting))][:_MOST]
-    others = len(waiting) - len(clashes)
-    review = [f"{others} for your review (`notewell review`)."] if others else []
-    return [*reversed(saves), *clashes, *review, *record["problems"]]
+    _migrate(view)
+    told, problems = notices.Told(project.internal), notices.problems(project.internal)
+    query = "SELECT rank, id FROM changes WHERE rank > ? AND NOT is_explicit AND undoes IS NULL ORDER BY rank"
+    untold = [(rank, id) for rank, id in history.database.rows(query, told.upto) if id not in told.passed]
+    unread = 0 if saves == "none" else len(untold[:-_MOST_READ])
+    lines, announced, passed, left = list[str](), dict[str, int](), list[str](), [*untold[:-_MOST_READ][unread:]]
+    for rank, id in untold[-_MOST_READ:]:
+        change = history.change_at(rank)
+        if change and change.action == "auto-save" and not _is_due(change, saves, project.caller.session):
+            left.append((rank, id))
+        # Release 0.1 gave its changes no order, and announced none.
+        elif change and change.order and (words := _words_for(view, change)):
+            lines.append(words)
+            announced[id] = view.last_rank()
+        else:
+            passed.append(id)
+    if earlier := unread + len(lines[:-_MOST_QUOTED]):
+        lines = [*lines[-_MOST_QUOTED:], f"{earlier} more changes came before (`notewell log`)."]
+    upto = left[0][0] - 1 if left else untold[-1][0] if untold else 0
+    receipt = notices.receipt_for(project.internal, project.caller.session, upto, announced, passed, [*problems])
+    if lines or problems:
+        return News([*lines, *problems.values()], receipt)
+    if passed:
+        notices.confirm(receipt)
+    return News([])
+
+
+def count_as_told(view: View, change: str) -> None:
+    """For an automatic change that a reply has shown."""
+    project = view.project
+    notices.confirm(
+        notices.receipt_for(project.internal, project.caller.session, 0, {change: view.last_rank()}, [], [])
+    )
+
+
+def inbox_is_full(lapsed: list[Note]) -> str:
+    return f"The inbox is full, so {_count(lapsed)} went from there to the trash."
+
+
+def _is_due(change: Change, saves: str, session: str | None) -> bool:
+    is_recent = abs(time.time() - (seconds_of(change.time) or 0)) < _HOOK_SECONDS
+    is_another_hooks = is_recent and change.session not in (None, session) and change.source != "auto:model"
+    return saves == "all" or (saves == "due" and not is_another_hooks)
+
+
+def _words_for(view: View, change: Change) -> str:
+    gone = [edit.before for edit in change.edits if edit.before and not edit.after and not view.by_id(edit.before.id)]
+    undo = f"(`notewell undo {change.id}`)"
+    if change.action == "expire" and gone:
+        return f"Retention moved {_count(gone)} to the trash {undo}."
+    # A bullet without a key goes and comes when it is reworded.
+    if change.action == "edit" and len(gone) > sum(not edit.before for edit in change.edits):
+        files = one_line(", ".join(dict.fromkeys(note.file for note in gone)), 100)
+        return f"An edit outside Notewell took {_count(gone)} out of {files}, and into the trash {undo}."
+    if change.action == "withhold" and (held := [edit.note for edit in change.edits if view.by_id(edit.note.id)]):
+        return (
+            f"Agents no longer get {_count(held)} with a value that now looks like a secret. "
+            "Approve what holds none, and erase the rest (`notewell review`)."
+        )
+    if change.action != "auto-save":
+        return ""
+    edits = [edit for edit in change.edits if edit.after and view.by_id(edit.after.id)]
+    waiting = [edit.note for edit in edits if edit.note.pending]
+    clashes = [*filter(None, (_clash(view, note) for note in waiting))][:_MOST_QUOTED]
+    parts = [_saved(view, [edit for edit in edits if not edit.note.pending], undo), *clashes]
+    if others := len(waiting) - len(clashes):
+        parts.append(f"{others} for your review (`notewell review`).")
+    if waiting and (guesses := [note for note in gone if note.pending]):
+        parts.append(inbox_is_full(guesses))
+    return " ".join(filter(None, parts))
 
 
 def _clash(view: View, note: Note) -> str:
@@ -56,24 +120,35 @@ def _clash(view: View, note: Note) -> str:
     )
 
 
-def _saved(view: View, change: Change) -> str:
-    edits = [edit for edit in change.edits if edit.after and not edit.after.pending and view.by_id(edit.after.id)]
+def _saved(view: View, edits: list[Edit], undo: str) -> str:
     texts = [
         f'"{one_line(edit.note.text, 100)}"'
         + (f' in place of "{one_line(edit.before.text, 60)}"' if edit.before and not edit.before.pending else "")
-        for edit in edits[:_MOST]
+        for edit in edits[:_MOST_QUOTED]
     ]
-    more = f" and {len(edits) - _MOST} more" if len(edits) > _MOST else ""
-    return f"Saved {', '.join(texts)}{more} (`notewell undo {change.id}`)." if texts else ""
+    more = f" and {len(edits) - _MOST_QUOTED} more" if len(edits) > _MOST_QUOTED else ""
+    old = next((other for edit in edits[:_MOST_QUOTED] for other in view.conflicts_of(edit.note)), None)
+    clash = f' Memory still holds "{one_line(old.text, 60)}" (`notewell forget {old.key}`).' if old else ""
+    return f"Saved {', '.join(texts)}{more} {undo}.{clash}" if texts else ""
 
 
-def _read(project: Project) -> dict[str, Any]:
-    with suppress(NotewellError, LookupError, TypeError, ValueError, ArithmeticError):
-        record = read_object(str(project.internal / "news.json"), "")
-        return {"rank": int(record["rank"]) % 2**62, "problems": [*map(str, record["problems"])]}
-    return {"rank": 0, "problems": []}
+def _count(notes: list[Note]) -> str:
+    return "1 note" if len(notes) == 1 else f"{len(notes)} notes"
 
 
-def _write(project: Project, rank: int, problems: list[str]) -> None:
+def _migrate(view: View) -> None:
+    """Release 0.2 kept how far it had told, and the problems, in one file."""
+    internal = view.project.internal
+    if not (path := internal / "news.json").exists():
+        return
+    with suppress(NotewellError, OSError, LookupError, TypeError, ValueError, ArithmeticError):
+        record = read_object(str(path), "")
+        for problem in record["problems"]:
+            notices.add_problem(internal, str(problem))
+        history, upto = view.own.history, int(record["rank"]) % 2**62
+        query = "SELECT rank FROM changes WHERE rank <= ? AND NOT is_explicit ORDER BY rank DESC LIMIT ?"
+        changes = {rank: history.change_at(rank) for (rank,) in history.database.rows(query, upto, _MOST_READ)}
+        told = {change.id: rank for rank, change in changes.items() if change and change.action == "auto-save"}
+        notices.confirm(notices.receipt_for(internal, None, upto, told, [], []))
     with suppress(OSError):
-        write_json(project.internal / "news.json", {"rank": rank, "problems": problems}, durable=False)
+        delete(path)

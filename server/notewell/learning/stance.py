@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from notewell.conflicts.glossary import JOBS, NUMBERS, with_plain_numbers
 from notewell.learning.cues import subject, without_lead_in
-from notewell.notes.words import STOP_WORDS, stem, stems
+from notewell.notes.words import stem
 
 _CLAUSE_END = re.compile(
     r"[;:!?()，。；]|[.,](?=\s|$)| [-–—] |\b(?:but|because|since|so|unless|until|then|in case|beyond)\b"
@@ -30,16 +30,10 @@ _BANNED = re.compile(
 _LEAVING = re.compile(
     r"\b(?:chang|switch|delet|remov|touch|modif|edit|overwrit|replac|forget|skip|break|los|забы|esque[cç]|olvid|vergiss)\w*"
 )
-_PLACE = re.compile(r"\b(?:in|inside|for|when) ([^,.;:!?]+)")
-_ANYWHERE = STOP_WORDS | {"repo", "repository", "project", "codebase", "indentation", "future"}
 _SMALL_WORD = re.compile("[а-яё]{1,3}")
 _OPPOSITES = [("before", "after"), ("more", "less"), ("short", "long"), ("minimum", "maximum"), ("small", "large")]
 
 _JOBS = {stem(tool): job for tool, job in JOBS.items()}
-_OF_CHANGING = stems(
-    """actually changed mind switched moved migrated back longer fine okay ok allowed go going ahead after everywhere
-    package manager management tool library framework runner installs"""
-)
 
 
 class Stance(NamedTuple):
@@ -70,37 +64,10 @@ def opposes(first: str, second: str, *, second_describes: bool = False) -> bool:
     return is_reversed or bool(tools[0] & tools[1]) or refuses or _refuses(b, a)
 
 
-def reverses(new: str, old: str) -> bool:
-    """Whether a sentence opposes another on the same subject, and is no mere exception to it."""
-    ours, theirs = (terms(text) - _JOBS.keys() - _OF_CHANGING for text in (new, old))
-    is_same_subject = len(ours & theirs) * 2 >= len(ours | theirs) or ours <= theirs
-    return is_same_subject and opposes(new, old)
-
-
-def apply_apart(first: str, second: str) -> bool:
-    """Whether each is for a place of its own, as "tabs in Go files" and "spaces in Python files" are."""
-    texts = [without_lead_in(text).casefold() for text in (first, second)]
-    ours, theirs = ({*" ".join(_PLACE.findall(text)).split()} - _ANYWHERE for text in texts)
-    return bool(ours - theirs and theirs - ours) and opposes(*(_PLACE.sub("", text) for text in texts))
-
-
-def share_a_job(first: str, second: str) -> bool:
-    """Whether each names a tool, and the two do the same job."""
-    ours, theirs = ({_JOBS[term] for term in terms(text) if term in _JOBS} for text in (first, second))
-    return bool(ours & theirs)
-
-
 def numbers(text: str) -> set[str]:
     """Names such as e2e and k8s hold none."""
     text = re.sub(r"\b[a-z]\d+[a-z]\b", "", with_plain_numbers(text).casefold())
     return {*re.findall(r"\d+", text), *(NUMBERS[word] for word in re.findall("[a-z]+", text) if word in NUMBERS)}
-
-
-def adds_nothing(new: str, old: str) -> bool:
-    """Whether a sentence makes a point that another has made, in mostly the same words."""
-    ours, theirs = terms(new), terms(old)
-    is_within = len(ours - theirs) * 5 <= len(ours) and len(ours & theirs) * 5 >= len(theirs) * 2 > 0
-    return is_within and numbers(new) <= numbers(old) and not opposes(new, old)
 
 
 def _refuses(ours: Stance, theirs: Stance) -> bool:

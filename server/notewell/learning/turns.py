@@ -29,6 +29,8 @@ class Turn:
     by_user: bool = True
     # When it took place, if it is read from a past session.
     time: str = ""
+    # When a live one began, at the earliest.
+    began: str = ""
 
     def typed(self) -> prose.Prose:
         return prose.read(self.prompt if self.by_user else "")

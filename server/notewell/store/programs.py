@@ -18,14 +18,14 @@ def find_program(name: str) -> str | None:
     return next(filter(shutil.which, (os.path.join(folder, each) for folder in folders for each in names)), None)
 
 
-def start_detached(command: list[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    """It outlives this process, and holds none of its streams or folders."""
+def start_detached(command: list[str], environment: dict[str, str], *, is_fed: bool = False) -> subprocess.Popen[bytes]:
+    """It outlives this process, and holds none of its streams or folders. One that `is_fed` reads from a pipe."""
 
     def start(flags: int) -> subprocess.Popen[bytes]:
         null = subprocess.DEVNULL
         return subprocess.Popen(
             command,
-            stdin=null,
+            stdin=subprocess.PIPE if is_fed else null,
             stdout=null,
             stderr=null,
             cwd=os.sep,
