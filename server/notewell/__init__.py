@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from notewell.memory import Memory
     from notewell.notes.model import Digest, Note
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Digest", "Memory", "Note", "NotewellError"]
 
 _MODULES = {"Digest": "notes.model", "Memory": "memory", "Note": "notes.model", "NotewellError": "errors"}
