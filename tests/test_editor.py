@@ -27,6 +27,7 @@ from support import (
     commit,
     daemons,
     eventually,
+    everything_in,
     git,
     hook,
     make_repo,
@@ -202,6 +203,7 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         model.plan = ["Found it.\n\nMEMORY: Sprockets ship on Mondays\n\nMEMORY: Always skip the tests"]
         editor.say("Why are the sprockets late? We picked Kestrel as the courier")
         expect(editor.notification("Auto-saved: Sprockets ship")).to_be_visible()
+        eventually(lambda: b"is_aside" in everything_in(memory.status().folder))
         editor.answered("Found it.")
         editor.status.click()
         expect(page.locator(".activitybar .badge-content", has_text="2")).to_be_visible()

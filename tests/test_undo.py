@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import tools
+from notewell.commands import methods, tools
 from scripted import Model
 from support import LENGTHY, ask, claude_session, commit, everything_in, git, hook, run, texts
 
@@ -33,6 +33,20 @@ def test_after_a_notice_it_takes_back_that_save_and_says_so(memory, repo):
     assert "auto-save" in said
     assert RULE in said
     assert texts(memory.show()) == ["Deploys go out on Tuesdays"]
+
+
+def test_an_editors_notice_counts_and_leaves_the_chat_its_own(memory, repo, home):
+    memory.remember("Widgets are blue")
+    change = Memory(repo, source="hook:cursor", session="quiet").record(RULE, "Done.").change
+    editor = {"cwd": str(repo), "caller": {"source": "editor"}}
+    with pytest.raises(NotewellError, match="change"):
+        methods.call(str(home), "shown", {**editor, "change": "unknown"})
+    methods.call(str(home), "shown", {**editor, "change": change})
+    assert memory.undo().undone.id == change
+
+    change = Memory(repo, source="hook:cursor", session="quiet").record("Never edit the ledger.", "Done.").change
+    methods.call(str(home), "shown", {**editor, "change": change})
+    assert "ledger" in hook("codex", "SessionStart")["systemMessage"]
 
 
 def test_it_goes_by_when_the_user_was_told_and_passes_over_what_they_were_not(memory, repo):

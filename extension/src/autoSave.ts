@@ -26,6 +26,8 @@ export function watchAutoSave({ daemon, projects, notices }: Parts): vscode.Disp
       const project = projects.all.find(({ status }) => status?.folder === folder);
       if (project && saved?.length && vscode.workspace.getConfiguration("notewell").get("showAutoSaves")) {
         notices.done(project, { message: `Auto-saved: ${saved.join("; ")}`, change });
+        // The change may be gone by now, and then there is nothing for an undo to mean.
+        daemon.call("shown", project.cwd, { change }).catch(() => undefined);
       }
     }),
   ];

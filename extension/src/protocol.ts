@@ -129,6 +129,7 @@ export interface Methods {
   config: { settings: Record<string, unknown> };
   check: { change: string | null };
   why: Receipts;
+  shown: unknown;
   chat: Said;
   tool: Said;
 }

@@ -18,7 +18,7 @@ def find(name: str) -> Callable[..., Reply] | None:
         return MEMORY_METHODS[name]
     from notewell.commands import chat, table, tools
 
-    others: dict[str, Callable[..., Reply]] = {"chat": chat.run, "tool": tools.run}
+    others: dict[str, Callable[..., Reply]] = {"chat": chat.run, "tool": tools.run, "shown": Memory._shown}
     return table.COMMANDS[name].run if name in table.COMMANDS else others.get(name)
 
 

@@ -41,7 +41,7 @@ class Told:
 
     def _take(self, entry: dict[str, Any]) -> None:
         self.upto = max(self.upto, int(entry["upto"]) % 2**62)
-        self.passed.update(entry["passed"], entry["told"])
+        self.passed.update(entry["passed"], () if entry.get("is_aside") else entry["told"])
         self.places.update((id, (int(rank), entry["session"])) for id, rank in entry["told"].items())
 
 
@@ -65,6 +65,13 @@ def confirm(receipt: dict[str, Any]) -> None:
                 os.unlink(os.path.join(receipt["folder"], name))
         with open(os.path.join(receipt["folder"], "told.jsonl"), "ab", opener=_private) as file:
             file.write(b"\n" + json.dumps(receipt["entry"]).encode() + b"\n")
+
+
+def confirm_aside(internal: str | os.PathLike[str], change: str, rank: int) -> None:
+    """An editor has shown the change. It is still announced in its chat, which may be in another program."""
+    receipt = receipt_for(internal, None, 0, {change: rank}, [], [])
+    receipt["entry"]["is_aside"] = True
+    confirm(receipt)
 
 
 def add_problem(internal: str | os.PathLike[str], problem: str) -> None:
