@@ -76,7 +76,7 @@ def forget(out: Renderer, reply: Forgotten) -> Lines:
         yield "This would be erased for good:" if reply.status == "planned" else done
         yield from map(out.note, reply.removed)
         if reply.digests or reply.records:
-            what = "Its copies" if reply.removed else "All of it"
+            what = "Its copies" if reply.removed else "What you named, wherever it stands"
             others = count(reply.records, "other record")
             yield f"  {what} in {count(len(reply.digests), 'digest')} and {others}, such as kept sentences and turns."
             yield from (out.digest(digest) for digest in reply.digests[:10] if reply.status == "planned")

@@ -123,7 +123,9 @@ def _erase_text(view: View, text: str, dry_run: bool) -> Forgotten:
     project, traces = view.project, Traces([text], also_within_words=True)
     reply = _mentions(view, traces)
     if not (reply.digests or reply.records or residue.is_left(project)):
-        raise forget.nothing_matches(view, text)
+        raise NotewellError(
+            "No note, session or record holds that, so nothing was erased. Check its spelling.", "not_found"
+        )
     if dry_run:
         return reply
     with writing(view, need_on=False):
