@@ -3,8 +3,11 @@
 import json
 import os
 import random
+import shutil
+import threading
 from collections import Counter
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -28,6 +31,13 @@ def place_of(key, kind, pending, scope):
 
 class NotNowError(Exception):
     pass
+
+
+class Mem0(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"results": self.server.memories}).encode())
 
 
 class Store:
@@ -149,6 +159,25 @@ class Store:
         path.write_text(json.dumps({"text": text} if method == "import" else [{"content": text}]))
         reply = self.call(method, **{"path" if method == "import" else "file": str(path)})
         self.take(reply["notes"], text, "fact")
+
+    def do_pull(self):
+        text = f"Pulled {self.step()}"
+        with HTTPServer(("127.0.0.1", 0), Mem0) as server:
+            server.memories = [{"id": text, "memory": text}]
+            threading.Thread(target=server.handle_request, daemon=True).start()
+            self.call("config", key="sync.host", value=f"http://127.0.0.1:{server.server_port}")
+            self.call("config", key="sync.api", value="self-hosted")
+            self.take(self.call("sync", direction="pull", namespace="shop")["notes"], text, "fact")
+
+    def do_share_with_kilo(self):
+        """A link that ends leaves Kilo its copies, so each is with a fresh Kilo."""
+        kilo = Path.home() / ".local/share/kilo/memory" / self.folder.name
+        kilo.mkdir(parents=True)
+        (kilo / "state.json").write_text('{"enabled": true}')
+        self.call("link", target="kilo")
+        self.do_remember()
+        self.call("unlink", target="kilo")
+        shutil.rmtree(kilo)
 
     def do_say(self):
         text = f"Never touch {self.step()}."
