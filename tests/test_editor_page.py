@@ -163,6 +163,8 @@ def test_the_view_and_the_page_work_in_the_oldest_editor_which_has_no_chat(repo,
         editor.row("Ports are even").click(modifiers=["Control"])
         page.keyboard.press("Delete")
         expect(editor.notification("Moved 2 notes to the trash")).to_be_visible()
+        # A menu that is opened before the tree is drawn anew belongs to a row that is gone.
+        expect(editor.row("Ports are even")).to_have_count(0)
         editor.row("Releasing").click(button="right")
         page.get_by_role("menuitem", name="Edit", exact=True).click(delay=200)
         expect(editor.tab("page").get_by_role("textbox")).to_have_value(LONG)

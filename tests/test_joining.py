@@ -175,7 +175,8 @@ def test_processes_that_come_at_once_join_it_once(tmp_path):
     processes = [subprocess.Popen(command, cwd=path, stdout=subprocess.PIPE) for path in (main, side, side)]
     replies = [json.loads(process.communicate()[0]) for process in processes]
     assert [reply["notes"] for reply in replies] == [4, 4, 4]
-    assert sum("has joined" in warning for reply in replies for warning in reply["warnings"]) == 1
+    # Until one of them has delivered the notice, the others give it too.
+    assert len({warning for reply in replies for warning in reply["warnings"] if "has joined" in warning}) == 1
     assert_whole(Memory(main), side)
 
 

@@ -96,6 +96,14 @@ class Ways:
         self.memory.flush()
         return str([*replies, self.memory.trash(), self.memory.review(), self.memory.why()])
 
+    def erase_what_is_withheld(self, marker):
+        """A note that was saved before its value was known for a secret waits whole, and reaches no agent or model."""
+        assert marker not in Memory(self.repo, source="hook:codex", session="early").context("Fill in the form").text
+        self.memory.flush()
+        while withheld := [note for note in self.memory.review().notes if marker in note.text]:
+            assert withheld[0].reason == "suspect"
+            self.memory.forget(id=withheld[0].id, erase=True)
+
     def _turns(self):
         marked = f'MEMORY: fact: {self.echo} (you said: "{self.echo}")'
         yield f"Look into the failing deploy. {self.echo}.", f"Looked. {self.echo}.\n{marked}"
@@ -129,6 +137,8 @@ def test_a_marker_that_comes_by_every_way_in(mem0_url, tmp_path, monkeypatch, is
         ways = Ways(Path(tempfile.mkdtemp(dir=tmp_path)), mem0_url, model, text, echo)
         for way in order:
             getattr(ways, way)()
+        if is_secret:
+            ways.erase_what_is_withheld(marker)
         served, found = ways.use(), marker.lower().encode()
         assert model.requests
         if is_secret:
