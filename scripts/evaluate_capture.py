@@ -29,6 +29,8 @@ def main() -> None:
             project = Path(scratch, f"project{number}")
             project.mkdir()
             memory = Memory(project, home=Path(scratch, "home"), session="evaluation")
+            # Its download would outlive the scratch folder, and a project with one turn has nothing to search.
+            memory.config("search.model", "none", global_=True)
             for name, value in options.items():
                 memory.config(f"model.{name}", value, global_=True)
             memory.on()

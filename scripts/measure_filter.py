@@ -40,6 +40,17 @@ def held_out() -> None:
     print(f"secrets stored: {sum(stored)}/{len(stored)}; ordinary sentences refused: {sum(refused)}/{len(refused)}")
 
 
+def dictated(path: Path) -> None:
+    """Its ordinary sentences, each typed in a chat after "Remember that"."""
+    cases = map(json.loads, path.read_text().splitlines())
+    prompts = [f"Remember that {case['text']}" for case in cases if "secret" not in case]
+    with project() as memory:
+        where = Project(memory._caller).load()
+        lost = sum(Watch(where).filtered(prompt, is_prompt=True) != prompt for prompt in prompts)
+    refused = sum(bool(find_secrets(prompt)) for prompt in prompts)
+    print(f"{path.name}: {lost}/{len(prompts)} lost a word in a chat, and the filter for notes finds one in {refused}")
+
+
 def on_disk(path: Path) -> None:
     """Each prompt is a session, whose agent repeats it. It is left if a file holds the secret or a part of it."""
     from secrets_corpus import leaks
@@ -47,7 +58,7 @@ def on_disk(path: Path) -> None:
     left, groups = Counter[str](), Counter[str]()
     for case in map(json.loads, path.read_text().splitlines()):
         secret = "".join(case["secret"])
-        prompt = case["text"].replace("@@", secret)
+        prompt = case["text"].replace("@@", secret, 1)
         with project() as memory:
             if "asked" in case:
                 memory.record("Go on", case["asked"])
@@ -118,6 +129,8 @@ def main() -> None:
         real(paths)
     else:
         held_out()
+        dictated(DATA / "dictated-held-out.jsonl")
+        dictated(DATA / "secrets-held-out.jsonl")
         on_disk(DATA / "prompts-held-out.jsonl")
         hostile()
 

@@ -23,6 +23,9 @@ from support import TOKEN, everything_in, hook, texts
         ("the backup code is {} if it asks", ["5521-0093-7718"]),
         ("From now on use {} as the password for the local vault", ["tangerine"]),
         ("The client picked a password for the preview, {}, so put that in the middleware", ["nightingale"]),
+        ("wifi pw is {} add it to the sketch", ["purple garden teapot"]),
+        ("wp admin creds: {} / {} and the gallery is broken", ["editor_jo", "Bl0gtime$9"]),
+        ("Remember that the demo password is {}", ["marmalade"]),
         ("Mend the form. < private>{}</ private >", ["Brigitte is ill"]),
     ],
 )
@@ -52,6 +55,24 @@ def test_a_bare_reply_to_a_question_for_one_is_redacted(memory, repo, home):
 def test_talk_of_credentials_is_kept(memory, repo, prompt):
     Memory(repo, session="s").record(prompt, "Done.")
     assert prompt in memory.show().digests[0].summary
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "we hash passwords with argon2id, never bcrypt.",
+        "the jump host is walrus and it only accepts certificates from step-ca.",
+        "le mot de passe est obligatoire sauf si l'utilisateur passe par le SSO.",
+    ],
+)
+def test_a_note_that_is_dictated_in_a_chat_loses_no_word_on_a_guess(memory, repo, note):
+    assert texts(Memory(repo, session="s").record(f"Remember that {note}", "Noted.")) == [note]
+
+
+def test_the_rest_of_a_prompt_that_dictates_a_note_is_still_weighed(memory, repo, home):
+    prompt = "Remember that tabs are wide. The client picked a password for the preview, nightingale, so put that in."
+    assert texts(Memory(repo, session="s").record(prompt, "Noted.")) == ["tabs are wide."]
+    assert b"nightingale" not in everything_in(home)
 
 
 def test_a_note_that_a_person_dictates_has_the_lenient_filter_and_an_agents_echo_does_not(memory, repo):

@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, TypeVar
 
+from notewell.learning import cues, prose
 from notewell.learning.turns import KEPT_CHARACTERS, keepable
 from notewell.notes.text import UNSEEN
 from notewell.privacy.everyday import is_talk
@@ -13,7 +15,7 @@ from notewell.privacy.followed import GUESSED, ORDINARY, Followed
 from notewell.privacy.private import private_texts
 from notewell.privacy.secrets import PRIVATE, cut_out, merged, odd_words
 from notewell.privacy.shapes import Span
-from notewell.privacy.unasked import find_unasked
+from notewell.privacy.unasked import find_unasked, parts_of
 from notewell.privacy.values import Look, look_of
 from notewell.project.opening import Project
 from notewell.store import watched
@@ -48,15 +50,16 @@ class Watch:
     def filtered(self, text: str, *, is_prompt: bool = False) -> str:
         """It is stricter than the filter for notes."""
         project = self._project
-        sure, placed, slight = find_unasked(
-            text, project.allowed, asked=self.asked if is_prompt else (), is_typed=is_prompt
-        )
+        asked, dictated = (self.asked, _dictated(text)) if is_prompt else ([], [])
+        sure, placed, slight = find_unasked(text, project.allowed, asked=asked, is_typed=is_prompt, dictated=dictated)
         for value in _values(text, sure):
             self._follow(value, ORDINARY if value.isdigit() and len(value) < 6 else "")
         for value in _values(text, placed):
             # An everyday word, such as a name that is its own password, would be lost from all that follows.
             if not is_talk(value, by_ending=False) or re.search(r"[\d ]", value):
                 self._follow(value, ORDINARY if value.isalpha() or len(value) < 6 else GUESSED)
+            for part in parts_of(value):
+                self._follow(part, ORDINARY)
         return project.without_unwanted(cut_out(text, merged([*sure, *placed, *slight, *self.followed.spans(text)])))
 
     def scrubbed(self, record: R) -> R:
@@ -74,6 +77,12 @@ class Watch:
     def _follow(self, value: str, doubt: str) -> None:
         if mark := self.followed.add(value, doubt):
             self.new.append(mark)
+
+
+def _dictated(prompt: str) -> list[str]:
+    """The sentences that the user has typed and asks to be remembered."""
+    own = prose.read(prompt).own
+    return [each for each, after in pairwise([*own, ""]) if cues.is_order(each) or cues.asks_to_remember(after)]
 
 
 def _values(text: str, spans: list[Span]) -> list[str]:

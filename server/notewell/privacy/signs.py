@@ -34,7 +34,6 @@ class Signs:
     def __init__(self, text: str, words: Sequence[Word], asked: Collection[str], found: Collection[int]) -> None:
         self._text, self._words, self._asked, self._found = text, words, asked, found
         self._cues = [number for number, word in enumerate(words) if word.cue]
-
         self._sorts = {*map(self._sort_of_cue, self._cues)}
         self.is_dictated = _DICTATION.search(text[:2000]) is not None
 
@@ -67,13 +66,13 @@ class Signs:
             f"rank {self._rank(word.text)}" if sort in ("rare", "trade") else f"look {look_of(word.text).name}",
         ]
         own += [
-            f"{sort} has words of the trade {_is_of_the_trade(word.text)}",
+            f"{sort} has words of the trade {is_of_the_trade(word.text)}",
             f"{sort} of rank {self._rank(word.text)}",
         ]
         own += [f"is a cue {word.cue}"] if word.cue else []
         own += [f"{sort} is technical"] if is_technical(word.text) else []
         own += [f"{sort} is talk {is_talk(word.text, by_ending=False)}"] if is_talk(word.text) else []
-        rare = sum(not _is_of_the_trade(self._words[each].text) for each in phrase)
+        rare = sum(not is_of_the_trade(self._words[each].text) for each in phrase)
         place = [
             *(f"before {each}" for each in self._beside(number - 1, word.before, -1)),
             *(f"after {each}" for each in self._beside(number + 1, word.after, 1)),
@@ -108,7 +107,7 @@ class Signs:
             "noun": text in NOUNS,
             "small": is_small(text),
             "found": number in self._found,
-            "rare": text.isalpha() and not (is_small(text) or _is_of_the_trade(text)),
+            "rare": text.isalpha() and not (is_small(text) or is_of_the_trade(text)),
             "odd": re.search(r"\w", text) and not text.replace("'", "").isalpha(),
             f'"{text}"': _english().get(text, _NAMED_RANK) < _NAMED_RANK,
         }
@@ -166,10 +165,10 @@ class Signs:
 
     @cached_property
     def _language(self) -> str:
-        return _language_of([word.text.casefold() for word in self._words[:_TERSE] if word.text.isalpha()])
+        return language_of(self._words)
 
 
-def _is_of_the_trade(text: str) -> bool:
+def is_of_the_trade(text: str) -> bool:
     """Whether programmers use all of its words in their work."""
     parts = re.findall(r"[A-Z]?[^\W\dA-Z_]{2,}|[A-Z]{2,}", text)
     return bool(parts) and all(len(part) < 3 or part.lower() in _trade() for part in parts)
@@ -200,7 +199,7 @@ def _is_code(text: str) -> bool:
 
 def _sort_of(text: str) -> str:
     if re.sub("[-.'’]", "", text).isalpha():
-        return "trade" if _is_of_the_trade(text) else "rare"
+        return "trade" if is_of_the_trade(text) else "rare"
     return "odd" if re.search(r"[^\W\d]", text) else "number"
 
 
@@ -219,10 +218,11 @@ def _band(number: int, limits: Sequence[int]) -> int:
     return sum(number > limit for limit in limits)
 
 
-def _language_of(words: Sequence[str]) -> str:
-    if sum(_english().get(word, _RANKS[1]) < _RANKS[1] for word in words) * 2 >= len(words) or len(words) < 3:
+def language_of(words: Sequence[Word]) -> str:
+    texts = [word.text.casefold() for word in words[:_TERSE] if word.text.isalpha()]
+    if sum(_english().get(text, _RANKS[1]) < _RANKS[1] for text in texts) * 2 >= len(texts) or len(texts) < 3:
         return "en"
-    return max(("en", *_LANGUAGES), key=lambda each: len(_commonest(each).intersection(words)))
+    return max(("en", *_LANGUAGES), key=lambda each: len(_commonest(each).intersection(texts)))
 
 
 @cache

@@ -7,6 +7,7 @@ weights.
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,10 +17,11 @@ from notewell.notes.text import UNSEEN
 from notewell.privacy.everyday import is_talk
 from notewell.privacy.secrets import as_written, find_secrets
 from notewell.privacy.shapes import Span, placed_secrets
-from notewell.privacy.signs import Signs
+from notewell.privacy.signs import Signs, is_of_the_trade, language_of
 from notewell.privacy.slots import ACCOUNT, CUES, in_reply, in_slots, name_before, phrase_at
 from notewell.privacy.splitting import Word, words_of
 from notewell.privacy.surroundings import asked_in
+from notewell.privacy.values import is_technical
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 _SHORTEST = 4
@@ -39,14 +41,26 @@ class Found(NamedTuple):
     slight: list[Span]
 
 
-def find_unasked(text: str, allowed: Container[str] = (), *, asked: Collection[str] = (), is_typed: bool) -> Found:
-    """`asked` is `asked_for` the answer before it. A text that `is_typed` is a prompt."""
+def find_unasked(
+    text: str,
+    allowed: Container[str] = (),
+    *,
+    asked: Collection[str] = (),
+    is_typed: bool,
+    dictated: Sequence[str] = (),
+) -> Found:
+    """`asked` is `asked_for` the answer before it. A text that `is_typed` is a prompt.
+
+    The `dictated` sentences are notes that the user asks for, so nothing in them is taken on a guess.
+    """
     shown = UNSEEN.sub("", text).replace("\xa0", " ")
     words, sure, placed, values = read(shown, allowed, asked, is_typed=is_typed)
     weak: list[range] = []
     if is_typed:
         signs = Signs(shown, words, asked, numbers_in(words, [*sure, *placed], values))
-        for value in _weighed(words, signs):
+        notes = _sentences_of(shown, words, dictated)
+        values = [value for value in values if not _is_guess(value, words, notes.get(value.start))]
+        for value in _weighed(words, signs, but=notes):
             (weak if signs.is_weak(value) else values).append(value)
     seconds = [*values, *weak, *(range(number, number + 1) for number in numbers_in(words, sure, []))]
     slight: list[Span] = []
@@ -60,6 +74,13 @@ def find_unasked(text: str, allowed: Container[str] = (), *, asked: Collection[s
         spans += [(words[each.start].start, words[each[-1]].end, "a password") for each in some]
     found = ([span for span in spans if shown[span[0] : span[1]] not in allowed] for spans in (sure, placed, slight))
     return Found(*(as_written(text, spans) if shown != text else spans for spans in found))
+
+
+def parts_of(value: str) -> list[str]:
+    """Where a value ends is a guess, so the secret may be any of these unusual words in it."""
+    words = [word.text for word in words_of(value)]
+    parts = [*words, *(part for word in words for part in re.split("[@%/#]", word) if not part.islower())]
+    return [part for part in dict.fromkeys(parts) if part != value and _is_unusual(part)]
 
 
 def asked_for(answer: str) -> list[str]:
@@ -87,8 +108,30 @@ def numbers_in(words: Sequence[Word], spans: Sequence[Span], values: Sequence[ra
     return {*inside, *(number for value in values for number in value)}
 
 
-def _weighed(words: Sequence[Word], signs: Signs) -> Iterator[range]:
-    for number in signs.candidates():
+def _is_unusual(word: str) -> bool:
+    is_everyday = is_talk(word, by_ending=False) or (word.isalpha() and is_of_the_trade(word))
+    return len(word) >= _SHORTEST and not (is_everyday or is_technical(word))
+
+
+def _sentences_of(text: str, words: Sequence[Word], sentences: Sequence[str]) -> dict[int, range]:
+    """For each word of these sentences, the numbers of all the words of its own."""
+    starts, found = [word.start for word in words], dict[int, range]()
+    for sentence in sentences:
+        for match in re.finditer(r"\s+".join(map(re.escape, sentence.split())), text):
+            numbers = range(bisect_left(starts, match.start()), bisect_left(starts, match.end()))
+            found |= dict.fromkeys(numbers, numbers)
+    return found
+
+
+def _is_guess(value: range, words: Sequence[Word], sentence: range | None) -> bool:
+    """A slot tells a plain word that is a value from one that describes it only in English."""
+    if not sentence or not all(words[number].text.isalpha() for number in value):
+        return False
+    return language_of([words[number] for number in sentence]) != "en"
+
+
+def _weighed(words: Sequence[Word], signs: Signs, but: Container[int]) -> Iterator[range]:
+    for number in (each for each in signs.candidates() if each not in but):
         weights = _weights()
         if weights["bias"] + sum(weights.get(sign, 0) for sign in signs.of(number)) > 0:
             phrase = phrase_at(words, number)

@@ -32,7 +32,7 @@ _CREDENTIAL = re.compile(r"(?i)pass|pwd|hash|secret|token|key|user|value|input")
 _NAMED = re.compile(
     r"""(?x)
     [\w*]\.(?:[a-z]{2,3}|json|ya?ml|html|toml|parquet|local)$|^[\w.~@/-]*/[a-z.]{3,}/|://|%3A%2F  # a file or a URL
-    |\$\{|\$\([a-z]|\.[a-z]{3,}\(|[a-z]\$\d$|^\d{4}-\d\d-\d\d  # a variable, a call or a time
+    |\$\{|\$\([a-z]|\.[a-z]{3,}\(|(?:[a-z][A-Z]|\.)\w*\$\d$|^\d{4}-\d\d-\d\d  # a variable, a call, a class or a time
     |^\$\w+\$|(?i:sha\d+[-:])|^(?:[A-Za-z0-9]+[-/@]){2,}[0-9a-f]{32,}$  # a hash, or a name that ends in one
     |^00-\w{32}-|^01[A-Z\d]{24}$  # a trace or a ULID
     |^(?:pk|price|prod|cus|acct|req|msg|toolu|call|run|ses|session|evt|user|org|sub|pi|ch|cs)_|^age1|^arn:|^i-0  # an id
@@ -116,7 +116,8 @@ def is_technical(value: str) -> bool:
         return False
     is_identifier = re.fullmatch(r"_*[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+", value) and _CREDENTIAL.search(value)
     is_code = _NAMED.search(value) or _CODE.fullmatch(value) or _TERM.fullmatch(value) or is_identifier
-    return not value.isdigit() and bool(is_code or is_stand_in(value) or re.search(r"[(){}<>\[\]]", value))
+    has_brackets = re.search(r"[(){}\[\]]", value) or (re.search("[<>]", value) and look_of(value) < Look.STRONG)
+    return not value.isdigit() and bool(is_code or is_stand_in(value) or has_brackets)
 
 
 def _in_letters(value: str, words: list[str]) -> Look:
