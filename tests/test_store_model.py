@@ -45,9 +45,13 @@ class Store:
 
     def __init__(self, repo, chance):
         self.repo, self.choice = repo, chance.choice
+        self.count, self.notes = 0, {}
+        self.switch_on()
+
+    def switch_on(self):
         self.folder = Path(self.call("on")["folder"])
         self.call("config", key="scopes.team", value=True)
-        self.notes, self.past, self.automatic, self.prose, self.count = {}, [], set(), [], 0
+        self.past, self.automatic, self.prose = [], set(), []
 
     def call(self, method, source="terminal", session=None, **params):
         with daemon_client.connect(os.environ["NOTEWELL_HOME"]) as daemon:
@@ -145,6 +149,23 @@ class Store:
         self.past = []
         with pytest.raises(NotewellError, match="erase"):
             self.call("undo")
+
+    def do_purge(self):
+        """Seldom, as the other commands need notes to work on."""
+        self.needs(len(self.notes) > 8 or self.choice(range(10)) == 0)
+        self.call("purge", confirm=True)
+        self.notes = {place: note for place, note in self.notes.items() if place[1] == TEAM}
+        self.switch_on()
+
+    def do_move_and_link(self):
+        """It ends where it began, for Kilo goes by the path."""
+        first = self.repo
+        for name in (f"moved{self.count}", first.name):
+            old, self.repo = self.repo, self.repo.rename(first.with_name(name))
+            if not self.call("status")["enabled"]:
+                self.call("link", target=str(old))
+            self.do_remember()
+            self.agrees()
 
     def do_promote(self):
         self.needs(any(key not in "abc" and role == PLAIN for key, role in self.notes))

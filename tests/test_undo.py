@@ -115,13 +115,21 @@ def test_a_link_to_claude_code_is_a_step(memory):
     assert (memory.status().claude, texts(memory.show())) == (None, ["Widgets are blue"])
 
 
-def test_it_does_not_reach_past_an_erase_unasked(memory):
-    for text in ("Widgets are blue", "Zanzibar signs in March"):
-        memory.remember(text)
+@pytest.mark.parametrize("how", ["remember", "record"])
+def test_it_does_not_reach_past_an_erase_unasked(memory, how):
+    memory.remember("Widgets are blue")
+    getattr(memory, how)("Remember that Zanzibar signs in March")
     memory.forget("zanzibar", erase=True)
     with pytest.raises(NotewellError, match="cannot be undone"):
         memory.undo()
     assert texts(memory.show()) == ["Widgets are blue"]
+
+
+def test_a_long_correction_whose_kind_was_changed_is_a_correction_again(memory):
+    memory.correct("Tag the commit\nand push the tag", key="release")
+    memory.remember("Tag the commit\nand push the tag", key="release", kind="command")
+    memory.undo()
+    assert [note.kind for note in memory.show().notes] == ["correction"]
 
 
 KILLED = """

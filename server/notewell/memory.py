@@ -440,15 +440,7 @@ class Memory:
         return other
 
     def _shown(self, change: str) -> results.Reply:
-        """An editor has told the user of this automatic change, so a bare undo now means it."""
-
-        def job(view: View) -> results.Reply:
-            if not history.ranked(view, "id = ?", change):
-                raise NotewellError("No change has that id. `notewell log` lists them.", "not_found")
-            notices.confirm_aside(view.project.internal, change, view.last_rank())
-            return results.Reply()
-
-        return self._run(job)
+        return self._run(lambda view: news.count_as_shown(view, change))
 
     def _asking_about(self, mark: str, text: str) -> None:
         """Until the save with this mark is approved, auto-save keeps nothing of the turn that proposed it."""

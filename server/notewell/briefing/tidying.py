@@ -2,6 +2,7 @@
 
 from notewell.changes import check
 from notewell.notes.model import CLAUDE, Note
+from notewell.project.transaction import new_id
 from notewell.project.view import View
 from notewell.recall.startup_index import note_line, wrap
 from notewell.results import Tidying
@@ -35,5 +36,6 @@ def tidy(view: View) -> Tidying:
         handed |= {note.id: note for note in notes}
     text = wrap(lines, _TASK) if lines else ""
     if text:
-        tidy_step.begin(view.project.internal, view.project.caller.session, [note.name[1] for note in handed.values()])
+        keys = [note.name[1] for note in handed.values()]
+        tidy_step.begin(view.project.internal, new_id(), view.project.caller.session, keys)
     return Tidying(status="handed" if text else "nothing", text=text, notes=[*handed.values()], left=len(items) - count)

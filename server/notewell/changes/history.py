@@ -69,6 +69,12 @@ def ranked(view: View, condition: str, *values: object) -> list[tuple[int, str]]
     return sorted(((rank, id) for id, rank in {id: rank for rank, id in rows}.items()), reverse=True)
 
 
+def rank_of(view: View, id: str) -> int:
+    if not (found := ranked(view, "id = ?", id)):
+        raise NotewellError("No change has that id. `notewell log` lists every change with its id.", "not_found")
+    return found[0][0]
+
+
 def change_with(view: View, id: str) -> Change:
     query = "SELECT rank FROM changes WHERE id = ? ORDER BY rank"
     found = (history.change_at(rank) for history in histories(view) for (rank,) in history.database.rows(query, id))

@@ -73,7 +73,7 @@ def _instead_of_another(view: View) -> Undone | None:
     if not (mark := last_undo.read(internal)):
         return None
     last_undo.clear(internal)
-    is_superseded = any(rank > mark.rank for rank, _ in notices.Told(internal).places.values())
+    is_superseded = notices.Told(internal).last_rank() > mark.rank
     if is_superseded or ranked(view, "rank > ? AND (is_explicit OR undoes NOT NULL) LIMIT 1", mark.rank):
         return None
     again = "To take back the change before it, run `notewell undo` again."
@@ -101,12 +101,10 @@ def _undone(view: View) -> set[str]:
 
 
 def _named(view: View, id: str, undone: set[str]) -> tuple[Change, list[Edit]]:
-    if not (found := ranked(view, "id = ?", id)):
-        raise NotewellError("No change has that id. `notewell log` lists every change with its id.", "not_found")
-    change = change_with(view, id)
+    rank, change = history.rank_of(view, id), change_with(view, id)
     if change.origin not in (None, view.project.folder.name) and change.action in _SPANNING:
         raise NotewellError("That change touched another project too. Undo it there.", "changed")
-    edits = [] if id in undone else _reversal(view, change, found[0][0], undone)
+    edits = [] if id in undone else _reversal(view, change, rank, undone)
     if id in undone or not (edits or change.digests or change.fields):
         raise NotewellError("That change is undone already. `notewell log` shows the history.", "changed")
     return change, edits
@@ -184,7 +182,12 @@ def _reversed(view: View, edit: Edit, rank: int, undone: set[str]) -> Edit:
     scope, name = edit.note.name
     is_later = "undoes IS NULL AND rank IN (SELECT rank FROM edits WHERE (name, scope) = (?, ?) AND rank > ?)"
     later = (id for _, id in ranked(view, is_later, name, scope, rank) if id not in undone)
-    same = [note for note in view.notebook(scope).under(name) if note.text == edit.note.text]
+    # A correction stands beside the note that it retires, even where both say the same.
+    same = [
+        note
+        for note in view.notebook(scope).under(name)
+        if note.text == edit.note.text and (note.kind == "correction") == (edit.note.kind == "correction")
+    ]
     # An undone removal may have put the note into another file than it first had.
     candidates = sorted(
         (note for note in same if note.pending == edit.note.pending), key=lambda note: note.file != edit.note.file

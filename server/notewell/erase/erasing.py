@@ -26,7 +26,7 @@ from notewell.project.transaction import Transaction, locked, writing
 from notewell.project.view import View
 from notewell.recall import lookup
 from notewell.results import Forgotten
-from notewell.store import journal, last_undo, state, watched
+from notewell.store import journal, last_undo, notices, state, watched
 from notewell.store.boot_key import boot_key
 from notewell.store.files import delete
 from notewell.store.layout import Layout
@@ -204,7 +204,9 @@ def _conclude(view: View, digests: list[Digest]) -> None:
             ledger.put(session, entry._replace(digest="erased"))
         ledger.save()
     residue.remove(view)
-    last_undo.write(project.internal, last_undo.Mark("", view.last_rank(), is_finished=True))
+    # The change that was last announced may itself have been erased from the journal.
+    rank = max(view.last_rank(), notices.Told(project.internal).last_rank())
+    last_undo.write(project.internal, last_undo.Mark("", rank, is_finished=True))
     project.runtime.announce(project.folder, action="erase")
 
 

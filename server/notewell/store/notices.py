@@ -39,6 +39,10 @@ class Told:
                 with suppress(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
                     self._take(json.loads(line))
 
+    def last_rank(self) -> int:
+        """The journal's last rank when the user was last told of a change."""
+        return max((rank for rank, _ in self.places.values()), default=0)
+
     def _take(self, entry: dict[str, Any]) -> None:
         self.upto = max(self.upto, int(entry["upto"]) % 2**62)
         self.passed.update(entry["passed"], () if entry.get("is_aside") else entry["told"])

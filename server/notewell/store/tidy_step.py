@@ -1,6 +1,5 @@
 """The `tidy` that an agent is working on. What its tool changes for that is one step of undo."""
 
-import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -14,8 +13,8 @@ from notewell.store.home import read_object
 _OPEN_SECONDS = 3600
 
 
-def begin(internal: Path, session: str | None, keys: Collection[str]) -> None:
-    step = {"id": os.urandom(4).hex(), "time": time.time(), "session": session, "keys": [*keys]}
+def begin(internal: Path, id: str, session: str | None, keys: Collection[str]) -> None:
+    step = {"id": id, "time": time.time(), "session": session, "keys": [*keys]}
     write_json(_path(internal), step, durable=False)
 
 
