@@ -13,6 +13,10 @@ use_prefix() {
     WINEPREFIX="$WINEPREFIX" WINEDEBUG=-all WINEPATH='C:\python;C:\python\Scripts'
     WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml,winedbg.exe,winemenubuilder.exe='
   )
+  # Debian's Wine has no preloader, so a heap that is placed at random now and then keeps a program from starting.
+  if setarch --addr-no-randomize true 2>/dev/null; then
+    wine_environment+=(setarch --addr-no-randomize)
+  fi
   trap 'stop_wine; rm -rf "$scratch"' EXIT
 }
 
