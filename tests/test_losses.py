@@ -259,6 +259,50 @@ def test_a_branch_that_is_deleted_unmerged_stays_labelled_and_retires_nothing(me
     assert memory.get("port").note.text == "The API listens on 8080"
 
 
+@pytest.mark.parametrize("more", ["", "\nand on no other port"])
+def test_a_note_that_such_a_branch_overwrote_comes_back_once(memory, repo, folder, more):
+    old, new = f"The API listens on 8080{more}", f"The API listens on 9091{more}"
+    memory.remember(old, key="port")
+    git(repo, "switch", "-qc", "trial")
+    memory.remember("The API listens on 9090", key="port")
+    memory.remember(new, key="port")
+    commit(repo, {"a.py": "port = 9091\n"})
+    git(repo, "switch", "-q", "main")
+    assert texts(memory.show()) == [new]
+    git(repo, "branch", "-D", "trial")
+    assert "Brought back 1 note" in run("show").stderr
+    shown = {note.key: (note.text, note.unmerged) for note in memory.show().notes}
+    assert shown == {"port": (old, False), "port_2": (new, True)}
+    assert in_files(folder) == [old, new]
+    memory.undo()
+    memory.rebuild()
+    assert texts(memory.show()) == [new]
+
+
+def test_an_overwritten_note_that_was_erased_stays_gone(memory, repo, home):
+    memory.remember("The client is Zanzibar Freight", key="client")
+    git(repo, "switch", "-qc", "trial")
+    memory.remember("Nobody may be named", key="client")
+    commit(repo, {"a.py": "client = None\n"})
+    git(repo, "switch", "-q", "main")
+    memory.forget("zanzibar", erase=True)
+    git(repo, "branch", "-D", "trial")
+    assert texts(memory.show()) == ["Nobody may be named"]
+    assert b"Zanzibar" not in everything_in(home)
+
+
+def test_its_notes_hold_for_all_branches_once_they_are_saved_or_said_again(memory, repo, tried):
+    git(repo, "switch", "-q", "trial")
+    Memory(repo, session="s1").record(RULE, "Done.")
+    git(repo, "switch", "-q", "main")
+    git(repo, "branch", "-D", "trial")
+    memory.remember("The flag is called beta")
+    memory.correct("The API listens on 9090", key="port")
+    Memory(repo, session="s2").record(RULE, "Done.")
+    labelled = sorted((note.text, note.unmerged) for note in memory.show().notes)
+    assert labelled == [(RULE, False), ("The API listens on 9090", False), ("The flag is called beta", False)]
+
+
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 @pytest.mark.parametrize("is_deleted_first", [False, True])
 def test_a_branch_whose_work_reached_the_trunk_is_no_longer_labelled(memory, repo, tried, how, is_deleted_first):

@@ -24,7 +24,7 @@ from notewell.store.strays import find_strays
 
 if TYPE_CHECKING:
     from notewell.autosave import capture, model_calls
-    from notewell.changes import following, retention, undoing
+    from notewell.changes import abandoned, following, retention, undoing
     from notewell.conflicts import detection
     from notewell.exchange import joining, moves
     from notewell.exchange.past import history as past
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from notewell.project import transaction
 else:
     capture, model_calls = lazy("autosave", "capture", "model_calls")
-    following, retention, undoing = lazy("changes", "following", "retention", "undoing")
+    abandoned, following, retention, undoing = lazy("changes", "abandoned", "following", "retention", "undoing")
     (past,), (news,) = lazy("exchange.past", "history"), lazy("learning", "news")
     (detection,) = lazy("conflicts", "detection")
     joining, moves = lazy("exchange", "joining", "moves")
@@ -105,6 +105,8 @@ def catch_up(view: View) -> None:
     elif any(notebook.outside_edits() for notebook in view.notebooks.values()):
         with suppress(NotewellError, OSError), transaction.writing(view, timeout=0):
             pass
+    if project.scope == "project" and (gone := [*filter(view.is_abandoned, view.own.history.displacing_branches())]):
+        abandoned.restore_displaced(view, gone)
     if any(project.settings.seconds(f"retention.{what}") for what in (*SCOPES, "digests")):
         retention.expire(view)
     _expire_sentences(project)

@@ -37,8 +37,11 @@ def remember(view: View, text: str, key: str | None, kind: str | None, scope: st
                 f"An earlier note is under the shortened key {early[0].key}. If that was meant, forget it."
             )
         if said := _said_already(view, text, key, kind, scope, correction or plain):
-            view.notebooks[said.scope].count_use([said.id])
-            return Saved(status="known", note=view.present(said))
+            if not view.is_from_abandoned_branch(said):
+                view.notebooks[said.scope].count_use([said.id])
+                return Saved(status="known", note=view.present(said))
+            key, kind, notebook = said.key, said.kind, view.notebook(said.scope)
+            plain, correction = _under(notebook, key)
         # A correction replaces an earlier correction, and only retires the note itself.
         old = correction if kind == "correction" else plain
         is_update = bool(old or (correction and kind != "correction"))

@@ -60,6 +60,11 @@ class History:
     def last_rank(self) -> int:
         return int(self.database.value("SELECT max(rank) FROM changes") or 0)
 
+    def displacing_branches(self) -> list[str]:
+        """Those whose notes have overwritten another branch's."""
+        query = "SELECT DISTINCT branch FROM journaled WHERE is_live AND displaced NOT NULL"
+        return [branch for (branch,) in self.database.rows(query)]
+
     def change_at(self, rank: int, *, may_rebuild: bool = True) -> Change | None:
         for id, offset in self.database.rows("SELECT id, offset FROM changes WHERE rank = ?", rank):
             change = journal.parse(next(journal.lines(self._layout.journal, offset), b""))
@@ -138,6 +143,7 @@ class History:
             database.rows("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", *row)
         # By id, each note that the changes touched: whether it is there now, or None if it is not expected back.
         states: dict[str, tuple[bool, Note, Change] | None] = {}
+        displaced: dict[str, str | None] = {}
         edits = [(rank, change, edit) for rank, change in ranked for edit in change.edits]
         for rank, change, edit in edits:
             id_before = edit.before.id if edit.before else ""
@@ -146,12 +152,27 @@ class History:
                 states[id_before] = (False, edit.before, change) if change.action == "edit" else None
             if edit.after and edit.after.scope == self._layout.scope:
                 states[edit.after.id] = (True, edit.after, change)
+                displaced[edit.after.id] = self._displaced_by(change, edit, displaced)
         database.many("REPLACE INTO unrecorded VALUES (?)", zip(states))
         database.many("DELETE FROM journaled WHERE id = ?", zip(states))
         for id, (is_live, note, change) in ((id, state) for id, state in states.items() if state):
             record = json.dumps(journal.record_of(note) | ({} if change.order else {"early": True}))
-            database.rows("INSERT INTO journaled VALUES (?, ?, ?, ?)", id, is_live, note.updated, record)
+            values = (id, is_live, note.updated, record, note.branch, displaced.get(id))
+            database.rows("INSERT INTO journaled VALUES (?, ?, ?, ?, ?, ?)", *values)
         self._update_trash(ranked)
+
+    def _displaced_by(self, change: Change, edit: Edit, so_far: dict[str, str | None]) -> str | None:
+        old, new = edit.before, edit.after
+        if (
+            not (old and new and new.branch)
+            or old.pending
+            or old.name != new.name
+            or change.action in ("undo", "restore")
+        ):
+            return None
+        if old.branch != new.branch:
+            return old.id if old.text != new.text else None
+        return so_far.get(old.id, self.database.value("SELECT displaced FROM journaled WHERE id = ?", old.id))
 
     def _update_trash(self, changes: list[tuple[int, Change]]) -> None:
         """A text leaves the trash when it comes back under any key."""

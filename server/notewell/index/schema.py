@@ -50,7 +50,9 @@ CREATE INDEX linking_notes ON notes (row) WHERE has_links;
 CREATE INDEX leaking_notes ON notes (row) WHERE has_secret;
 
 -- The notes that the journal says are there. One that left by a hand edit stays, but not live, as it may be back.
-CREATE TABLE journaled (id PRIMARY KEY, is_live, updated, record) WITHOUT ROWID;
+-- `displaced` is the id of another branch's note that it has overwritten, at once or by way of others of its `branch`.
+CREATE TABLE journaled (id PRIMARY KEY, is_live, updated, record, branch, displaced) WITHOUT ROWID;
+CREATE INDEX displacing ON journaled (branch) WHERE is_live AND displaced NOT NULL;
 CREATE INDEX quoting ON journaled (updated) WHERE {QUOTES};
 -- The ids of the notes on which the files and the journal differ.
 CREATE TABLE unrecorded (id PRIMARY KEY) WITHOUT ROWID;

@@ -101,6 +101,8 @@ def _words_for(view: View, change: Change) -> str:
             f"Agents no longer get {_count(held)} with a value that now looks like a secret. "
             "Approve what holds none, and erase the rest (`notewell review`)."
         )
+    if change.action == "restore" and (back := [edit.note for edit in change.edits if edit.before]):
+        return f"Brought back {_count(back)} that a branch had overwritten, as it was deleted unmerged {undo}."
     if change.action != "auto-save":
         return ""
     edits = [edit for edit in change.edits if edit.after and view.by_id(edit.after.id)]

@@ -133,10 +133,13 @@ class _Batch:
         return None
 
     def _giving_way(self, finding: Finding) -> list[Note]:
-        """The automatic notes that hold it already, but wait in the inbox or are the user's bare sentence."""
+        """The automatic notes that hold it already, but wait in the inbox, are of a dead branch or a bare sentence."""
         if not finding.is_users:
             return []
-        waiting = [note for note in self._view.own.stating(finding.text) if note.pending and note.auto]
+        same, is_unclaimed = self._view.own.stating(finding.text), self._view.is_from_abandoned_branch
+        waiting = [
+            note for note in same if note.auto and (note.pending or (finding.is_said_now and is_unclaimed(note)))
+        ]
         bare = (note for note in self._quoting if repeats.is_verbatim(note) and note.quote in finding.passage)
         bare = (note for note in bare if note.pending or not same_statement(note.text, finding.text))
         reworded = (

@@ -58,7 +58,7 @@ class View:
             for layout in self.project.layouts():
                 self._notebooks[layout.scope] = notebook = Notebook(layout, self._open(layout))
                 if layout.scope == "project":
-                    notebook.is_abandoned = self._is_abandoned
+                    notebook.is_abandoned = self.is_abandoned
                 notebook.refresh()
         return self._notebooks
 
@@ -228,11 +228,15 @@ class View:
     def _tips(self) -> "deleted.Tips":
         return deleted.Tips(self.project.internal, is_hurried=self.project.caller.deadline is not None)
 
-    def _is_abandoned(self, branch: str) -> bool:
+    def is_abandoned(self, branch: str | None) -> bool:
+        """Whether it was deleted unmerged."""
         place = self.project.place
-        return bool(
-            place and branch != self.project.branch and self._branches(place).is_abandoned(place, branch, self._tips)
-        )
+        if not (branch and place) or branch == self.project.branch:
+            return False
+        return self._branches(place).is_abandoned(place, branch, self._tips)
+
+    def is_from_abandoned_branch(self, note: Note) -> bool:
+        return note.scope == "project" and self.is_abandoned(note.branch)
 
     def conflicts_of(self, note: Note) -> list[Note]:
         """The served notes that it was found to contradict."""
