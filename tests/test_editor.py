@@ -382,6 +382,8 @@ def test_the_language_features_and_what_needs_a_check(memory, repo, folder, tmp_
 
         editor.act("Logins are checked", "Use the New Path")
         expect(lines).to_contain_text("src/login.py")
+        # VS Code drops a click that lands while it swaps the view's items.
+        expect(editor.row("checked in src/login.py")).to_be_visible()
         editor.act("port 9090", "Keep as It Is")
         expect(editor.row("To check")).to_have_count(0)
         expect(page.locator(".editor-instance .squiggly-warning")).to_have_count(0)

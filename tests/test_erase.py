@@ -226,7 +226,7 @@ def test_it_can_be_run_again_after_a_kill_at_any_step(memory, repo, home, tmp_pa
         if not subprocess.run([sys.executable, "-c", KILLED, str(step)]).returncode:
             break
         if not is_nowhere(home):
-            assert ask("forget", "quokka", "--erase")["status"] == "erased", step
+            assert memory.forget("quokka", erase=True).status == "erased", step
         assert is_nowhere(home), step
     assert step > 8
 

@@ -215,6 +215,7 @@ def test_a_full_disk_is_explained_and_loses_nothing(repo, home):
         pytest.skip("needs a mount namespace")
     script = f"""
         mount -t tmpfs -o size=256k tmpfs {home}
+        notewell config --global search.model none
         notewell on && notewell remember Before
         cat /dev/zero > {home}/filler 2>/dev/null
         notewell remember After; echo "exit $?"

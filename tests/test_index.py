@@ -14,6 +14,7 @@ import pytest
 from filelock import FileLock
 
 from notewell import Memory
+from notewell.clients import daemon_client
 from support import HEAVY, WITHOUT_ROOT, ask, everything_in, fill, hook, injected, make_repo, only_reminds, run, texts
 
 
@@ -82,7 +83,9 @@ def used(memory, repo, folder):
 
 
 def everything():
-    return [ask(*command.split()) for command in ("show", "recall widgets", "log", "trash", "check", "index")]
+    calls = {"show": {}, "recall": {"query": "widgets"}, "log": {}, "trash": {}, "check": {}, "index": {}}
+    home = os.environ["NOTEWELL_HOME"]
+    return [daemon_client.call(home, name, {"cwd": os.getcwd(), **params}) for name, params in calls.items()]
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

@@ -186,6 +186,19 @@ def test_hooks_follow_the_windows_project_and_retry_repeats_no_change(memory, re
     assert (len(other.show().notes), memory.show().notes, memory.show().digests) == (2, [], [])
 
 
+def test_the_answer_to_a_chat_command_reaches_no_project_that_was_chosen_meanwhile(memory, repo, tmp_path):
+    other = Memory(make_repo(tmp_path / "other"))
+    other.on()
+    choice = tmp_path / "storage" / "notewell.notewell" / "project.json"
+    choice.parent.mkdir(parents=True)
+    about = {"transcript_path": str(tmp_path / "storage/chat/transcripts/s.jsonl")}
+    choice.write_text(json.dumps({"cwd": str(repo), "name": "shop"}))
+    hook("vscode", "UserPromptSubmit", prompt="/mem show", **about)
+    choice.write_text(json.dumps({"cwd": str(tmp_path / "other"), "name": "other"}))
+    hook("vscode", "Stop", last_assistant_message="The shop ships with Kestrel.", **about)
+    assert other.show().digests == []
+
+
 def test_keeping_one_pair_leaves_the_notes_other_conflicts(memory):
     for port in (3000, 4000, 5000):
         memory.remember(f"The API port is {port}")

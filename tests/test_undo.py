@@ -11,7 +11,7 @@ import pytest
 from notewell import Memory, NotewellError
 from notewell.commands import methods, tools
 from scripted import Model
-from support import LENGTHY, ask, claude_session, commit, everything_in, git, hook, run, texts
+from support import LENGTHY, claude_session, commit, everything_in, git, hook, run, texts
 
 RULE, REWORDED = "Never push to main.", "Do not push to the main branch"
 
@@ -166,11 +166,11 @@ def test_a_killed_undo_is_finished_and_running_it_again_takes_nothing_else(memor
     claude_session(repo, "b", "We use pnpm, not npm.")
     memory.import_(sessions=True)
     for step in kills(home, "Memory().undo()"):
-        shown = ask("show")
-        assert (len(shown["notes"]), len(shown["digests"])) in [(3, 2), (1, 0)], step
-        assert ask("undo")["undone"]["action"] == "import", step
-        shown = ask("show")
-        assert (texts(shown), shown["digests"]) == (["My own note about invoices"], []), step
+        shown = memory.show()
+        assert (len(shown.notes), len(shown.digests)) in [(3, 2), (1, 0)], step
+        assert memory.undo().undone.action == "import", step
+        shown = memory.show()
+        assert (texts(shown), shown.digests) == (["My own note about invoices"], []), step
         assert b"contract export" not in everything_in(folder / ".internal" / "said"), step
 
 
@@ -178,4 +178,4 @@ def test_a_killed_undo_is_finished_and_running_it_again_takes_nothing_else(memor
 def test_an_automatic_note_stays_one_wherever_its_save_is_killed(memory, repo, home):
     Memory(repo, source="hook:codex", session="s").context(RULE)
     for step in kills(home, "Memory(source='hook:codex', session='s').record(answer='Done.')"):
-        assert [(note["text"], note["auto"]) for note in ask("show")["notes"]] == [(RULE, True)], step
+        assert [(note.text, note.auto) for note in memory.show().notes] == [(RULE, True)], step

@@ -70,6 +70,9 @@ class Hook:
             if self._window.get("is_unclear"):
                 self._answer(event.answer(_CHOOSE) if event.command() else {})
             elif command := event.command():
+                # A model may answer it too, and by then the user may have chosen another project.
+                if self._window and daemon_client.is_on(self._home, self._cwd):
+                    self._binding.keep(self._cwd)
                 self._run_command(*command)
                 # The plugin tells of no session's start before a command, and `doctor` asks the user for one.
                 if daemon_client.is_on(self._home, self._cwd):

@@ -91,10 +91,9 @@ def _names_run(text: str, words: list[str]) -> bool:
 
 def _is_followed(text: str, match: re.Match[str], words: list[str]) -> bool:
     """Whether the text asks for this very program at this place, and for nothing that the command lacks."""
-    before, after = text[: match.start()], text[match.start() :]
+    start = match.start()
+    if not _ENDORSING.search(text[max(start - 30, 0) : start]):
+        return False
+    before, after = text[:start], text[start:]
     asked = after.partition("`")[0].split() if before.endswith("`") else re.findall(r"(?<!\S)--?\w[\w-]*", after)
-    return (
-        _ENDORSING.search(before[-30:]) is not None
-        and {*asked} <= {*words}
-        and not re.search(r"(?i)\b(?:never|not|n't|no)\b", before.rpartition(",")[2])
-    )
+    return {*asked} <= {*words} and not re.search(r"(?i)\b(?:never|not|n't|no)\b", before.rpartition(",")[2])
