@@ -84,8 +84,8 @@ def test_modes_choose_between_notes_and_digests(memory, folder):
 
 
 def test_a_full_index_holds_the_newest_correction_and_counts_the_rest(memory, folder):
-    for number in range(300):
-        memory.remember(f"Component number {number:03} of the platform is owned by a team ".ljust(100, "z"))
+    text = "Component number {:03} of the platform is owned by a team "
+    fill(folder, [(f"component_{number}", text.format(number).ljust(100, "z")) for number in range(300)])
     memory.correct("The default branch is trunk")
     index = memory.index()
     assert "The default branch is trunk" in index.text

@@ -253,7 +253,8 @@ def test_a_subagent_and_a_compacted_session_get_what_was_saved_meanwhile(memory,
     assert texts(session.context("Carry on")) == ["Widgets are blue"]
 
 
-def test_a_session_is_briefed_and_its_hooks_succeed_when_nothing_can_be_written(memory):
+def test_a_session_is_briefed_and_its_hooks_succeed_when_nothing_can_be_written(memory, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     memory.remember("Widgets are blue")
     no_room = ["prlimit", "--fsize=0"]
     script = "from notewell import Memory; print(Memory(session='s1').context('Hello').text)"
