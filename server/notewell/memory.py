@@ -440,7 +440,7 @@ class Memory:
         return other
 
     def _shown(self, change: str) -> results.Reply:
-        return self._run(lambda view: news.count_as_shown(view, change))
+        return self._run(lambda view: history.count_as_shown(view, change))
 
     def _asking_about(self, mark: str, text: str) -> None:
         """Until the save with this mark is approved, auto-save keeps nothing of the turn that proposed it."""

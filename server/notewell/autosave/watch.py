@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any, TypeVar
 
 from notewell.learning import cues, prose
@@ -50,7 +49,7 @@ class Watch:
     def filtered(self, text: str, *, is_prompt: bool = False) -> str:
         """It is stricter than the filter for notes."""
         project = self._project
-        asked, dictated = (self.asked, _dictated(text)) if is_prompt else ([], [])
+        asked, dictated = (self.asked, cues.ordered(prose.read(text).own)) if is_prompt else ([], [])
         sure, placed, slight = find_unasked(text, project.allowed, asked=asked, is_typed=is_prompt, dictated=dictated)
         for value in _values(text, sure):
             self._follow(value, ORDINARY if value.isdigit() and len(value) < 6 else "")
@@ -77,12 +76,6 @@ class Watch:
     def _follow(self, value: str, doubt: str) -> None:
         if mark := self.followed.add(value, doubt):
             self.new.append(mark)
-
-
-def _dictated(prompt: str) -> list[str]:
-    """The sentences that the user has typed and asks to be remembered."""
-    own = prose.read(prompt).own
-    return [each for each, after in pairwise([*own, ""]) if cues.is_order(each) or cues.asks_to_remember(after)]
 
 
 def _values(text: str, spans: list[Span]) -> list[str]:

@@ -10,7 +10,8 @@ from notewell.notes.model import Change, Edit
 from notewell.privacy.secrets import REDACTED
 from notewell.project.view import View
 from notewell.recall.search import check_page
-from notewell.results import Changed, Log
+from notewell.results import Changed, Log, Reply
+from notewell.store import notices
 
 _IS_LAST_PART = "rank = (SELECT max(rank) FROM changes AS part WHERE part.id = changes.id)"
 _TOUCHING = "rank IN (SELECT rank FROM edits WHERE name = ?)"
@@ -38,6 +39,13 @@ def log(view: View, key: str | None, limit: int, offset: int) -> Log:
             "SELECT count(*) FROM json_each(?) WHERE value NOT IN (SELECT id FROM changes)", ids
         )
     return Log(changes=[change_with(view, id) for _, id in page], omitted=max(total - offset - limit, 0))
+
+
+def count_as_shown(view: View, change: str) -> Reply:
+    """An editor has told the user of this automatic change, so a bare undo now means it."""
+    rank_of(view, change)
+    notices.confirm_aside(view.project.internal, change, view.last_rank())
+    return Reply()
 
 
 def is_import(view: View, id: str) -> bool:

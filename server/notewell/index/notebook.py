@@ -31,7 +31,7 @@ else:
 PREVIEW_CHARACTERS = 160
 # Conditions on the table of notes.
 _CORRECTED = "SELECT name FROM notes INDEXED BY corrections WHERE kind = 'correction' AND NOT pending AND retires(id)"
-_CORRECTIONS_BY_BRANCH = """SELECT id, json_extract(record, '$.branch') FROM notes INDEXED BY corrections
+_CORRECTIONS_BY_BRANCH = """SELECT id, branch FROM notes INDEXED BY corrections
     JOIN journaled USING (id) WHERE kind = 'correction' AND NOT pending"""
 STANDING = f"NOT pending AND (kind = 'correction' OR name NOT IN ({_CORRECTED}))"
 # The notes that can be stale: those that name something in the code, and imported ones.

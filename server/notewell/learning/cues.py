@@ -236,6 +236,12 @@ def asks_to_remember(sentence: str) -> bool:
     return _REMEMBER_THAT.fullmatch(sentence) is not None
 
 
+def ordered(sentences: list[str]) -> list[str]:
+    """Those that the user asks to be remembered, in the sentence itself or with the next."""
+    following = zip(sentences, [*sentences[1:], ""], strict=False)
+    return [sentence for sentence, after in following if is_order(sentence) or asks_to_remember(after)]
+
+
 def is_temporary(sentence: str) -> bool:
     text = _plain(sentence)
     return _TEMPORARY.search(text) is not None and not re.search(rf"{_LATER}|^(?:always|never)\b.*\buntil\b", text)

@@ -4,13 +4,11 @@ import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from notewell.changes.history import rank_of
 from notewell.errors import NotewellError
 from notewell.notes.model import Change, Edit, Note, seconds_of
 from notewell.notes.text import one_line
 from notewell.project.opening import Project
 from notewell.project.view import View
-from notewell.results import Reply
 from notewell.store import notices
 from notewell.store.files import delete
 from notewell.store.home import read_object
@@ -68,13 +66,6 @@ def count_as_told(view: View, change: str) -> None:
     notices.confirm(
         notices.receipt_for(project.internal, project.caller.session, 0, {change: view.last_rank()}, [], [])
     )
-
-
-def count_as_shown(view: View, change: str) -> Reply:
-    """An editor has told the user of this automatic change, so a bare undo now means it."""
-    rank_of(view, change)
-    notices.confirm_aside(view.project.internal, change, view.last_rank())
-    return Reply()
 
 
 def inbox_is_full(lapsed: list[Note]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 from notewell import limits
@@ -218,6 +218,5 @@ def _is_ordered(finding: Finding) -> bool:
     """Whether the user has just said to remember it."""
     if not finding.is_said_now:
         return False
-    own = finding.turn.typed().own
-    after = (later for sentence, later in pairwise(own) if sentence in finding.passage)
-    return any(map(cues.is_order, finding.passage)) or any(map(cues.asks_to_remember, after))
+    ordered = cues.ordered(finding.turn.typed().own)
+    return any(cues.is_order(sentence) or sentence in ordered for sentence in finding.passage)
