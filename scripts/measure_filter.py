@@ -12,13 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from notewell import Memory
-from notewell.autosave import spool
+from notewell.autosave import hearing
 from notewell.autosave.watch import Watch
 from notewell.exchange import importers
 from notewell.privacy.secrets import REDACTED, cut_out, find_secrets
 from notewell.privacy.surroundings import asked_in
 from notewell.privacy.unasked import find_unasked
 from notewell.project.opening import Project
+from notewell.record.turns import Run
 
 DATA = Path(__file__).parent.parent / "tests" / "data"
 sys.path.insert(0, str(DATA))
@@ -96,7 +97,14 @@ def turns(path: Path) -> Iterator[list[str]]:
         for session in (session for each in json.loads(path.read_bytes()) for session in each["sessions"]):
             watch = Watch(where)
             for turn in session["turns"]:
-                event = spool.event_of(where, watch, **turn)
+                event = hearing.event_of(
+                    where,
+                    watch,
+                    prompt=turn["prompt"],
+                    answer=turn["answer"],
+                    files=turn["files"],
+                    runs=[*map(Run, turn["commands"])],
+                )
                 kept = "\n".join([event.prompt, event.answer, *event.commands, *event.files])
                 places = [] if REDACTED in json.dumps(turn) else re.finditer(re.escape(REDACTED), kept)
                 yield [repr(kept[max(place.start() - 70, 0) : place.end() + 20]) for place in places]

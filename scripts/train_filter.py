@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import wordfreq
 
-from notewell.learning.turns import KEPT_CHARACTERS, shortened
+from notewell.learning.keeping import KEPT_CHARACTERS, shortened
 from notewell.privacy.signs import SURE_SUBJECT, TRADE, Signs
 from notewell.privacy.unasked import WEIGHTS, asked_for, numbers_in, read
 

@@ -3,6 +3,9 @@
 import re
 from typing import NamedTuple
 
+from notewell.privacy.remembered import last_remembered
+from notewell.privacy.starts import Starts, matches_at
+
 # The stems count anywhere in a word, and the short words only by themselves.
 _STEMS_AND_WORDS = {
     "pin": ("暗証", r"pin(?! (?:the|it|to|all|\S+ (?:to|at))\b)"),
@@ -39,6 +42,20 @@ _STEMS_AND_WORDS = {
 _CUE = re.compile(
     "|".join(f"(?P<{sort}>{stems}|(?<![a-z])(?:{words})(?![a-z]))" for sort, (stems, words) in _STEMS_AND_WORDS.items())
 )
+_STARTS = Starts(
+    stems="""pas storepass requirepass _pass ,pass seed recovery phrase adgangskode unlock kennwort wachtwoord
+    contrase salasan jelsz identifi secr segr token key bearer webhook nyckel geheim sleutel anahtar sessionid cred
+    zugang anmeld wifi wi-fi wlan inlog connecte- auth benutzer pub primary foreign cache partition sort idempotency
+    gpg lock host site page object s3 kms project id" id:
+    mot·de hasł lösen парол şifre κωδικ mật 暗証 密 口令 パスワード 비 암호 पासवर्ड รหัส كلمة باسورد
+    סיסמ schlüssel ключ токен секрет 秘钥 令牌 キー トークン シークレット 토큰 توكن مفتاح טוקן ログイン 로그인
+    логин пользовател 用户 账号 ユーザー 계정 아이디 öffentlich id·: ·-pass""",
+    words="""pin pw psk mdp senha hesl parola sandi cla cle clé basic sig pat dsn jwt otp totp 2fa cookie chave
+    chiave klucz jeton 키 log root sudo acc user admin usu utente utilisateur alias name server ssid id uid uuid guid
+    client appid tx sha md5 h1 hash commit rev ref digest checksum fingerprint template thumbprint integrity etag nonce
+    state sess request trace build version branch pod serial address cursor ssh- base64 alphabet challenge
+    model""",
+)
 
 
 class Cue(NamedTuple):
@@ -47,6 +64,13 @@ class Cue(NamedTuple):
     sort: str
 
 
+@last_remembered
 def cues_in(text: str) -> list[Cue]:
+    lower = in_lower_case(text)
+    return [Cue(*match.span(), match.lastgroup or "") for match in matches_at(_STARTS.places_in(lower), _CUE, lower)]
+
+
+@last_remembered
+def in_lower_case(text: str) -> str:
     # That letter alone grows longer in lower case.
-    return [Cue(*match.span(), match.lastgroup or "") for match in _CUE.finditer(text.replace("İ", "i").lower())]
+    return text.replace("İ", "i").lower()

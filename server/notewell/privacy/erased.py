@@ -36,15 +36,23 @@ class Traces:
         self._runs = {each[n : n + _QUOTED] for each in worded if each for n in range(max(len(each) - _QUOTED, 0) + 1)}
         self._sizes = {len(run) for run in self._runs}
         self._starts = [" ".join(words[:_QUOTED]) for words in worded]
-        self._spaced = [f" {' '.join(words)} " for words in worded]
+        self._by_length = [sorted(run, key=len, reverse=True) for run in self._runs]
+        self._longest = [max(words, key=len) for words in worded if words]
+        self._cut_starts = [re.compile(r".{0,9}".join(map(re.escape, each[:8].split())), re.S) for each in self._starts]
         self._wholes = [text for text, words in zip(texts, worded, strict=True) if not words]
 
-    def touches(self, sentence: str) -> bool:
-        """Whether a sentence quotes one of the texts, or is a part of one, however short."""
-        part = f" {' '.join(_words(sentence))} "
-        return any(part in text for text in self._spaced) or self.scrub(sentence) != sentence
+    def may_be_in(self, text: str) -> bool:
+        """A quick look, at a text or its JSON. If it says no, `scrub` would change nothing."""
+        folded = text.casefold()
+        if self._wholes or (self._literal and any(each in folded for each in self._longest)):
+            return True
+        if any(all(word in folded for word in run) for run in self._by_length):
+            return True
+        return ("…" in text or "..." in text) and any(start.search(folded) for start in self._cut_starts)
 
     def scrub(self, text: str) -> str:
+        if not self.may_be_in(text):
+            return text
         text = self._literal.sub(REDACTED, text) if self._literal else text
         for whole in self._wholes:
             text = text.replace(whole, "")

@@ -6,6 +6,7 @@ A word that is missing here is redacted where it need not be. No secret depends 
 import re
 
 from notewell.notes.words import STOP_WORDS
+from notewell.privacy.remembered import remembered
 
 _SMALL = """ok okay yes yeah yep nah nope lol btw fyi pls plz thx thanks ty sorry sry oh hey hi hmm now still already
     always never only even really literally actually probably maybe simply basically currently usually either neither
@@ -63,7 +64,7 @@ _DESCRIBING = re.compile(r"\w{2,}(?:[^e]ed|ly|ful|less|[ai]ble|[st]ive)|\w{4,}(?
 
 
 def is_small(word: str) -> bool:
-    return re.sub("['’]", "", word.casefold()) in SMALL
+    return word.casefold().replace("'", "").replace("’", "") in SMALL
 
 
 def is_talk(word: str, *, by_ending: bool = True) -> bool:
@@ -71,8 +72,15 @@ def is_talk(word: str, *, by_ending: bool = True) -> bool:
 
     Going `by_ending` takes in the likes of "mandatorily", but also "firefly". A participle always counts.
     """
-    parts = re.split("[-/]", word.casefold())
+    return (_is_talk_by_ending if by_ending else _is_talk_by_list)(word)
+
+
+def _is_talk(word: str, ending: re.Pattern[str]) -> bool:
+    parts = word.casefold().replace("/", "-").split("-")
     if len(parts) > 2 and "/" not in word:
         return sum(map(is_talk, parts)) * 2 > len(parts)
-    ending = _DESCRIBING if by_ending else _PARTICIPLE
     return any(part in TALK or is_small(part) or ending.fullmatch(part) for part in parts)
+
+
+_is_talk_by_ending = remembered(lambda word: _is_talk(word, _DESCRIBING))
+_is_talk_by_list = remembered(lambda word: _is_talk(word, _PARTICIPLE))

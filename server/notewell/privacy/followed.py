@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Container, Iterable
-from functools import cache, partial
 from hashlib import blake2s
 
 from notewell.privacy.secrets import cut_out, merged
 from notewell.privacy.shapes import Span
+from notewell.privacy.starts import places_of
 from notewell.privacy.values import Look, look_of
 
 # A mark has a value's length, a salt, 16 bits of a hash of its start and 64 of a hash of the whole. Unless the value
@@ -32,6 +32,9 @@ class Followed:
         self._key, self._allowed, self._salt = key, allowed, os.urandom(4).hex()
         for mark in marks:
             self._take(mark)
+        # The start of a value that is added here can be looked for as it is. Of the others there are only hashes.
+        self._only_hashed = {*self._values}
+        self._starts: dict[tuple[str, str], dict[str, str]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -40,12 +43,14 @@ class Followed:
         """Returns its mark, if it is new. The `doubt` is GUESSED or ORDINARY."""
         is_open = len(value) >= _BEYOND_GUESSING and look_of(value) in (Look.HEX, Look.RANDOM, Look.UNMISTAKABLE)
         means = (self._salt, "open" if is_open else "keyed")
-        mark = f"{len(value)} {' '.join(means)} {self._hash(means, value[:_SHORTEST])[:4]} {self._hash(means, value)}"
+        start = self._hash(means, value[:_SHORTEST])[:4]
+        mark = f"{len(value)} {' '.join(means)} {start} {self._hash(means, value)}"
         # A doubtful value that turns out to be a secret needs a second mark.
         new = f"{mark} {doubt}".strip()
         if not _SHORTEST <= len(value) <= _LONGEST or {mark, new} & self._marks:
             return None
         self._take(new)
+        self._starts.setdefault(means, {})[_as_hashed(value[:_SHORTEST])] = start
         return new
 
     def scrub(self, text: str) -> str:
@@ -54,15 +59,25 @@ class Followed:
     def spans(self, text: str) -> list[Span]:
         found: list[Span] = []
         for means, values in self._values.items():
-            hash_of = cache(partial(self._hash, means))
-            for start in range(len(text) - _SHORTEST + 1):
-                for length, whole in values.get(hash_of(text[start : start + _SHORTEST])[:4], ()):
+            for start, hashed in self._places(means, text):
+                for length, whole in values[hashed]:
                     end = start + length
                     value, edges = text[start:end], text[start - 1 : start] + text[end : end + 1]
                     is_part = length < _DISTINCTIVE and re.search("[0-9A-Za-z]", edges)
                     if not is_part and self._hash(means, value) == whole and value not in self._allowed:
                         found.append((start, end, "a secret that was given earlier"))
         return merged(found)
+
+    def _places(self, means: tuple[str, str], text: str) -> list[tuple[int, str]]:
+        """Where a value may start, with the hash of that start."""
+        text = _as_hashed(text)
+        if means in self._only_hashed:
+            pieces = [text[place : place + _SHORTEST] for place in range(len(text) - _SHORTEST + 1)]
+            hashes = {piece: self._hash(means, piece)[:4] for piece in {*pieces}}
+            return [
+                (place, hashes[piece]) for place, piece in enumerate(pieces) if hashes[piece] in self._values[means]
+            ]
+        return [(place, hashed) for start, hashed in self._starts[means].items() for place in places_of(start, text)]
 
     def _hash(self, means: tuple[str, str], text: str) -> str:
         salt, key = means[0].encode()[:8], self._key if means[1] == "keyed" else b""
@@ -73,6 +88,11 @@ class Followed:
             self._salt = parts[2]
             self._marks.add(mark)
             self._values.setdefault((parts[2], parts[3]), {}).setdefault(parts[4], set()).add((int(parts[1]), parts[5]))
+
+
+def _as_hashed(text: str) -> str:
+    """Half of a surrogate pair counts as a question mark."""
+    return text.encode(errors="replace").decode()
 
 
 def distinctive(marks: Iterable[str]) -> list[str]:

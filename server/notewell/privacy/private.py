@@ -16,7 +16,7 @@ def has_private_tag(text: str) -> bool:
 def private_spans(text: str) -> Iterator[tuple[int, int]]:
     """With their tags. One that is never closed runs to the end."""
     start = inside = depth = 0
-    for tag in _TAG.finditer(text):
+    for tag in _TAG.finditer(text) if "<" in text or "&lt;" in text else ():
         # A tag that is alone in backticks is only spoken of.
         if text[tag.start() - 1 : tag.start()] == text[tag.end() : tag.end() + 1] == "`":
             continue

@@ -11,23 +11,33 @@ from notewell.notes.keys import dotted_key_for, is_derived
 from notewell.notes.text import UNSEEN, one_line
 from notewell.privacy.private import REDACTED as REDACTED
 from notewell.privacy.private import private_spans, private_texts
+from notewell.privacy.remembered import last_remembered, remembering
 from notewell.privacy.shapes import Span, shaped_secrets
 from notewell.privacy.surroundings import suspects
 from notewell.privacy.values import Look, look_of
 
 PRIVATE = "text that is marked as private"
+_UNUSUAL = re.compile(r"[^\t\n\r -~]")
 
 
+@remembering()
 def find_secrets(text: str, allowed: Container[str] = (), *, asked: Collection[str] = ()) -> list[Span]:
     """The start, end and kind of each secret, in order and without overlaps. The text is judged as it is shown.
 
     A person has said that the `allowed` values are no secrets. `asked` is `asked_in` the answer before it.
     """
-    shown = UNSEEN.sub("", text).replace("\xa0", " ")
+    shown = as_shown(text)
     found = merged([*shaped_secrets(shown), *suspects(shown, asked)])
     spans = [span for span in found if shown[span[0] : span[1]] not in allowed]
     spans = merged([*((start, end, PRIVATE) for start, end in private_spans(shown)), *spans])
     return as_written(text, spans) if spans and shown != text else spans
+
+
+@last_remembered
+def as_shown(text: str) -> str:
+    # Each code starts with a character that is unseen by itself, and it is quicker to look at the few unusual ones.
+    has_unseen = UNSEEN.search("".join(_UNUSUAL.findall(text)))
+    return (UNSEEN.sub("", text) if has_unseen else text).replace("\xa0", " ")
 
 
 def secret_values(text: str) -> list[str]:

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
+from notewell.privacy.remembered import remembered
+from notewell.privacy.starts import matches_around
 from notewell.privacy.values import Look, is_stand_in, look_of
 
 Span = tuple[int, int, str]
 
 # Every quantifier is bounded or possessive, and every pattern starts at a token's edge, so time stays linear.
 _TOKEN = re.compile(r"(?<![\w.-])_*+((?:\d{8,10}:)?[\w-]{2}[\w.-]{18,}+(?:=[0-9A-F]{8})?)", re.ASCII)
+# It turns each character that a token may have into an x, and each other into a space.
+_IN_TOKEN = bytes(ord("x" if chr(code).isalnum() or chr(code) in "_.-" else " ") for code in range(256))
 # The prefixes that detect-secrets does not know.
 _PREFIX = re.compile(
     r"(?:sk|xai|pplx|xapp|xox[a-z]|GOCSPX|tskey|PMAK|pat-(?:na|eu)1|AGE-SECRET-KEY)-|AIza|ATATT|oy2|ya29\.|hv[sbr]\."
@@ -26,25 +30,46 @@ _PRIVATE_KEY = re.compile(
 )
 _MADE = {Look.HASH, Look.HEX, Look.STRONG, Look.RANDOM, Look.UNMISTAKABLE}
 _WORD, _OPTIONS = r"[\"']?([^\s\"'`]{1,200}+)", r"\b[^\n|;]{0,200}? "
-# By a sign that a text must hold to have one: each place, and how a value there must look at least.
+# By a sign that a text must hold to have one: each place, how a value there must look at least, and a part of the
+# place's pattern that is quick to search for. A text without that part is spared the whole pattern.
 _PLACES = {
     ("://", "a password or token in a URL"): [
-        (r"://[^\s:/@]{0,100}+:([^\s/]{1,200})@[\w\[$<{-]", Look.WORDS),
-        (r"://([\w-]{20,200}+)@", Look.HASH),
-        (r"(?:hook|/v\d|\bapi\.|rest)[\w./-]{0,100}/(?:bot(?=\d))?((?:\d++:)?[\w-]{16,200}+)(?![.:]\w)", Look.RANDOM),
-        (r"(?i:token|secret|hook)\b[^\n/]{0,80}+//[\w./-]{1,200}/([\w-]{16,200}+)(?![.:]\w)", Look.RANDOM),
-        (r"(?:(?:hook|token)[^\n]{0,100}|/v\d)/([0-9a-f]{32})(?![./]?\w)", Look.HEX),
+        (r"://[^\s:/@]{0,100}+:([^\s/]{1,200})@[\w\[$<{-]", Look.WORDS, "@"),
+        (r"://([\w-]{20,200}+)@", Look.HASH, "@"),
+        (
+            r"(?:hook|/v\d|\bapi\.|rest)[\w./-]{0,100}/(?:bot(?=\d))?((?:\d++:)?[\w-]{16,200}+)(?![.:]\w)",
+            Look.RANDOM,
+            r"/(?:bot(?=\d))?((?:\d++:)?[\w-]{16,200}+)(?![.:]\w)",
+        ),
+        (
+            r"(?i:token|secret|hook)\b[^\n/]{0,80}+//[\w./-]{1,200}/([\w-]{16,200}+)(?![.:]\w)",
+            Look.RANDOM,
+            r"//[\w./-]{1,200}/([\w-]{16,200}+)(?![.:]\w)",
+        ),
+        (r"(?:(?:hook|token)[^\n]{0,100}|/v\d)/([0-9a-f]{32})(?![./]?\w)", Look.HEX, "/([0-9a-f]{32})"),
     ],
     (" -", "a password in a command"): [
-        (rf"\b(?:curl|http){_OPTIONS}(?:-u|--user|-a)[ =]?[^\s:]{{0,80}}+:{_WORD}", Look.WORDS),
-        (rf"\b(?:mysql\w*|mariadb){_OPTIONS}-p{_WORD}", Look.WORDS),
-        (rf"\b(?:sshpass|login|mongo\w*|sqlcmd|(?:un)?zip|7z|mosquitto\w*|U \w+){_OPTIONS}-[pP] ?{_WORD}", Look.HASH),
-        (rf"\b(?:(?:redis-cli|ldap\w+){_OPTIONS}-[aw] |htpasswd -\w++ \S{{1,200}}+ \S{{1,80}}+ ){_WORD}", Look.HASH),
+        (rf"\b(?:curl|http){_OPTIONS}(?:-u|--user|-a)[ =]?[^\s:]{{0,80}}+:{_WORD}", Look.WORDS, "(?:-u|--user|-a)"),
+        (rf"\b(?:mysql\w*|mariadb){_OPTIONS}-p{_WORD}", Look.WORDS, " -p"),
+        (
+            rf"\b(?:sshpass|login|mongo\w*|sqlcmd|(?:un)?zip|7z|mosquitto\w*|U \w+){_OPTIONS}-[pP] ?{_WORD}",
+            Look.HASH,
+            " -[pP]",
+        ),
+        (
+            rf"\b(?:(?:redis-cli|ldap\w+){_OPTIONS}-[aw] |htpasswd -\w++ \S{{1,200}}+ \S{{1,80}}+ ){_WORD}",
+            Look.HASH,
+            "-[aw] |htpasswd -",
+        ),
     ],
     ("", "a password after a user's name"): [
-        (r"(?<![^\s\"'])[a-z_]{2,30}+[:/]([^\s/:@]{8,40}+)@[\w.]*[(/:A-Z]", Look.CHOSEN),
-        (r"(?<!\S)[\w.*-]++:(?:\d++|\*):[\w*-]++:[\w.-]++:(\S++)", Look.WORDS),
-        (r"(?<![^\s\"'`])[a-z][\w.@-]{2,40}+:([^\s\"'`:/=]{8,40}+)(?![^\s\"'`])", Look.STRONG),
+        (r"(?<![^\s\"'])[a-z_]{2,30}+[:/]([^\s/:@]{8,40}+)@[\w.]*[(/:A-Z]", Look.CHOSEN, "@"),
+        (r"(?<!\S)[\w.*-]++:(?:\d++|\*):[\w*-]++:[\w.-]++:(\S++)", Look.WORDS, r":(?:\d++|\*):[\w*-]++:"),
+        (
+            r"(?<![^\s\"'`])[a-z][\w.@-]{2,40}+:([^\s\"'`:/=]{8,40}+)(?![^\s\"'`])",
+            Look.STRONG,
+            r":([^\s\"'`:/=]{8,40}+)(?![^\s\"'`])",
+        ),
     ],
 }
 _IN_COMMAND = re.compile(
@@ -52,15 +77,22 @@ _IN_COMMAND = re.compile(
     rf"| --?(?:[a-z]{{1,12}}-?)?pass(?:word|phrase|wd|in|out)?[ =](?:pass:)?{_WORD}"
     rf"|ssh-keygen{_OPTIONS}-[NP] {_WORD}"
 )
+_compiled = cache(re.compile)
 
 
 def shaped_secrets(text: str) -> Iterator[Span]:
     if "PRIVATE KEY" in text:
         yield from ((*match.span(), "a private key") for match in _PRIVATE_KEY.finditer(text))
     for (sign, kind), places in _PLACES.items():
-        for pattern, least in places if sign in text else ():
-            yield from ((*match.span(1), kind) for match in re.finditer(pattern, text) if look_of(match[1]) >= least)
-    for match in _TOKEN.finditer(text):
+        for pattern, least, part in places if sign in text else ():
+            if _compiled(part).search(text):
+                found = _compiled(pattern).finditer(text)
+                if not sign:
+                    # These places have no space in them, so it is enough to search around the parts.
+                    parts = [match.span() for match in _compiled(part).finditer(text)]
+                    found = matches_around(parts, _compiled(pattern), text)
+                yield from ((*match.span(1), kind) for match in found if look_of(match[1]) >= least)
+    for match in _tokens_in(text):
         if vendor := _vendor_of(token := match[1].rstrip(".")):
             yield match.start(1), match.start(1) + len(token), vendor
 
@@ -68,18 +100,29 @@ def shaped_secrets(text: str) -> Iterator[Span]:
 def placed_secrets(text: str) -> Iterator[Span]:
     """Whatever stands where a URL or a command has its password."""
     for (sign, kind), places in _PLACES.items():
-        for pattern, least in places if sign and sign in text else ():
-            found = re.finditer(pattern, text) if least <= Look.WORDS or sign == " -" else ()
-            yield from ((*match.span(1), kind) for match in found if _may_be_one(match[1]))
-    for match in _IN_COMMAND.finditer(text) if " -" in text else ():
+        for pattern, least, part in places if sign and sign in text else ():
+            if (least <= Look.WORDS or sign == " -") and _compiled(part).search(text):
+                found = _compiled(pattern).finditer(text)
+                yield from ((*match.span(1), kind) for match in found if _may_be_one(match[1]))
+    is_command = " -" in text and any(part in text for part in ("echo ", "pass", "ssh-keygen"))
+    for match in _IN_COMMAND.finditer(text) if is_command else ():
         if _may_be_one(match[match.lastindex or 0]):
             yield (*match.span(match.lastindex or 0), "a password in a command")
+
+
+def _tokens_in(text: str) -> Iterator[re.Match[str]]:
+    """A token has 20 of its characters in a row, so only the text around such a row is searched."""
+    marked, rows, end = text.encode("ascii", "replace").translate(_IN_TOKEN) + b" ", [], 0
+    while (start := marked.find(b"x" * 20, end)) >= 0:
+        rows.append((start, end := marked.index(b" ", start)))
+    return matches_around(rows, _TOKEN, text)
 
 
 def _may_be_one(value: str) -> bool:
     return not (is_stand_in(value) or re.match(r"[-$<{]|\d+(?::\d+)?$|[A-Z]+(?:_[A-Z]+)*$", value))
 
 
+@remembered
 def _vendor_of(token: str) -> str | None:
     # Importing detect-secrets is slow, so words and plain hashes do not get that far.
     body = max(re.split(r"[-_.:]", token), key=len)

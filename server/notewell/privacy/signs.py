@@ -1,12 +1,14 @@
 """The signs that a word of a prompt is a credential: what it looks like, what stands beside it, and the subject."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import chain, islice
 from pathlib import Path
 
 from notewell.privacy.everyday import NOUNS, is_small, is_talk
+from notewell.privacy.frequency import commonest
+from notewell.privacy.remembered import remembered
 from notewell.privacy.slots import ACCOUNT, CODE, LINK, may_be_value, phrase_at
 from notewell.privacy.splitting import Word, is_in_code
 from notewell.privacy.values import is_technical, look_of
@@ -24,6 +26,7 @@ _SURE = ("password", "pin")
 _DICTATION = re.compile(r"(?i)(?:^|[.!?:,] |\n)\W*(?:remember|from now on|going forward|always|never|we use)\b")
 # A path, a URL, a flag, a file or a sigh.
 _NO_VALUE = re.compile(r"^[hmu]+$|\.com/|^[-/~\\#@]|/.*/.*/|\\.*\\|[a-z]\.(?:[a-z]{1,3}|json|ya?ml|html|toml)(?:$|\?)")
+_LETTER, _END = re.compile(r"\w"), re.compile("[.?!]")
 # Words that are commoner than this are signs by themselves.
 _NAMED_RANK = 1500
 
@@ -48,8 +51,12 @@ class Signs:
         near = {number for cue, reach in reaches.items() for number in range(cue - reach, cue + reach + 1)}
         is_asked = not {"password", "pin", "lock", "login"}.isdisjoint(self._asked)
         close = {number for cue in sure for number in range(cue - 8, cue + 9)}
-        for number, word in enumerate(words):
-            if number in self._found or not _may_be_weighed(word):
+        for number in (
+            range(len(words)) if is_terse else sorted(each for each in near | close if 0 <= each < len(words))
+        ):
+            word = words[number]
+            # "hmmm..." is no password.
+            if not _may_be_weighed(word.text) or ".." in word.after or number in self._found:
                 continue
             sort = _sort_of(word.text)
             is_odd = sort == "odd" or (sort == "rare" and not word.text[1:].islower())
@@ -60,29 +67,27 @@ class Signs:
 
     def of(self, number: int) -> list[str]:
         word, phrase = self._words[number], phrase_at(self._words, number)
-        shape, sort = _shape_of(word.text), _sort_of(word.text)
+        sort, rank = _sort_of(word.text), self._rank(word.text)
         own = [
-            f"shape {shape}",
-            f"rank {self._rank(word.text)}" if sort in ("rare", "trade") else f"look {look_of(word.text).name}",
-        ]
-        own += [
+            f"shape {_shape_of(word.text)}",
+            f"rank {rank}" if sort in ("rare", "trade") else f"look {look_of(word.text).name}",
             f"{sort} has words of the trade {is_of_the_trade(word.text)}",
-            f"{sort} of rank {self._rank(word.text)}",
+            f"{sort} of rank {rank}",
         ]
         own += [f"is a cue {word.cue}"] if word.cue else []
         own += [f"{sort} is technical"] if is_technical(word.text) else []
         own += [f"{sort} is talk {is_talk(word.text, by_ending=False)}"] if is_talk(word.text) else []
         rare = sum(not is_of_the_trade(self._words[each].text) for each in phrase)
-        place = [
-            *(f"before {each}" for each in self._beside(number - 1, word.before, -1)),
-            *(f"after {each}" for each in self._beside(number + 1, word.after, 1)),
-            *(f"phrase before {each}" for each in self._beside(phrase.start - 1, self._words[phrase.start].before, -1)),
-            *(f"phrase after {each}" for each in self._beside(phrase.stop, self._words[phrase[-1]].after, 1)),
-            *(f"second before {each}" for each in self._beside(phrase.start - 2, "", -1)),
-            f"phrase of {min(len(phrase), 4)} with {min(rare, 3)} rare",
-            *self._subject(number),
-        ]
-        return [*own, *place, *(f"{sort}: {each}" for each in place if '"' not in each), *self._wording(number)]
+        sides = {
+            "before ": self._beside(number - 1, word.before, -1),
+            "after ": self._beside(number + 1, word.after, 1),
+            "phrase before ": self._beside(phrase.start - 1, self._words[phrase.start].before, -1),
+            "phrase after ": self._beside(phrase.stop, self._words[phrase[-1]].after, 1),
+            "second before ": self._beside(phrase.start - 2, "", -1),
+        }
+        place = [side + each for side, kinds in sides.items() for each in kinds]
+        place += [f"phrase of {min(len(phrase), 4)} with {min(rare, 3)} rare", *self._of_prompt, *self._subject(number)]
+        return [*own, *place, *[f"{sort}: {each}" for each in place if '"' not in each], *self._wording(number)]
 
     def is_weak(self, value: range) -> bool:
         """Whether it has a word that programmers use anyway and is no passphrase, and no credential is named."""
@@ -97,34 +102,29 @@ class Signs:
             return ["edge"]
         word = self._words[number]
         between = punctuation + (word.after if side < 0 else word.before)
+        is_found = number in self._found
+        is_usual = not (word.cue or word.is_glued or is_found)
+        found = _usual_kinds_of(word.text) if is_usual else _kinds_of(word.text, word.cue, word.is_glued, is_found)
+        if not between:
+            return found
         marks = {"quote" if each in "\"'`“”‘’«»„" else each for each in between}
-        text = word.text.lower()
-        kinds = {
-            f"cue {word.cue}": word.cue,
-            "link": LINK.fullmatch(text),
-            f"sign {text[:2]} {word.is_glued}": not re.search(r"\w", text),
-            "account": ACCOUNT.fullmatch(text),
-            "noun": text in NOUNS,
-            "small": is_small(text),
-            "found": number in self._found,
-            "rare": text.isalpha() and not (is_small(text) or is_of_the_trade(text)),
-            "odd": re.search(r"\w", text) and not text.replace("'", "").isalpha(),
-            f'"{text}"': _english().get(text, _NAMED_RANK) < _NAMED_RANK,
-        }
-        found = [kind for kind, applies in kinds.items() if applies]
-        return [f"mark {each}" for each in sorted(marks)] + [f"apart {each}" if marks else each for each in found]
+        return [f"mark {each}" for each in sorted(marks)] + [f"apart {each}" for each in found]
+
+    @cached_property
+    def _of_prompt(self) -> list[str]:
+        """The signs that all of its words share."""
+        signs = ["dictated"] if self.is_dictated else []
+        signs += ["foreign"] if self._language != "en" else []
+        signs += [SURE_SUBJECT] if self._sorts & {*_SURE} and not self.is_dictated else []
+        return [
+            *signs,
+            "the prompt speaks of " + " ".join(sorted({"password", "pin", "login"} & self._sorts)),
+            f"length {_band(len(self._words), _LENGTHS)}",
+            *(f"asked {sort} {len(self._words) <= 8}" for sort in self._asked),
+        ]
 
     def _subject(self, number: int) -> Iterator[str]:
         words = self._words
-        if self.is_dictated:
-            yield "dictated"
-        if self._language != "en":
-            yield "foreign"
-        if self._sorts & {*_SURE} and not self.is_dictated:
-            yield SURE_SUBJECT
-        yield "the prompt speaks of " + " ".join(sorted({"password", "pin", "login"} & self._sorts))
-        yield f"length {_band(len(words), _LENGTHS)}"
-        yield from (f"asked {sort} {len(words) <= 8}" for sort in self._asked)
         if is_in_code(self._text, words[number]):
             yield "in code"
         if any(abs(each - number) <= _REACH for each in self._found):
@@ -134,7 +134,7 @@ class Signs:
         )
         for (sort, is_before), cue in {(self._sort_of_cue(cue), cue < number): cue for cue in nearest}.items():
             between = words[min(cue, number) : max(cue, number)]
-            is_apart = any(each.text == "\n" or re.search("[.?!]", each.after) for each in between)
+            is_apart = any(each.text == "\n" or (each.after and _END.search(each.after)) for each in between)
             yield f"{sort} {'before' if is_before else 'after'} at {_band(len(between), _DISTANCES)}"
             yield f"{sort} {'in another sentence' if is_apart else 'in its sentence'}"
         if not nearest:
@@ -148,26 +148,45 @@ class Signs:
 
     def _wording(self, number: int) -> set[str]:
         near = [*self._words[max(number - 6, 0) : number], *self._words[number + 1 : number + 5]]
+        english = _english()
         texts = {
-            word.text.lower()
-            for word in near
-            if word.cue or _english().get(word.text.lower(), _NAMED_RANK) < _NAMED_RANK
+            word.text.lower() for word in near if word.cue or english.get(word.text.lower(), _NAMED_RANK) < _NAMED_RANK
         }
         return {f'near "{text}"' for text in texts}
 
     def _rank(self, text: str) -> int:
         """From 0 for the commonest words of the prompt's language, or of English."""
         text = text.casefold()
-        languages = (_english(), _ranks_in(self._language))
-        return _band(
-            min(each.get(form, 10**6) for each in languages for form in (text, text.removesuffix("s"))), _RANKS
-        )
+        languages, forms = (_english(), _ranks_in(self._language)), (text, text.removesuffix("s"))
+        return _band(min([each.get(form, 10**6) for each in languages for form in forms]), _RANKS)
 
     @cached_property
     def _language(self) -> str:
         return language_of(self._words)
 
 
+def _kinds_of(text: str, cue: str = "", is_glued: bool = False, is_found: bool = False) -> list[str]:
+    text = text.lower()
+    has_letters = _LETTER.search(text)
+    kinds = {
+        f"cue {cue}": cue,
+        "link": LINK.fullmatch(text),
+        f"sign {text[:2]} {is_glued}": not has_letters,
+        "account": ACCOUNT.fullmatch(text),
+        "noun": text in NOUNS,
+        "small": is_small(text),
+        "found": is_found,
+        "rare": text.isalpha() and not (is_small(text) or is_of_the_trade(text)),
+        "odd": has_letters and not text.replace("'", "").isalpha(),
+        f'"{text}"': _english().get(text, _NAMED_RANK) < _NAMED_RANK,
+    }
+    return [kind for kind, applies in kinds.items() if applies]
+
+
+_usual_kinds_of = remembered(_kinds_of)
+
+
+@remembered
 def is_of_the_trade(text: str) -> bool:
     """Whether programmers use all of its words in their work."""
     parts = re.findall(r"[A-Z]?[^\W\dA-Z_]{2,}|[A-Z]{2,}", text)
@@ -179,17 +198,13 @@ def _trade() -> frozenset[str]:
     return frozenset(TRADE.read_text("ascii").split())
 
 
-def _may_be_weighed(word: Word) -> bool:
-    """Three digits may begin a code, but three letters are no password, and neither is "hmmm..."."""
-    is_long_enough = len(word.text) >= (3 if word.text.isdigit() else 4)
-    is_plain = not is_talk(word.text, by_ending=False) or not word.text.replace("-", "").isalpha()
-    return (
-        is_plain
-        and may_be_value(word)
-        and is_long_enough
-        and ".." not in word.after
-        and not _NO_VALUE.search(word.text)
-    )
+@remembered
+def _may_be_weighed(text: str) -> bool:
+    """Three digits may begin a code, but three letters are no password."""
+    if len(text) < (3 if text.isdigit() else 4):
+        return False
+    is_plain = not text.replace("-", "").isalpha() or not is_talk(text, by_ending=False)
+    return is_plain and may_be_value(Word(0, len(text), text)) and not _NO_VALUE.search(text)
 
 
 def _is_code(text: str) -> bool:
@@ -197,12 +212,14 @@ def _is_code(text: str) -> bool:
     return is_technical(text) and not re.fullmatch(r"\d+(?:-\d+)+#?|\d+#|[^\W_]{3,}(?:\.[^\W_]{3,}){1,4}", text)
 
 
+@remembered
 def _sort_of(text: str) -> str:
     if re.sub("[-.'’]", "", text).isalpha():
         return "trade" if is_of_the_trade(text) else "rare"
     return "odd" if re.search(r"[^\W\d]", text) else "number"
 
 
+@remembered
 def _shape_of(text: str) -> str:
     """Its runs of letters, digits and signs: Apple_73 is Aa_9."""
     if CODE.fullmatch(text) or text.isdigit():
@@ -215,36 +232,33 @@ def _shape_of(text: str) -> str:
 
 
 def _band(number: int, limits: Sequence[int]) -> int:
-    return sum(number > limit for limit in limits)
+    return bisect_left(limits, number)
 
 
 def language_of(words: Sequence[Word]) -> str:
     texts = [word.text.casefold() for word in words[:_TERSE] if word.text.isalpha()]
-    if sum(_english().get(text, _RANKS[1]) < _RANKS[1] for text in texts) * 2 >= len(texts) or len(texts) < 3:
+    english = _english()
+    if sum([english.get(text, _RANKS[1]) < _RANKS[1] for text in texts]) * 2 >= len(texts) or len(texts) < 3:
         return "en"
     return max(("en", *_LANGUAGES), key=lambda each: len(_commonest(each).intersection(texts)))
 
 
+def english_rank(word: str) -> int | None:
+    """Among the commonest words."""
+    return _english().get(word)
+
+
 @cache
 def _english() -> dict[str, int]:
-    return {word: rank for rank, word in enumerate(_by_frequency("en", _RANKS[-1]))}
+    return {word: rank for rank, word in enumerate(commonest("en", _RANKS[-1]))}
 
 
 @lru_cache(2)
 def _ranks_in(language: str) -> dict[str, int]:
     """Other languages have more forms of each word."""
-    return (
-        {} if language == "en" else {word: rank // 2 for rank, word in enumerate(_by_frequency(language, _RANKS[-1]))}
-    )
+    return {} if language == "en" else {word: rank // 2 for rank, word in enumerate(commonest(language, _RANKS[-1]))}
 
 
 @cache
 def _commonest(language: str) -> frozenset[str]:
-    return frozenset(_by_frequency(language, 500))
-
-
-def _by_frequency(language: str, count: int) -> Iterator[str]:
-    # Its import is slow, and its own look-ups would keep each whole list in memory.
-    import wordfreq
-
-    return islice(chain.from_iterable(wordfreq.read_cBpack(wordfreq.available_languages("small")[language])), count)
+    return frozenset(commonest(language, 500))

@@ -6,9 +6,11 @@ A wrong guess costs one word there, so these go by the place, and hardly by what
 import re
 from collections.abc import Iterator, Sequence
 
+from notewell.privacy.cues import in_lower_case
 from notewell.privacy.everyday import is_small, is_talk
 from notewell.privacy.private import REDACTED
-from notewell.privacy.splitting import Word, is_in_code
+from notewell.privacy.splitting import Word, around, cue_ends, is_in_code, words_in
+from notewell.privacy.starts import places_of
 from notewell.privacy.values import is_stand_in, is_technical
 
 # The sorts of cue that have a slot.
@@ -36,6 +38,27 @@ _FILLING = (
 _CHANGING = re.compile(r"(?i)(?:re)?set|chang(?:e|ed|ing)|updated?|rotated?")
 _CLOSING = re.compile("[\"'`”’»“]")
 _MOST_OWNING, _LONGEST_PHRASE = 6, 24
+# How many words before and after its cue a slot is judged by, with some to spare: a link, then a pair or a phrase.
+_AROUND_PAIR, _AROUND_PHRASE = (6, _MOST_OWNING + 10), (_LONGEST_PHRASE + 2, _MOST_OWNING + 10 + _LONGEST_PHRASE)
+# With more cues than this, it is quicker to split all of a text.
+_MOST_STRETCHES = 40
+
+
+def words_for_slots(text: str, *, whole: bool) -> list[Word]:
+    """No words if no cue has a slot. Unless the `whole` text is wanted, only those that `in_slots` looks at."""
+    cues = cue_ends(text)
+    if {*CUES}.isdisjoint(cues.values()):
+        return []
+    lower = in_lower_case(text)
+    reaches = {"password": _AROUND_PHRASE, "login": _AROUND_PAIR, "pin": _AROUND_PAIR}
+    if re.search("[_-](?i:pass)", text):
+        reaches["pass"] = _AROUND_PHRASE
+    places = [(end - 1, reaches[sort]) for end, sort in cues.items() if sort in reaches]
+    places += [(place, _AROUND_PAIR) for word in ("login", "account") for place in places_of(word, lower)]
+    # The wide space of Chinese and Japanese parts no words, so `around` would miscount them.
+    if whole or len(places) > _MOST_STRETCHES or "\u3000" in text:
+        return words_in(text, [(0, len(text))], cues)
+    return words_in(text, [around(text, place, *reach) for place, reach in places], cues)
 
 
 def in_slots(text: str, words: Sequence[Word]) -> Iterator[range]:
@@ -75,14 +98,16 @@ def phrase_at(words: Sequence[Word], number: int) -> range:
     for first in range(number, max(number - _LONGEST_PHRASE, -1), -1):
         if first < number and words[first].after:
             break
-        if re.search("[\"'`“‘«„]", words[first].before):
+        if words[first].before and re.search("[\"'`“‘«„]", words[first].before):
             ends = range(number, min(first + _LONGEST_PHRASE, len(words)))
             if (last := next((n for n in ends if _CLOSING.search(words[n].after)), None)) is not None:
                 return range(first, last + 1)
 
     def joins(left: Word, right: Word) -> bool:
-        are_plain = all(each.text.isalpha() and not (is_small(each.text) or each.cue) for each in (left, right))
-        return (are_plain or (left.text + right.text).isdigit()) and not (left.after or right.before)
+        if left.after or right.before:
+            return False
+        are_words = left.text.isalpha() and right.text.isalpha() and not (left.cue or right.cue)
+        return (are_words and not (is_small(left.text) or is_small(right.text))) or (left.text + right.text).isdigit()
 
     first = last = number
     while first and number - first < _LONGEST_PHRASE and joins(words[first - 1], words[first]):

@@ -2,11 +2,13 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from notewell.privacy.cues import cues_in
+from notewell.privacy.cues import cues_in, in_lower_case
 from notewell.privacy.private import REDACTED
+from notewell.privacy.remembered import remembered
+from notewell.privacy.starts import Starts, matches_at, places_of
 
 # What people type in haste, and the words that only say that access is the subject.
 _CASUAL = re.compile(
@@ -23,12 +25,24 @@ _CASUAL = re.compile(
     r"|(?P<access>(?:auth|connect|protect)\w{0,10}|access|ui|console|portal|wallet))(?![a-z])"
     r"|(?P<address>@[\w-]{1,40}(?:\.[a-z]{2,12}){1,3})"
 )
+_STARTS = Starts(
+    stems="@",
+    words="""pas ps pw p/w p: mnemonic kata community wallet seed recovery backup secret security magic memorable
+    salasan hesl パスコード 合言葉 phrase master word licen answer unlock decrypt encrypt zip unseal keepass locked open
+    typing protect gate mount prompt ask wants gpg luks key acc act door pairing verification one-time alarm sms puk
+    otp totp 2fa mfa cod cód kod код cvv auth combination pair 验证码 get got let sign log ssh rdp sftp ftp vnc vpn
+    smtp imap superuser u: connect ui console portal""",
+)
+# A match may also start up to eight letters before one of these, as "truststore" does.
+_LATE_STEMS, _MOST_BEFORE = ("store", "vault"), 8
 _ENDINGS = ("", "e", "a", "o", "s", "'s", "’s", "nya", "-wise")
 _WORD = re.compile(r"\[redacted\]|[\u2e80-\ud7ff\uff00-\uffef]+|\n|[^\s\u2e80-\ud7ff\uff00-\uffef]{1,200}")
 _OPENERS, _CLOSERS = "\"'`“‘«„([{*", "\"'`”’»“)]}*.,;:?\\"
 # What joins a value to its label or its user's name with no space between.
 _GLUE = re.compile(r"""(?<=\w)["']?[:=](?=[^\s:=/>])|(?<=\w)[/%](?=[^\s/]+$)|&(?=\w+=)""")
-_CODE = re.compile(r"[{};]\s*$|=>|\w\(|^\s{4}|^\s*[}<|>$│»]|\w\.\w+:\d|^\W*\d\d:\d\d|^\W*\d{4}-\d\d")
+_GLUING = re.compile("[:=/%&]")
+_STARTS_AS_CODE = re.compile(r"\s{4}|\s*[}<|>$│»]|\W*\d\d:\d\d|\W*\d{4}-\d\d")
+_CODE = re.compile(r"\{\s*$|\}\s*$|;\s*$|=>|\((?<=\w\()|\.(?<=\w\.)\w+:\d")
 
 
 class Word(NamedTuple):
@@ -46,53 +60,92 @@ class Word(NamedTuple):
     is_glued: bool = False
 
 
-def words_of(text: str, only_with: Collection[str] = ()) -> list[Word]:
-    """A line break is a word too, and so is the sign in PASSWORD=X or admin/X.
+# A word's fields but for its cue.
+_Part = tuple[int, int, str, str, str, bool]
 
-    With `only_with`, a text that has no cue of those sorts has no words, which spares the work.
-    """
-    lower = text.replace("İ", "i").lower()
-    cues = {match.end(): match.lastgroup or "" for match in _CASUAL.finditer(lower)}
-    for cue in (cue for cue in cues_in(text) if cue.sort != "other"):
-        if lower[cue.start : cue.end] not in ("pass", "unlock") and cues.get(cue.end) != "pin":
-            cues[cue.end] = cue.sort
-    if only_with and {*only_with}.isdisjoint(cues.values()):
-        return []
-    words = [word for match in _WORD.finditer(text) for word in _parts(text, *match.span())]
-    starts = [word.start for word in words]
+
+def words_of(text: str) -> list[Word]:
+    """A line break is a word too, and so is the sign in PASSWORD=X or admin/X."""
+    return words_in(text, [(0, len(text))], cue_ends(text))
+
+
+def cue_ends(text: str) -> dict[int, str]:
+    """The sort of each cue, by where it ends."""
+    lower = in_lower_case(text)
+    cues = {match.end(): match.lastgroup or "" for match in _casual_in(lower)}
+    for start, end, sort in cues_in(text):
+        if sort != "other" and lower[start:end] not in ("pass", "unlock") and cues.get(end) != "pin":
+            cues[end] = sort
+    return cues
+
+
+def words_in(text: str, stretches: list[tuple[int, int]], cues: dict[int, str]) -> list[Word]:
+    """Those of `words_of` that are in the stretches. Each must start and end at a space or an end of the text."""
+    words, done = [], 0
+    for start, end in sorted(stretches):
+        if end > done:
+            words += _split(text, max(start, done), end)
+            done = end
     for end, sort in sorted(cues.items()):
-        word = words[number := max(bisect_left(starts, end) - 1, 0)]
+        if (number := bisect_left(words, (end,)) - 1) < 0 or end > (word := words[number]).end:
+            continue
         ending = text[end : word.end]
         # A cue must end its word, as in DB_PASSWORD, but for an ending. In passwordField it is none.
-        if end <= word.end and (ending in _ENDINGS or (len(ending) < 6 and not word.text.isascii())):
+        if ending in _ENDINGS or (len(ending) < 6 and not word.text.isascii()):
             words[number] = word._replace(cue="plural" if ending == "s" and sort != "login" else sort)
     return words
+
+
+def around(text: str, place: int, before: int, after: int) -> tuple[int, int]:
+    """A stretch with the word at this place, and at least so many words before and after it if the text has them."""
+    left, right = text[:place].rsplit(None, before + 1), text[place:].split(None, after + 1)
+    start = len(left[0]) if len(left) > before + 1 else 0
+    return start, len(text) - len(right[-1]) - 1 if len(right) > after + 1 else len(text)
 
 
 def is_in_code(text: str, word: Word) -> bool:
     """Whether its line is code or a log, and so nobody's prose."""
     start = text[max(word.start - 200, 0) : word.start].rpartition("\n")[2]
-    return _CODE.search(start + text[word.start : word.start + 200].partition("\n")[0]) is not None
+    line = start + text[word.start : word.start + 200].partition("\n")[0]
+    return bool(_STARTS_AS_CODE.match(line) or _CODE.search(line))
 
 
-def _parts(text: str, start: int, end: int) -> Iterator[Word]:
-    first, whole = start, text[start:end]
-    if whole.isalnum():
-        yield Word(start, end, whole)
-        return
-    for glue in () if "://" in whole or whole.count("/") > 1 else _GLUE.finditer(whole):
-        sign = first + glue.end() - 1
-        yield _word(text, start, sign, start > first)
-        yield Word(sign, sign + 1, text[sign], is_glued=True)
-        start = sign + 1
-    yield _word(text, start, end, start > first)
+def _casual_in(lower: str) -> Iterator[re.Match[str]]:
+    places = _STARTS.places_in(lower)
+    for place in (place for stem in _LATE_STEMS for place in places_of(stem, lower)):
+        places += range(max(place - _MOST_BEFORE, 0), place + 1)
+    return matches_at(places, _CASUAL, lower)
 
 
-def _word(text: str, start: int, end: int, is_glued: bool) -> Word:
-    whole = text[start:end]
-    inner = whole.lstrip(_OPENERS).rstrip(_CLOSERS)
+def _split(text: str, first: int, last: int) -> list[Word]:
+    # This makes the same as `Word(...)` in half the time.
+    new, words = tuple.__new__, []
+    for match in _WORD.finditer(text, first, last):
+        whole, at = match[0], match.start()
+        if whole.isalnum():
+            words.append(new(Word, (at, at + len(whole), whole, "", "", "", False)))
+        else:
+            for start, end, inner, before, after, is_glued in _parts(whole):
+                words.append(new(Word, (at + start, at + end, inner, before, after, "", is_glued)))
+    return words
+
+
+@remembered
+def _parts(whole: str) -> list[_Part]:
+    parts, start = [], 0
+    if _GLUING.search(whole) and not ("://" in whole or whole.count("/") > 1):
+        for glue in _GLUE.finditer(whole):
+            sign = glue.end() - 1
+            parts += [_part(whole[start:sign], start), (sign, sign + 1, whole[sign], "", "", True)]
+            start = sign + 1
+    parts.append(_part(whole[start:], start))
+    return parts
+
+
+def _part(whole: str, start: int) -> _Part:
+    rest = whole.lstrip(_OPENERS)
+    inner = rest.rstrip(_CLOSERS)
     if whole == REDACTED or not inner:
-        return Word(start, end, whole)
-    before = whole[: len(whole) - len(whole.lstrip(_OPENERS))]
-    start += len(before)
-    return Word(start, start + len(inner), inner, before, whole[len(before + inner) :], "", is_glued)
+        return start, start + len(whole), whole, "", "", False
+    before = len(whole) - len(rest)
+    return start + before, start + before + len(inner), inner, whole[:before], rest[len(inner) :], start > 0

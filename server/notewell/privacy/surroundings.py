@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 
 from notewell.privacy.cues import Cue, cues_in
 from notewell.privacy.shapes import Span
-from notewell.privacy.values import Look, look_of
+from notewell.privacy.starts import matches_around
+from notewell.privacy.values import Look, has_all, look_of
 
 # How close a cue is: a line away; in the value's sentence; there, with the value set forth; right before it.
 _NEAR, _SENTENCE, _SET_FORTH, _LINKED, _NEVER = range(1, 6)
@@ -29,6 +30,8 @@ _VALUE = re.compile(
     rf"(?<![{_LETTER}])(?![A-Za-z]{{0,9}}+[.,:]?(?:\s|$))"
     rf"(?:(?![&?][\w-]{{1,30}}=)[{_LETTER}!#-&(-+\--/?@\[\\^_~]){{4,}}+(?:=++(?![\w\"'$]))?"
 )
+# A value that looks STRONG or UNMISTAKABLE has eight characters or more, and a digit or a sign that is no star.
+_OF_STRONG = re.compile(r"[\d!#$%^&@?~]\S*+(?<=\S{8})")
 # Right after its cue, a password may hold the signs at which a text is otherwise split, and a passphrase spaces.
 _WIDER = [
     re.compile(r"(?:(?<==)|(?<=[:=] )|(?<=is ))(?:(?![;&,][\w ]{1,30}=|</)[!#-&(-_a-~]){6,200}+(?![^\s;&,<\"'`])"),
@@ -65,15 +68,38 @@ def suspects(text: str, asked: Collection[str]) -> Iterator[Span]:
     cues = cues_in(text)
     starts = [cue.start for cue in cues]
     has_password = "password" in asked or any(cue.sort == "password" for cue in cues)
+    telling = [cue for cue in cues if cue.sort not in ("user", "other")]
     for pattern in (_VALUE, *_WIDER) if has_password else (_VALUE,):
-        for match in pattern.finditer(text):
+        is_wide = pattern is not _VALUE
+        for match in pattern.finditer(text) if is_wide else _values_in(text, telling, asked):
             start, end = _trimmed(text, *match.span())
-            place = bisect(starts, start - 1)
-            near = [cue for cue in reversed(cues[max(place - 6, 0) : place]) if 0 <= start - cue.end <= _REACH]
-            near += [cue for cue in cues[place : place + 4] if 0 <= cue.start - end <= _REACH]
-            may_be = near or asked or (pattern is _VALUE and re.search(r"\d", match[0]))
-            if may_be and (kind := _Value(text, start, end).kind(near, asked, is_wide=pattern in _WIDER)):
+            near = _near(cues, bisect(starts, start - 1), start, end) if cues else []
+            may_be = _may_be_one(text[start:end], {*asked, *[cue.sort for cue in near]}, is_wide=is_wide)
+            if may_be and (kind := _Value(text, start, end).kind(near, asked, is_wide=is_wide)):
                 yield start, end, kind
+
+
+def _near(cues: list[Cue], place: int, start: int, end: int) -> list[Cue]:
+    before = [cue for cue in reversed(cues[max(place - 6, 0) : place]) if 0 <= start - cue.end <= _REACH]
+    return before + [cue for cue in cues[place : place + 4] if 0 <= cue.start - end <= _REACH]
+
+
+def _values_in(text: str, telling: list[Cue], asked: Collection[str]) -> Iterator[re.Match[str]]:
+    """Out of the reach of a question and of the `telling` cues, only what is STRONG or UNMISTAKABLE can be suspect."""
+    stretches = [(cue.start - _REACH - 1, cue.end + _REACH + 1) for cue in telling]
+    stretches += [(0, _REACH)] if asked else []
+    stretches += [match.span() for match in _OF_STRONG.finditer(text)]
+    return matches_around(stretches, _VALUE, text)
+
+
+def _may_be_one(value: str, sorts: set[str], *, is_wide: bool) -> bool:
+    """Whether its look calls for one of these sorts of cue, or for none. Working out a look is slow."""
+    if sorts <= {"other"} and (is_wide or not has_all(value)):
+        return False
+    if sorts <= {"other", "user"} and not _OF_STRONG.search(value) and not is_wide:
+        return False
+    look = look_of(value)
+    return look == Look.UNMISTAKABLE or not sorts.isdisjoint(_NEEDED.get(look, ()))
 
 
 def asked_in(answer: str) -> list[str]:
@@ -93,7 +119,7 @@ class _Value:
     def kind(self, cues: list[Cue], asked: Collection[str], *, is_wide: bool) -> str | None:
         """What sort of secret it is, if any. The nearest cue before it comes first."""
         text, start, look = self._text, self._start, self._look
-        if look == Look.PLAIN or self._is_something_else([cue for cue in cues if cue.start < start]):
+        if self._is_something_else([cue for cue in cues if cue.start < start]):
             return None
         found = [(cue.sort, self._closeness(cue)) for cue in cues]
         if start < _REACH and not ("other" in asked and look in (Look.HASH, Look.HEX)):
@@ -151,6 +177,8 @@ class _Value:
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     """Without the punctuation and the emphasis around it."""
     value = text[start:end]
+    if value[0].isalnum() and value[-1].isalnum():
+        return start, end
     inner = value.lstrip("(*") if value.startswith(("(", "**")) else value
     start += len(value) - len(inner)
     closers = "".join(closer for opener, closer in ("()", "[]", "{}", "<>") if opener not in inner)

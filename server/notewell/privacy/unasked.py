@@ -10,15 +10,16 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from notewell.notes.text import UNSEEN
 from notewell.privacy.everyday import is_talk
-from notewell.privacy.secrets import as_written, find_secrets
+from notewell.privacy.remembered import remembering
+from notewell.privacy.secrets import as_shown, as_written, find_secrets
 from notewell.privacy.shapes import Span, placed_secrets
 from notewell.privacy.signs import Signs, is_of_the_trade, language_of
-from notewell.privacy.slots import ACCOUNT, CUES, in_reply, in_slots, name_before, phrase_at
+from notewell.privacy.slots import ACCOUNT, in_reply, in_slots, name_before, phrase_at, words_for_slots
 from notewell.privacy.splitting import Word, words_of
 from notewell.privacy.surroundings import asked_in
 from notewell.privacy.values import is_technical
@@ -41,6 +42,7 @@ class Found(NamedTuple):
     slight: list[Span]
 
 
+@remembering()
 def find_unasked(
     text: str,
     allowed: Container[str] = (),
@@ -53,7 +55,7 @@ def find_unasked(
 
     The `dictated` sentences are notes that the user asks for, so nothing in them is taken on a guess.
     """
-    shown = UNSEEN.sub("", text).replace("\xa0", " ")
+    shown = as_shown(text)
     words, sure, placed, values = read(shown, allowed, asked, is_typed=is_typed)
     weak: list[range] = []
     if is_typed:
@@ -73,7 +75,7 @@ def find_unasked(
     for spans, some in ((placed, values), (slight, weak)):
         spans += [(words[each.start].start, words[each[-1]].end, "a password") for each in some]
     found = ([span for span in spans if shown[span[0] : span[1]] not in allowed] for spans in (sure, placed, slight))
-    return Found(*(as_written(text, spans) if shown != text else spans for spans in found))
+    return Found(*(as_written(text, spans) if spans and shown != text else spans for spans in found))
 
 
 def parts_of(value: str) -> list[str]:
@@ -96,15 +98,16 @@ def read(
     text: str, allowed: Container[str], asked: Collection[str], *, is_typed: bool
 ) -> tuple[list[Word], list[Span], list[Span], list[range]]:
     """All that takes no weighing: the words, the secrets, the values in URLs and commands, and those in slots."""
-    words = words_of(text, () if is_typed else CUES)
+    sure = find_secrets(text, allowed, asked=asked)
+    words = words_of(text) if is_typed else words_for_slots(text, whole=bool(sure or asked))
     values = [*in_slots(text, words), *(in_reply(words) if {"password", "pin"} & {*asked} else ())]
-    return words, find_secrets(text, allowed, asked=asked), [*placed_secrets(text)], values
+    return words, sure, [*placed_secrets(text)], values
 
 
 def numbers_in(words: Sequence[Word], spans: Sequence[Span], values: Sequence[range]) -> set[int]:
     """Of the words that lie within one of the spans, or are one of the values."""
     covered = {place for start, end, _ in spans for place in range(start, end)}
-    inside = (number for number, word in enumerate(words) if {word.start, word.end - 1} <= covered) if covered else ()
+    inside = [n for n, word in enumerate(words) if word.start in covered and word.end - 1 in covered] if covered else []
     return {*inside, *(number for value in values for number in value)}
 
 
@@ -133,7 +136,7 @@ def _is_guess(value: range, words: Sequence[Word], sentence: range | None) -> bo
 def _weighed(words: Sequence[Word], signs: Signs, but: Container[int]) -> Iterator[range]:
     for number in (each for each in signs.candidates() if each not in but):
         weights = _weights()
-        if weights["bias"] + sum(weights.get(sign, 0) for sign in signs.of(number)) > 0:
+        if weights["bias"] + sum(map(weights.get, signs.of(number), repeat(0))) > 0:
             phrase = phrase_at(words, number)
             is_whole = len(phrase) > 2 or not any(is_talk(words[each].text) for each in phrase)
             value = phrase if is_whole else range(number, number + 1)

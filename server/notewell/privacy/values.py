@@ -3,6 +3,8 @@
 import re
 from enum import IntEnum
 
+from notewell.privacy.remembered import remembered
+
 
 class Look(IntEnum):
     """The higher it is, the less its surroundings have to say."""
@@ -67,6 +69,7 @@ _NAME = re.compile(
     r"|(?![a-z]{5,}-[a-z-]{8,}\d+$)[a-z\d]+(?:-[a-z\d]+|(?:[-_.][a-z\d]+){2,})"
 )
 _CAMEL_CASE = re.compile(r"[a-z]*(?:[A-Z](?=[a-z]{0,2}[aeiouy])[a-z]{2,}+){3,}(?:V?\d)?")
+_DIGIT, _UPPER, _LOWER = re.compile(r"\d"), re.compile("[A-Z]"), re.compile("[a-z]")
 _SIGN = re.compile(r"[!#$%^&*@?~]")
 # How an ordinary word ends. A long one that ends otherwise is several in one.
 _ENDING = re.compile(
@@ -74,6 +77,7 @@ _ENDING = re.compile(
 )
 
 
+@remembered
 def look_of(value: str) -> Look:
     value = value[:400]
     if len(value) < 4 or re.fullmatch(r"\d+|(?:\d{6}-){7}\d+", value):
@@ -91,13 +95,13 @@ def look_of(value: str) -> Look:
         return Look.PLAIN
     is_code = _CODE.fullmatch(value) or _TERM.fullmatch(value)
     if is_random and " " not in value and len(longest) >= (16 if is_code else 12 if value.islower() else 6):
-        is_plain_to_see = _has_all(longest) and ((is_long and len(value) >= 30) or _SIGN.search(value))
+        is_plain_to_see = has_all(longest) and ((is_long and len(value) >= 30) or _SIGN.search(value))
         return Look.UNMISTAKABLE if is_plain_to_see else Look.RANDOM
     if len(value) >= 12 and len({*_SIGN.findall(value)}) > 1 and _is_jumble(value) and " " not in value:
         return Look.STRONG
-    if is_code or (re.search(r"[/\\\[|]|\*\*|\.\*", value) and not (_is_jumble(longest) and _has_all(longest))):
+    if is_code or (re.search(r"[/\\\[|]|\*\*|\.\*", value) and not (_is_jumble(longest) and has_all(longest))):
         return Look.PLAIN
-    return _with_digits(value, longest) if re.search(r"\d", value) and " " not in value else _in_letters(value, words)
+    return _with_digits(value, longest) if _DIGIT.search(value) and " " not in value else _in_letters(value, words)
 
 
 def is_stand_in(value: str) -> bool:
@@ -105,6 +109,7 @@ def is_stand_in(value: str) -> bool:
     return bool(_PLACEHOLDER.search(value))
 
 
+@remembered
 def is_technical(value: str) -> bool:
     """Whether it is a placeholder, a path, a piece of code or a term. A number or an ordinary word is none."""
     if value.isalpha() and not re.search("[a-z][A-Z]", value):
@@ -130,22 +135,22 @@ def _in_letters(value: str, words: list[str]) -> Look:
 
 
 def _with_digits(value: str, longest: str) -> Look:
-    is_mixed = _has_all(longest) or len(re.findall(r"\d+", longest)) > 2
+    is_mixed = has_all(longest) or len(re.findall(r"\d+", longest)) > 2
     is_jumble = is_mixed and _is_jumble(longest) and not re.fullmatch(r"[A-Za-z]{,10}\d{1,2}[A-Z]?", value)
     if len(value) >= 8 and (is_jumble or _SIGN.search(value)):
-        return Look.UNMISTAKABLE if _has_all(longest) and _SIGN.search(value) and len(value) >= 9 else Look.STRONG
+        return Look.UNMISTAKABLE if has_all(longest) and _SIGN.search(value) and len(value) >= 9 else Look.STRONG
     is_name = value.isupper() or len(longest) < 5 or _NAME.fullmatch(value)
     return Look.PLAIN if len(value) < 6 else Look.NAME if is_name else Look.CHOSEN
 
 
-def _has_all(word: str) -> bool:
-    return all(re.search(each, word) for each in ("[a-z]", "[A-Z]", r"\d"))
+def has_all(word: str) -> bool:
+    return bool(_DIGIT.search(word) and _UPPER.search(word) and _LOWER.search(word))
 
 
 def _is_jumble(value: str) -> bool:
     runs = _RUN.findall(value)
     pieces = len(runs) + sum(len(_HARD.findall(run.lower())) for run in runs)
-    shortest, most = (6, 3) if re.search(r"\d", value) else (8, 2.9)
+    shortest, most = (6, 3) if _DIGIT.search(value) else (8, 2.9)
     if len(value) < shortest or len(re.findall("[A-Za-z]", value)) < 4 or _CAMEL_CASE.fullmatch(value):
         return False
     return len("".join(runs)) < most * pieces
