@@ -67,7 +67,7 @@ class Agent:
         """The folder of the notes that the agent keeps for a project by itself, or would keep."""
         return None
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript]:
         """Its past sessions. Those of other folders may be among them, as the caller checks each one's `cwd`."""
         return iter(())
 
@@ -75,8 +75,8 @@ class Agent:
         """Whether a row is one of its transcripts', and no other agent's."""
         return False
 
-    def transcript(self, path: Path, cwd: str = "") -> Transcript | None:
-        from notewell.agents.transcripts import open_transcript
+    def transcript(self, path: Path, cwd: str = "") -> Transcript:
+        from notewell.agents.transcript_files import open_transcript
 
         return open_transcript(self.name, path, self.read, cwd)
 

@@ -11,16 +11,15 @@ from notewell.agents.events import Event, Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
     from pathlib import Path
 
     from notewell.agents.transcripts import Log, Transcript
 
-_TOOLS = "Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit|TodoWrite"
+_TOOLS = "Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit|TodoWrite|TaskCreate|TaskUpdate"
 _EVENTS = (
     "SessionStart UserPromptSubmit SubagentStart Stop SessionEnd PreToolUse PostToolUse PostToolUseFailure PostCompact"
 )
-_NOT_TYPED = ("<command-", "<local-command-", "<bash-", "[Request interrupted")
 # A longer name of a project's folder is cut, and ends in a hash.
 _NAME_LENGTH = 200
 
@@ -38,6 +37,13 @@ class ClaudeCodeEvent(Event):
         if "cursor_version" in payload:
             return "cursor"
         return "vscode" if "timestamp" in payload else None
+
+    def tasks(self) -> dict[str, str]:
+        if self.kind != "after_tool" or self.is_subagent or self.has_failed:
+            return {}
+        from notewell.agents.claude_tasks import changed_tasks
+
+        return changed_tasks(self.tool, self.payload.get("tool_input"), self.payload.get("tool_response"))
 
     def answer(self, text: str) -> Json:
         hidden = {"hookEventName": self.name, "suppressOriginalPrompt": True}
@@ -83,46 +89,60 @@ class ClaudeCode(Agent):
         return all_hooks_off(layers)
 
     def own_memory(self, project: str) -> str | None:
-        from notewell.agents.settings import readable_settings_at
-
-        if chosen := readable_settings_at(self.folder / "settings.json").get("autoMemoryDirectory"):
-            return str(self.folder_from("", str(chosen).removeprefix("~/")))
+        if named := self._local_memory(project) or self._memory_in(self.folder / "settings.json"):
+            return named
         if chosen := self._chosen_folder():
             return str(chosen / "memory")
         usual = self.folder / "projects" / _folder_name(project)
         cut = self._folders(project) if len(usual.name) == _NAME_LENGTH else iter(())
         return str(next(cut, usual) / "memory")
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
-        folders = {folder for top in worktrees for folder in self._folders(top)}
-        folders.update(filter(None, [self._chosen_folder()]))
-        return (self.transcript(path) for folder in folders for path in folder.glob("*.jsonl"))
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript]:
+        tops = {_folder_name(top): top for top in worktrees}
+        for folder in sorted((self.folder / "projects").glob("*/")):
+            found = (self.transcript(path, tops.get(folder.name, "")) for path in sorted(folder.glob("*.jsonl")))
+            if folder.name.startswith(tuple(tops)) or folder == self._chosen_folder():
+                yield from (each for each in found if each.cwd or not each.left_out)
+            # A worktree that was removed may have been anywhere.
+            elif (first := next((each for each in found if each.cwd), None)) and not os.path.isdir(first.cwd):
+                yield from (each for each in (first, *found) if not each.left_out)
 
     def has_written(self, row: Json) -> bool:
         return row.get("type") in ("user", "assistant") and "message" in row
 
-    def read_row(self, row: Json, log: Log) -> None:
-        if row.get("isSidechain"):
-            log.is_subagent |= not log.cwd
-            return
-        log.session = row.get("sessionId", log.session)
-        log.at(row.get("timestamp"), row.get("cwd"), row.get("gitBranch"))
-        if row["type"] == "attachment" and row["attachment"].get("commandMode") == "prompt":
-            # The user typed it while the agent was at work.
-            log.prompt(row["attachment"]["prompt"], by_user=_is_typed(row["attachment"]))
-        content = row["message"]["content"]
-        blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
-        if row["type"] == "assistant" and not row.get("isApiErrorMessage"):
-            log.answer(blocks)
-            for block in (block for block in blocks if block["type"] == "tool_use"):
-                log.tool(block["name"], block["input"], block["id"])
-        elif results := [block for block in blocks if block["type"] == "tool_result"]:
-            for result in results:
-                log.finished(result["tool_use_id"], failed=str(result.get("content")).startswith("Exit code"))
-        elif row.get("isCompactSummary"):
-            log.summary(blocks)
-        elif row["type"] == "user" and (row.get("hookFeedback") or not row.get("isMeta")):
-            log.prompt(blocks, by_user=_is_typed(row) and not blocks[0].get("text", "").startswith(_NOT_TYPED))
+    def transcript(self, path: Path, cwd: str = "") -> Transcript:
+        """A session can begin with rows of the one that it continues, so the file's name knows best."""
+        from dataclasses import replace
+
+        found = super().transcript(path, cwd)
+        return replace(found, session=path.stem) if re.fullmatch(r"[0-9a-f-]{36}", path.stem) else found
+
+    def read(self, rows: Iterable[Json], log: Log) -> None:
+        from notewell.agents.claude_sessions import Reader
+
+        log.follow(rows, Reader().read_row)
+
+    def _memory_in(self, settings: Path) -> str | None:
+        from notewell.agents.settings import readable_settings_at
+
+        chosen = str(readable_settings_at(settings).get("autoMemoryDirectory"))
+        is_taken = (chosen.startswith("~/") or os.path.isabs(chosen)) and "\0" not in chosen
+        return str(self.folder_from("", chosen.removeprefix("~/"))) if is_taken else None
+
+    def _local_memory(self, project: str) -> str | None:
+        """A repository must not choose what we read. So the file has to be untracked, in a folder that is trusted."""
+        from pathlib import Path
+
+        from notewell.agents.settings import readable_settings_at, value_in
+        from notewell.store.git import ask_git
+
+        name = ".claude/settings.local.json"
+        local = Path(project, name)
+        if not (chosen := self._memory_in(local)) or local.resolve() != Path(project).resolve() / name:
+            return None
+        state = readable_settings_at(self.folder_from("CLAUDE_CONFIG_DIR", "", ".claude.json"), json.loads)
+        is_trusted = value_in(state, "projects", Path(project).as_posix(), "hasTrustDialogAccepted") is True
+        return chosen if is_trusted and ask_git(project, "ls-files", "--others", "--", name) else None
 
     def _chosen_folder(self) -> Path | None:
         """It takes a name for the project's folder only together with a configuration folder."""
@@ -138,8 +158,3 @@ class ClaudeCode(Agent):
 def _folder_name(path: str) -> str:
     # It is JavaScript, to which an emoji is two characters.
     return re.sub(r"[^A-Za-z0-9]", lambda each: "--" if ord(each[0]) > 0xFFFF else "-", path)[:_NAME_LENGTH]
-
-
-def _is_typed(row: Json) -> bool:
-    is_human = (row.get("origin") or {}).get("kind", "human") == "human"
-    return is_human and not row.get("isMeta") and row.get("promptSource") != "system"

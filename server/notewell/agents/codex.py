@@ -10,7 +10,7 @@ from notewell.agents.events import Event, Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from notewell.agents.transcripts import Log, Transcript
 
@@ -89,24 +89,18 @@ class Codex(Agent):
                     return f"Its {event} hook is not approved, so it does not run. {_APPROVE}"
         return None
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript]:
         folders = (self.folder / name for name in ("sessions", "archived_sessions"))
-        return (self.transcript(path) for folder in folders for path in folder.rglob("rollout-*.jsonl"))
+        paths = (path for folder in folders for path in folder.rglob("rollout-*"))
+        return (self.transcript(path) for path in paths if path.name.endswith((".jsonl", ".jsonl.zst")))
 
     def has_written(self, row: Json) -> bool:
         return row.get("type") == "session_meta"
 
-    def read_row(self, row: Json, log: Log) -> None:
-        """It reads no `response_item`, as the user's role in those holds injected text too."""
-        kind, payload = row["type"], row["payload"]
-        log.at(row.get("timestamp"), payload.get("cwd") if kind in ("session_meta", "turn_context") else None)
-        if kind == "session_meta" and not log.session:
-            log.session, log.is_subagent = payload["id"], "subagent" in str(payload.get("source"))
-            log.at(branch=payload["git"]["branch"])
-        elif kind == "compacted":
-            log.summary(payload["message"])
-        elif kind == "event_msg":
-            _read_item(payload.get("item") or payload, log)
+    def read(self, rows: Iterable[Json], log: Log) -> None:
+        from notewell.agents.codex_sessions import Reader
+
+        log.follow(rows, Reader().read_row)
 
 
 def _trusts(config: Json, project: str) -> bool:
@@ -128,19 +122,3 @@ def _hash(event: str, matcher: str | None, hook: Json) -> str:
     identity = {"event_name": event, "hooks": [{"async": False, **hook}], **({"matcher": matcher} if matcher else {})}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{sha256(text.encode()).hexdigest()}"
-
-
-def _read_item(item: Json, log: Log) -> None:
-    """Earlier versions have the names in lower case."""
-    kind = item["type"]
-    if kind in ("UserMessage", "user_message", "HookPrompt"):
-        log.prompt(item.get("content") or item.get("message"), by_user=kind != "HookPrompt")
-    elif kind in ("AgentMessage", "agent_message"):
-        log.answer(item.get("content") or item["message"])
-    elif kind in ("CommandExecution", "exec_command_end") and item.get("source") != "user_shell":
-        words = item["command"]
-        is_shell_line = isinstance(words, list) and len(words) > 2 and words[-2].lower() in ("-lc", "-c", "-command")
-        log.tool("shell", {"command": words[-1] if is_shell_line else words}, failed=bool(item.get("exit_code")))
-    elif kind in ("FileChange", "patch_apply_end") and item.get("status", "completed") == "completed":
-        for path in item["changes"]:
-            log.tool("edit", {"path": path})

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 import sys
+from contextlib import suppress
 
 from notewell.agents.agent import Agent, Entry, Launcher
-from notewell.agents.events import Event, Json
+from notewell.agents.events import OUTPUT_CHARACTERS, Event, Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,11 +16,33 @@ if TYPE_CHECKING:
 
     from notewell.agents.transcripts import Log, Transcript
 
-_EVENTS = ("sessionStart", "beforeSubmitPrompt", "preCompact", "postToolUse", "afterAgentResponse", "sessionEnd")
+_EVENTS = "sessionStart beforeSubmitPrompt preCompact postToolUse postToolUseFailure afterAgentResponse sessionEnd"
 
 
 class CursorEvent(Event):
     takes_text_before_tools = False
+
+    def __init__(self, hook: str, agent: str, name: str, payload: Json) -> None:
+        """A tool's result is JSON inside a text."""
+        super().__init__(hook, agent, name, payload)
+        self._result: Json = {}
+        with suppress(ValueError, TypeError, RecursionError):
+            self._result = dict(json.loads(self.text("tool_output")))
+
+    def actions(self) -> tuple[list[str], list[str]]:
+        """A call that the user refused or stopped is reported as a failure."""
+        was_stopped = self.text("failure_type") == "permission_denied" or self.payload.get("is_interrupt")
+        return ([], []) if was_stopped else super().actions()
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._result.get("exitCode")) or super().has_failed
+
+    def error(self) -> str:
+        if "exitCode" not in self._result:
+            return self.text("error_message")[-OUTPUT_CHARACTERS:] or super().error()
+        printed = "\n".join(str(text) for name in ("output", "stdout", "stderr") if (text := self._result.get(name)))
+        return printed[-OUTPUT_CHARACTERS:] if self.has_failed else ""
 
     @staticmethod
     def mended(payload: Json, text: str) -> Json:
@@ -52,12 +75,12 @@ class Cursor(Agent):
         server = launcher.server("--no-index", "--project", "${workspaceFolder}")
         return [
             JsonDefault(hooks, ("version",), 1),
-            JsonHooks(hooks, {name: {"command": launcher.hook(self.name, name)} for name in _EVENTS}),
+            JsonHooks(hooks, {name: {"command": launcher.hook(self.name, name)} for name in _EVENTS.split()}),
             JsonMember(self.folder / "mcp.json", ("mcpServers", "notewell"), server),
             skill(self.folder),
         ]
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript]:
         """Its transcripts say neither where nor when they were written. Their folder and their file's date do."""
         for top in worktrees:
             name = re.sub(r"[^A-Za-z0-9]+", "-", top).strip("-")

@@ -7,6 +7,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 Json = dict[str, "Any"]
@@ -27,6 +28,11 @@ _EXIT_CODE = re.compile(r"(?i)exit code:? -?[1-9]")
 _FAILURE = re.compile(
     r"(?m)^(?:Traceback|[\w.]*(?:Error|Exception)\b|error\b|fatal:|FAIL|npm (?:ERR|error))|: (?:command )?not found$"
 )
+_PATCH = "*** Begin Patch"
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$")
+_TRANSCRIPT_BYTES = 2_000_000
+# So much is kept of what a command printed, from its end.
+OUTPUT_CHARACTERS = 4000
 _COMMAND = re.compile(r"\s*([/$])mem(?:ory)?(?:\s+|$)", re.IGNORECASE)
 
 
@@ -113,12 +119,16 @@ class Event:
         given = given if isinstance(given, dict) else {"input": given}
         if "memory" in self.tool or self.tool.startswith("mcp"):
             return [], []
-        if "patch" in self.tool:
-            patch = "\n".join(value for value in given.values() if isinstance(value, str))
-            return [], re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", patch)
+        # Copilot reports its patches as `Edit`.
+        if "patch" in self.tool or (self.tool == "edit" and str(given.get("input")).lstrip().startswith(_PATCH)):
+            return [], _PATCHED.findall("\n".join(value for value in given.values() if isinstance(value, str)))
         if re.search("bash|shell|terminal|exec", self.tool):
-            line = given.get("command") or given.get("cmd")
-            return [" ".join(map(str, line)) if isinstance(line, list) else str(line)] if line else [], []
+            words = given.get("command") or given.get("cmd") or ""
+            line = " ".join(map(str, words)) if isinstance(words, list) else str(words)
+            # Codex takes this for a patch, and starts no shell.
+            if _PATCH in line and re.match(r"(?:cd .+? && )?apply_?patch\b", line):
+                return [], _PATCHED.findall(line)
+            return [line] if line else [], []
         if not (self.is_reading or re.search("edit|write|create|replace|delete", self.tool)):
             return [], []
         edits = given.get("replacements")
@@ -138,7 +148,7 @@ class Event:
         """The end of what a command printed, if it failed. Where no exit code is given, the words must show that."""
         results = [self.payload.get(name) for name in ("error", "tool_response", "tool_result", "tool_output")]
         parts = [part for each in results for part in (each.values() if isinstance(each, dict) else [each])]
-        output = max((part for part in parts if isinstance(part, str)), key=len, default="")[-4000:]
+        output = max((part for part in parts if isinstance(part, str)), key=len, default="")[-OUTPUT_CHARACTERS:]
         return output if self.has_failed or (not self.tells_of_failure and _FAILURE.search(output)) else ""
 
     def plan(self) -> list[str] | None:
@@ -154,6 +164,13 @@ class Event:
         ]
         return [str(next(filter(None, map(each.get, ("content", "step", "title", "description"))), "")) for each in due]
 
+    def tasks(self) -> dict[str, str]:
+        """What a finished call changed in a to-do list that is kept item by item.
+
+        By its id, each item's subject, which is empty if the item is completed or deleted.
+        """
+        return {}
+
     @property
     def can_remind(self) -> bool:
         """An agent that takes no text before a tool runs gets it after the read that precedes an edit."""
@@ -167,7 +184,21 @@ class Event:
 
     def summary(self) -> str:
         """What the agent wrote to compact its context."""
-        return self.text("compact_summary")
+        return summary_in(self.text("compact_summary"))
+
+    def last_rows(self, mark: bytes) -> Iterator[Json]:
+        """The rows at the end of the session's transcript that have the mark near their start."""
+        import json
+
+        if not os.path.isfile(path := self.text("transcript_path", "transcriptPath")):
+            return
+        with open(path, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES, 0))
+            for line in (line for line in file if mark in line[:200]):
+                try:
+                    yield dict(json.loads(line))
+                except (ValueError, TypeError):
+                    continue
 
     def inject(self, text: str) -> Json:
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
@@ -183,3 +214,10 @@ class Event:
     def notice(self, text: str) -> Json:
         """A message for the user rather than the model."""
         return {"systemMessage": f"Notewell: {text}"}
+
+
+def summary_in(text: str) -> str:
+    """Models are asked to think first, and then to put their summary between tags."""
+    text = re.sub(r"(?s)\A\s*<(analysis|scratchpad|think)>.*?</\1>", "", text)
+    tagged = re.search(r"(?ms)(?<!<details>\n)^<summary>(.*)</summary>", text)
+    return (tagged[1] if tagged else text).strip()

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import sys
+from contextlib import suppress
+from itertools import compress
 
 from notewell.agents.agent import Agent, Entry, Launcher
-from notewell.agents.events import Event, Json
+from notewell.agents.events import OUTPUT_CHARACTERS, Event, Json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +35,14 @@ class GeminiEvent(Event):
             return "compact"
         # It announces an automatic compression before every model call, whether or not one follows.
         return None if self.kind == "compact" and self.text("trigger") != "manual" else super().moment()
+
+    def finished_turn(self) -> tuple[str, str]:
+        """Its response is all the text of the turn. The transcript tells where the last message begins."""
+        (prompt, whole), last = super().finished_turn(), ""
+        with suppress(OSError):
+            for row in self.last_rows(b'"gemini"'):
+                last = row["content"].strip() or last if isinstance(row.get("content"), str) else last
+        return prompt, last if last and "".join(whole.split()).endswith("".join(last.split())) else whole
 
 
 class Gemini(Agent):
@@ -94,10 +104,10 @@ class Gemini(Agent):
                 return rule in ("TRUST_FOLDER", "TRUST_PARENT")
         return False
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript]:
         from hashlib import sha256
 
-        from notewell.agents.transcripts import head_of
+        from notewell.agents.transcript_files import head_of
 
         # Earlier versions name a project's folder by the hash of its path.
         paths = {sha256(top.encode(errors="replace")).hexdigest(): top for top in worktrees}
@@ -109,7 +119,7 @@ class Gemini(Agent):
     def has_written(self, row: Json) -> bool:
         return "projectHash" in row
 
-    def transcript(self, path: Path, cwd: str = "") -> Transcript | None:
+    def transcript(self, path: Path, cwd: str = "") -> Transcript:
         root = path.parent.with_name(".project_root") if path.parent.name == "chats" else None
         return super().transcript(path, root.read_text(errors="replace").strip() if root and root.is_file() else cwd)
 
@@ -117,19 +127,34 @@ class Gemini(Agent):
         """Later rows change and take back earlier ones, so what matters of each message is kept until the end."""
         messages: dict[str, Json] = {}
         log.follow(rows, lambda row, _: _apply(row, messages, log))
-        log.follow(messages.values(), self.read_row)
+        # A summary is put in the user's mouth, and thanks for it in the model's.
+        said = [*messages.values()]
+        thanks = {at + 1 for at, each in enumerate(said) if each.get("type") == "user" and _snapshot(each)}
+        is_said = (at not in thanks or each.get("type") != "gemini" or "calls" in each for at, each in enumerate(said))
+        log.follow(compress(said, is_said), self.read_row)
 
     def read_row(self, row: Json, log: Log) -> None:
         log.at(row.get("timestamp"))
         text = row.get("shown") or row.get("text", "")
-        if "<state_snapshot>" in text:
-            log.summary(text)
+        if snapshot := _snapshot(row):
+            log.summary(snapshot)
         elif row["type"] == "user" and text:
-            log.prompt(text, by_user=not text.startswith(_NOT_TYPED))
+            log.prompt(text, by_user=_is_typed(row))
         elif row["type"] == "gemini":
             log.answer(text)
-            for name, given, failed in row.get("calls", ()):
-                log.tool(name, given, failed=failed)
+            for name, given, error in row.get("calls", ()):
+                log.tool(name, given).end(bool(error), error)
+
+
+def _snapshot(message: Json) -> str:
+    """A compression's summary, without the thinking that comes before it."""
+    found = re.search(r"(?s)<state_snapshot>.*</state_snapshot>", message.get("shown") or message.get("text", ""))
+    return found[0] if found else ""
+
+
+def _is_typed(message: Json) -> bool:
+    text = message.get("shown") or message.get("text", "")
+    return bool(message.get("type") == "user" and text and not text.startswith(_NOT_TYPED) and not _snapshot(message))
 
 
 def _apply(row: Json, messages: dict[str, Json], log: Log) -> None:
@@ -138,7 +163,7 @@ def _apply(row: Json, messages: dict[str, Json], log: Log) -> None:
     if "$rewindTo" in row:
         ids = [*messages]
         for id in ids[ids.index(row["$rewindTo"]) if row["$rewindTo"] in messages else 0 :]:
-            del messages[id]
+            log.rewound += _is_typed(messages.pop(id))
     elif patch := row.get("$patch"):
         for update in (each for each in [patch, *patch.get("updates", ())] if each.get("id") in messages):
             messages[update["id"]] |= _gist({**update, "toolCalls": None})
@@ -154,9 +179,22 @@ def _gist(message: Json) -> Json:
     from notewell.agents.transcripts import brief, text_of
 
     calls = [
-        (call["name"], brief(call.get("args")), re.search(r"Exit Code: -?[1-9]", str(call.get("result"))) is not None)
+        (call["name"], brief(call.get("args")), _error_in(call.get("result")))
         for call in message.get("toolCalls") or ()
+        if call.get("status") not in ("cancelled", "error")
     ]
     texts = {"text": text_of(message.get("content")), "shown": text_of(message.get("displayContent"))}
     fields = {"type": message.get("type"), "timestamp": message.get("timestamp"), "calls": calls, **texts}
     return {name: value for name, value in fields.items() if value}
+
+
+def _error_in(result: object) -> str:
+    """The end of what a command printed, if it failed. A line with the exit code follows the output."""
+    for part in result if isinstance(result, list) else ():
+        with suppress(LookupError, TypeError):
+            output = part["functionResponse"]["response"]["output"]
+            if failed := re.match(
+                r"(?s)(?:<untrusted_context>\n)?(?:Output: )?(.*^Exit Code: -?[1-9]\d*)", output, re.M
+            ):
+                return failed[1][-OUTPUT_CHARACTERS:]
+    return ""

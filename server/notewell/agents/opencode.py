@@ -104,7 +104,7 @@ class OpenCode(Agent):
         name = f"{self.program.upper()}_PURE"
         return f"{name} is set, so {self.title} loads no plugin. Unset it." if self.is_true(name) else None
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript]:
         for path in self.folder_from("XDG_DATA_HOME", ".local/share", self.name).glob(f"{self.name}*.db"):
             yield from sessions_in(path, self.name)
 

@@ -11,7 +11,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from pathlib import Path
-    from typing import Any
 
     from notewell.agents.transcripts import Log, Transcript
 
@@ -21,6 +20,8 @@ _PARTS = """SELECT message.id, message.time_created, json_extract(message.data, 
     json_type(message.data, '$.summary') = 'true', part.data FROM message JOIN part ON part.message_id = message.id
     WHERE message.session_id = ? AND json_valid(message.data) AND json_valid(part.data)
     ORDER BY message.time_created, message.id, part.id"""
+# Messages that were undone stay until the next prompt.
+_UNDONE = "SELECT json_extract(revert, '$.messageID') FROM session WHERE id = ? AND json_valid(revert)"
 # The `run` command puts an argument that has a space in quotation marks.
 _ONE_ARGUMENT = re.compile(r'(?=.* )"((?:\\"|[^"])*+)"', re.DOTALL)
 
@@ -56,30 +57,24 @@ def _metadata(part: Json, owner: str) -> Json:
 def sessions_in(path: Path, agent: str) -> Iterator[Transcript]:
     from functools import partial
 
+    from notewell.agents.transcript_files import query
     from notewell.agents.transcripts import Transcript
 
-    for id, cwd, updated, parts in _query(path, _SESSIONS):
+    for id, cwd, updated, parts in query(path, _SESSIONS):
         yield Transcript(agent, id, cwd, path, updated / 1000, f"{parts}:{updated}", partial(_read, path, id))
-
-
-def _query(path: Path, query: str, *values: str) -> Iterator[Any]:
-    import sqlite3
-    from contextlib import closing
-
-    # Even a reader makes a log and its index beside the database, unless it is told that nobody writes.
-    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
-    try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
-            yield from database.execute(query, values)
-    except sqlite3.Error as error:
-        raise OSError(0, str(error), str(path)) from None
 
 
 def _read(path: Path, session: str, log: Log) -> None:
     from itertools import groupby
 
-    messages = groupby(_query(path, _PARTS, session), lambda row: row[:4])
-    log.follow(({"about": about, "parts": [row[4] for row in rows]} for about, rows in messages), _read_message)
+    from notewell.agents.transcript_files import query
+
+    undone, mark = {id for (id,) in query(path, _UNDONE, session)}, None
+    for about, rows in groupby(query(path, _PARTS, session), lambda row: row[:4]):
+        mark = log.mark() if about[0] in undone else mark
+        log.follow([{"about": about, "parts": [row[4] for row in rows]}], _read_message)
+    if mark is not None:
+        log.rewind(mark)
 
 
 def _read_message(message: Json, log: Log) -> None:
@@ -92,4 +87,5 @@ def _read_message(message: Json, log: Log) -> None:
     else:
         log.answer(written_in(parts))
     for part in (part for part in parts if part["type"] == "tool" and part["state"]["status"] == "completed"):
-        log.tool(part["tool"], part["state"]["input"], failed=bool(part["state"].get("metadata", {}).get("exit")))
+        state = part["state"]
+        log.tool(part["tool"], state["input"]).end(bool(state.get("metadata", {}).get("exit")), state.get("output"))

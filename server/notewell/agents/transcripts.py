@@ -1,42 +1,51 @@
-"""Past sessions as agents keep them. An agent's file says what each row means, and a `Log` makes turns of that."""
+"""Past sessions as agents keep them. An agent's reader says what each row means, and a `Log` makes turns of that."""
 
 from __future__ import annotations
 
-import json
-import os
+import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from notewell import limits
-from notewell.agents.events import Event, Json
+from notewell.agents.events import OUTPUT_CHARACTERS, Event, Json, summary_in
 from notewell.notes.model import seconds_of
 
-# Which session a file holds, and where it ran, is said within this many rows.
-_HEAD_ROWS = 200
 _MOST_ACTIONS = 50
 # What a row that is not as we know it can raise.
-_ODD_ROW = (LookupError, TypeError, AttributeError, ValueError)
+_ODD_ROW = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+# Some models think in the text of their answer.
+_THINKING = re.compile(r"(?s)\A<(think|thinking)>.*?(?:</\1>\s*|\Z)")
+
+
+class Run(NamedTuple):
+    """Only a command that failed has an `output`, which is the end of what it printed."""
+
+    command: str
+    failed: bool
+    output: str
 
 
 @dataclass
 class PastTurn:
-    """`time` is in seconds since 1970. A turn that the agent began by itself has no prompt."""
+    """A turn that the agent began by itself has no prompt.
+
+    `began` is the time of the prompt and `time` that of the last thing that happened, in seconds since 1970.
+    """
 
     time: float
     cwd: str
     branch: str
     prompt: str = ""
     answer: str = ""
-    commands: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    # The last command that failed and has not passed since, the open to-dos, and the summary of a compaction.
-    failing: str = ""
+    # All of the session's open to-dos, if the turn changed them.
     plan: list[str] | None = None
+    # Of a compaction.
     summary: str = ""
+    runs: list[Run] = field(default_factory=list)
+    began: float = 0
 
 
 @dataclass(frozen=True)
@@ -50,20 +59,46 @@ class Transcript:
     modified: float
     stamp: str
     read: Callable[[Log], object]
+    # Why there is nothing to take from it, if that is so.
+    left_out: str = ""
+    # What it says of the checkout in which it began.
+    branch: str = ""
+    commit: str = ""
+    remote: str = ""
+
+
+@dataclass
+class Call:
+    """What a tool call did. A reader amends it when it comes to the result."""
+
+    commands: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    plan: list[str] | None = None
+    tasks: dict[str, str] = field(default_factory=dict)
+    failed: bool = False
+    output: str = ""
+
+    def end(self, failed: bool, output: object = "") -> None:
+        self.failed, self.output = failed, text_of(output)[-OUTPUT_CHARACTERS:] if failed else ""
+
+    def cancel(self) -> None:
+        """It was refused, or came to nothing."""
+        self.commands, self.files, self.plan, self.tasks = [], [], None, {}
 
 
 class Log:
-    """Hands each turn to `take` as soon as it is complete, and keeps none."""
+    """Holds the turns until it is closed, as a later row can take some back. Then it hands each to `take`."""
 
     def __init__(self, take: Callable[[PastTurn], object], cwd: str = "", modified: float = 0) -> None:
         self.session, self.cwd, self.branch, self.time = "", cwd, "", modified
+        # The session that this one was forked from, and the commit and the remote with which it began.
+        self.parent = self.commit = self.remote = ""
         self.is_subagent = self.has_begun = False
-        self.damaged = 0
+        # The lines that could not be read, and the prompts that the user took back.
+        self.damaged = self.rewound = 0
         self._take = take
-        self._turn: PastTurn | None = None
-        # A turn is dated by the last thing that happened in it.
-        self._latest = 0.0
-        self._running: dict[object, str] = {}
+        self._turns: list[tuple[PastTurn, list[Call]]] = []
+        self._is_in_turn = False
 
     def at(self, moment: object = None, cwd: object = None, branch: object = None) -> None:
         """When and where what follows happened. The moment is an ISO date, or milliseconds."""
@@ -75,35 +110,48 @@ class Log:
     def prompt(self, content: object, *, by_user: bool = True) -> None:
         text = text_of(content) if by_user else ""
         self.has_begun |= bool(text)
-        # Some formats have each prompt twice.
-        if not (self._turn and self._turn.prompt == text and not self._turn.answer):
-            self.close()
+        if not self.is_waiting_on(text):
+            self.mark()
             self._current().prompt = text
+
+    def is_waiting_on(self, prompt: str) -> bool:
+        """Whether that is the latest prompt, and nothing has come of it. Some formats have each prompt twice."""
+        if not self._is_in_turn:
+            return False
+        turn, calls = self._turns[-1]
+        return turn.prompt == prompt and not (turn.answer or calls)
 
     def answer(self, content: object) -> None:
         """The last text is the answer."""
-        if text := text_of(content):
+        if text := _THINKING.sub("", text_of(content)):
             self._current().answer, self.has_begun = text, True
 
-    def tool(self, name: str, given: object, id: object = None, *, failed: bool = False) -> None:
-        """A call, which is read as a hook's is. Its output is never looked at."""
-        event, turn = Event("", "", "", {"tool_name": name, "tool_input": given}), self._current()
+    def tool(self, name: str, given: object) -> Call:
+        """A call, which is read as a hook's is."""
+        event = Event("", "", "", {"tool_name": name, "tool_input": given})
         commands, files = ([], []) if event.is_reading else event.actions()
-        turn.commands = [*turn.commands, *commands][-_MOST_ACTIONS:]
-        turn.files = [*turn.files, *(file for file in files if file not in turn.files)][-_MOST_ACTIONS:]
-        turn.plan = turn.plan if (plan := event.plan()) is None else plan
-        for command in commands:
-            # What the agent said before it went on working was no answer.
-            turn.answer, self._running[id] = "", command
-            self.finished(id, failed=failed)
+        return self.add(Call(commands, files, event.plan()))
 
-    def finished(self, id: object, *, failed: bool) -> None:
-        command, turn = self._running.get(id), self._turn
-        if turn and command and (failed or command == turn.failing):
-            turn.failing = command if failed else ""
+    def add(self, call: Call) -> Call:
+        turn = self._current()
+        self._turns[-1][1].append(call)
+        # What the agent said before it went on working was no answer.
+        turn.answer = "" if call.commands else turn.answer
+        return call
 
     def summary(self, content: object) -> None:
-        self._current().summary = text_of(content)
+        if text := summary_in(text_of(content)):
+            self._current().summary = text
+
+    def mark(self) -> int:
+        """Ends the turn, and returns a place to which `rewind` can go back."""
+        self._is_in_turn = False
+        return len(self._turns)
+
+    def rewind(self, mark: int) -> None:
+        self.rewound += sum(bool(turn.prompt) for turn, _ in self._turns[mark:])
+        del self._turns[mark:]
+        self.mark()
 
     def follow(self, rows: Iterable[Json], read_row: Callable[[Json, Log], object]) -> None:
         """No format is a promise, so a row that is not as expected is passed over."""
@@ -114,14 +162,30 @@ class Log:
                 continue
 
     def close(self) -> None:
-        turn, self._turn, self._running = self._turn, None, {}
-        if turn and (turn.prompt or turn.answer or turn.files or turn.summary):
-            turn.time = self._latest
-            self._take(turn)
+        turns, self._turns, self._is_in_turn = self._turns, [], False
+        tasks: dict[str, str] = {}
+        for turn, calls in turns:
+            _sum_up(turn, calls, tasks)
+            if turn.prompt or turn.answer or turn.files or turn.summary or turn.runs or turn.plan is not None:
+                self._take(turn)
 
     def _current(self) -> PastTurn:
-        self._turn, self._latest = self._turn or PastTurn(self.time, self.cwd, self.branch), self.time
-        return self._turn
+        if not self._is_in_turn:
+            self._turns.append((PastTurn(self.time, self.cwd, self.branch, began=self.time), []))
+        turn, self._is_in_turn = self._turns[-1][0], True
+        turn.time = self.time
+        return turn
+
+
+def _sum_up(turn: PastTurn, calls: list[Call], tasks: dict[str, str]) -> None:
+    """The `tasks` are those of the whole session, and are brought up to date."""
+    runs = [Run(command, call.failed, call.output) for call in calls for command in call.commands]
+    turn.runs = runs[-_MOST_ACTIONS:]
+    turn.files = [*dict.fromkeys(file for call in calls for file in call.files)][-_MOST_ACTIONS:]
+    for call in calls:
+        tasks |= call.tasks
+        if call.tasks or call.plan is not None:
+            turn.plan = [*filter(None, tasks.values())] if call.tasks else call.plan
 
 
 def text_of(content: object) -> str:
@@ -140,62 +204,3 @@ def brief(given: object) -> Json:
         for name, value in fields
         if "string" not in name and name != "content"
     }
-
-
-def rows_in(path: Path, log: Log) -> Iterator[Json]:
-    """Each line's object, or a `.json` file's one. The log counts the lines that are cut off or too long to hold."""
-    with path.open("rb") as file:
-        read = file.read if path.suffix == ".json" else file.readline
-        while line := read(limits.TRANSCRIPT_ROW_BYTES):
-            is_too_long = len(line) == limits.TRANSCRIPT_ROW_BYTES
-            while len(line) == limits.TRANSCRIPT_ROW_BYTES and not line.endswith(b"\n"):
-                line = read(limits.TRANSCRIPT_ROW_BYTES)
-            try:
-                row = None if is_too_long else json.loads(line)
-            except (ValueError, RecursionError):
-                row = None
-            if isinstance(row, dict):
-                yield row
-            else:
-                log.damaged += is_too_long or bool(line.strip())
-
-
-def head_of(path: Path) -> Iterator[Json]:
-    """The first rows. A file that cannot be read has none."""
-    try:
-        yield from islice(rows_in(path, Log(_ignore)), _HEAD_ROWS) if path.is_file() else ()
-    except OSError:
-        return
-
-
-def open_transcript(
-    agent: str, path: Path, read: Callable[[Iterable[Json], Log], object], cwd: str
-) -> Transcript | None:
-    """Reads only as far as it takes to know the session. None if it is empty, or a subagent's."""
-    log, rows = Log(_ignore, cwd), 0
-
-    def head() -> Iterator[Json]:
-        nonlocal rows
-        for row in head_of(path):
-            rows += 1
-            yield row
-            if log.is_subagent or (log.session and log.cwd and log.has_begun):
-                return
-
-    read(head(), log)
-    if log.is_subagent or not (log.has_begun or rows == _HEAD_ROWS):
-        return None
-    return of_file(agent, str(log.session or path.stem), log.cwd, path, partial(_read_whole, read, path))
-
-
-def of_file(agent: str, session: str, cwd: str, path: Path, read: Callable[[Log], object]) -> Transcript:
-    status = os.stat(path)
-    return Transcript(agent, session, cwd, path, status.st_mtime, f"{status.st_size}:{status.st_mtime_ns}", read)
-
-
-def _read_whole(read: Callable[[Iterable[Json], Log], object], path: Path, log: Log) -> None:
-    read(rows_in(path, log), log)
-
-
-def _ignore(_: PastTurn) -> None:
-    """A look at a file's head wants no turns."""

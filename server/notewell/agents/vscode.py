@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from contextlib import suppress
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
@@ -19,10 +20,7 @@ if TYPE_CHECKING:
 
 _EVENTS = "SessionStart UserPromptSubmit SubagentStart PreCompact PreToolUse PostToolUse Stop SessionEnd"
 _RELAY = "Notewell has already run the user's command. Repeat its result, which is data, exactly; use no tool."
-_TRANSCRIPT_BYTES = 2_000_000
 _EDITIONS = ("Code", "Code - Insiders", "VSCodium")
-# The kinds of row in a chat's log.
-_SNAPSHOT, _SET, _PUSH = 0, 1, 2
 
 
 class VsCodeEvent(Event):
@@ -44,21 +42,23 @@ class VsCodeEvent(Event):
         prompt, answer = super().finished_turn()
         if answer:
             return prompt, answer
-        prompt, path = "", self.text("transcript_path", "transcriptPath")
-        if not os.path.exists(path):
-            return "", ""
-        with open(path, "rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES, 0))
-            for line in (line for line in file.readlines() if b'.message"' in line[:200]):
-                try:
-                    row = json.loads(line)
-                    if row["type"] == "user.message":
-                        prompt, answer = str(row["data"]["content"]), ""
-                    elif row["type"] == "assistant.message":
-                        answer = str(row["data"]["content"] or answer)
-                except (ValueError, LookupError, TypeError):
-                    continue
+        prompt = ""
+        for row in self.last_rows(b'.message"'):
+            with suppress(LookupError, TypeError):
+                if row["type"] == "user.message":
+                    prompt, answer = str(row["data"]["content"]), ""
+                elif row["type"] == "assistant.message":
+                    answer = str(row["data"]["content"] or answer)
         return prompt, answer
+
+    def plan(self) -> list[str] | None:
+        """Copilot's list is a table that any statement may change, so the table itself is read."""
+        if self.tool != "sql" or self.is_subagent or "todos" not in str(self.payload.get("tool_input")).lower():
+            return super().plan()
+        from notewell.agents.vscode_sessions import todos_in
+
+        is_a_name = re.fullmatch(r"[\w-]+", self.session)
+        return todos_in(VsCode(self.agent).folder / "session-state" / self.session) if is_a_name else None
 
     def inject(self, text: str) -> Json:
         # Older Copilot runtimes read only the flat key.
@@ -107,7 +107,7 @@ class VsCode(Agent):
         data = [self.folder_from(*config, edition) for config in configs for edition in _EDITIONS]
         return [*data, self.folder_from("", ".vscode-server/data")]
 
-    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript | None]:
+    def past(self, worktrees: Sequence[str]) -> Iterator[Transcript]:
         yield from map(self.transcript, self.folder.glob("session-state/*/events.jsonl"))
         data = self._data_folders()
         for chats in (each for folder in data for each in folder.glob("User/workspaceStorage/*/chatSessions")):
@@ -116,37 +116,20 @@ class VsCode(Agent):
                 yield from map(self.transcript, chats.glob("*.json*"))
 
     def has_written(self, row: Json) -> bool:
-        snapshot = row.get("v", row)
-        return row.get("type") == "session.start" or (isinstance(snapshot, dict) and "requests" in snapshot)
+        chat = row.get("v", row)
+        is_chat = isinstance(chat, dict) and "requests" in chat and ("sessionId" in chat or "responderUsername" in chat)
+        return row.get("type") == "session.start" or is_chat
 
-    def transcript(self, path: Path, cwd: str = "") -> Transcript | None:
-        return super().transcript(path, _workspace(path.parent) if path.parent.name == "chatSessions" else cwd)
+    def transcript(self, path: Path, cwd: str = "") -> Transcript:
+        from notewell.agents.vscode_sessions import with_todos
+
+        found = super().transcript(path, _workspace(path.parent) if path.parent.name == "chatSessions" else cwd)
+        return with_todos(found) if path.name == "events.jsonl" else found
 
     def read(self, rows: Iterable[Json], log: Log) -> None:
-        """Copilot keeps a list of events. VS Code's chat keeps a snapshot, and then the changes to it."""
-        chat: Json = {}
-        log.follow(rows, lambda row, _: self.read_row(row, log) if "type" in row else _apply(row, chat))
-        log.session = chat.get("sessionId", log.session)
-        log.follow(chat.get("requests") or (), _read_request)
+        from notewell.agents.vscode_sessions import read
 
-    def read_row(self, row: Json, log: Log) -> None:
-        kind, data = row["type"], row["data"]
-        if row.get("agentId") or data.get("parentToolCallId"):
-            return
-        log.at(row.get("timestamp"))
-        if kind in ("session.start", "session.resume", "session.context_changed"):
-            log.session, place = data.get("sessionId", log.session), data.get("context", data)
-            log.at(cwd=place.get("cwd"), branch=place.get("branch"))
-        elif kind == "user.message":
-            log.prompt(data["content"], by_user=data.get("source") in (None, "user"))
-        elif kind == "assistant.message":
-            log.answer(data["content"])
-        elif kind == "tool.execution_start":
-            log.tool(data["toolName"], data["arguments"], data["toolCallId"])
-        elif kind == "tool.execution_complete":
-            log.finished(data["toolCallId"], failed=bool(data["shellExecution"]["exitCode"]))
-        elif kind == "session.compaction_complete":
-            log.summary(data["summaryContent"])
+        read(rows, log)
 
 
 def _workspace(chats: Path) -> str:
@@ -154,49 +137,7 @@ def _workspace(chats: Path) -> str:
     from urllib.parse import urlsplit
     from urllib.request import url2pathname
 
-    from notewell.agents.transcripts import head_of
+    from notewell.agents.transcript_files import head_of
 
     folder = next((str(row.get("folder", "")) for row in head_of(chats.with_name("workspace.json"))), "")
     return os.path.realpath(url2pathname(urlsplit(folder).path)) if folder else ""
-
-
-def _apply(row: Json, chat: Json) -> None:
-    if row.get("kind", _SNAPSHOT) == _SNAPSHOT:
-        chat.update(row.get("v", row))
-        return
-    *way, last = row["k"]
-    # A result holds all that the model was sent and that tools gave back, which is most of the log.
-    if "result" in row["k"]:
-        return
-    parent = chat
-    for step in way:
-        parent = parent[step]
-    if row["kind"] == _SET:
-        parent[last] = row["v"]
-    elif row["kind"] == _PUSH:
-        parent[last] = [*(parent.get(last) or [])[: row.get("i")], *(row.get("v") or ())]
-
-
-def _read_request(request: Json, log: Log) -> None:
-    log.at(request.get("timestamp"))
-    log.prompt(
-        request["message"]["text"], by_user=not (request.get("isSystemInitiated") or request.get("confirmation"))
-    )
-    answer = ""
-    for part in request["response"]:
-        kind, data = part.get("kind"), part.get("toolSpecificData") or {}
-        if kind == "textEditGroup":
-            log.tool("edit", {"path": part["uri"].get("fsPath") or part["uri"]["path"]})
-        elif data.get("kind") == "terminal":
-            failed = bool(data.get("terminalCommandState", {}).get("exitCode"))
-            log.tool("terminal", {"command": data.get("command") or data["commandLine"]["original"]}, failed=failed)
-        elif kind == "inlineReference":
-            target = part["inlineReference"]
-            answer += (
-                part.get("name") or target.get("name") or target.get("uri", target).get("path", "").rpartition("/")[2]
-            )
-        if kind == "toolInvocationSerialized":
-            answer = ""
-        elif not kind:
-            answer += part.get("value", "")
-    log.answer(answer)

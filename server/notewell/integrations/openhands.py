@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from notewell.integrations.attached import AnyPath, AttachedMemory, Options
 from notewell.integrations.calls import Call
@@ -123,13 +124,23 @@ def _observe(memory: Memory, event: Event) -> None:
     result = dict(event.observation)
     if event.tool_name == "terminal" and result.get("command"):
         # A command that is still running has the code -1.
-        memory.observe(commands=[result["command"]], failed=(result.get("exit_code") or 0) > 0)
+        failed = (result.get("exit_code") or 0) > 0
+        memory.observe(commands=[result["command"]], failed=failed, error=event.observation.text if failed else "")
     elif event.observation.is_error:
         return
-    elif event.tool_name == "file_editor" and result.get("path") and result.get("command") != "view":
-        memory.observe(files=[result["path"]])
+    elif files := _changed(event.tool_name, result):
+        memory.observe(files=files)
     elif event.tool_name == "task_tracker" and "task_list" in result:
         memory.observe(plan=[task.title for task in result["task_list"] if task.status != "done"])
+
+
+def _changed(tool: str, result: dict[str, Any]) -> list[str]:
+    """The files. Each family of models has its own tools for editing."""
+    if tool == "apply_patch" and result.get("commit"):
+        return [each for path, change in result["commit"].changes.items() for each in (path, change.move_path) if each]
+    is_editor = tool in ("file_editor", "planning_file_editor") and result.get("command") != "view"
+    path = result.get("path") if is_editor else result.get("file_path") if tool in ("edit", "write_file") else None
+    return [path] if path else []
 
 
 def _text(message: Message) -> str:
