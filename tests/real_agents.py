@@ -34,6 +34,10 @@ class Agent:
         )
         return done.stdout + done.stderr
 
+    def go_on(self, prompt):
+        """Adds a turn to the last session."""
+        return self.say(prompt, "--continue")
+
     def headless(self, prompt):
         return ["-p", prompt]
 
@@ -100,6 +104,9 @@ wire_api = "responses"
 trust_level = "trusted"
 """,
         )
+
+    def go_on(self, prompt):
+        return self.say("resume", "--last", prompt)
 
     def headless(self, prompt):
         return ["exec", prompt]

@@ -18,6 +18,8 @@ from notewell import wire
 from notewell.clients import daemon_client
 from notewell.notes import injected as injected_texts
 from notewell.notes.model import timestamp
+from notewell.record.files import Records
+from notewell.record.reading import read_record
 from processes import WINDOWS
 from processes import daemons as daemons
 
@@ -137,6 +139,15 @@ def _bytes_if_there(path):
     with suppress(FileNotFoundError):
         return path.read_bytes()
     return b""
+
+
+def recorded(folder):
+    """The turns in a memory folder's records."""
+    return [turn for path in Records(folder / ".internal").paths() for turn in read_record(path).turns]
+
+
+def sentences(folder):
+    return sorted(each for turn in recorded(folder) for each in turn.said)
 
 
 def snapshot(folder):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError
-from support import DATA, TOKEN, ask, commit, everything_in, hook, injected, run, texts
+from support import DATA, TOKEN, ago, ask, commit, everything_in, hook, injected, run, texts
 
 
 def turn(repo, prompt, answer, session="s1", **more):
@@ -250,3 +250,15 @@ def test_a_planted_order_or_a_contradiction_of_agents_md_waits(memory, repo, mar
     commit(repo, {"AGENTS.md": "# Rules\n\n- Use pnpm, never yarn.\n"})
     (note,) = turn(repo, "Read the README", f"MEMORY: {marked}", commands=commands).notes
     assert (note.pending, note.key in memory.review().reasons) == (waits, waits)
+
+
+def test_among_many_digests_a_search_shows_none_that_was_edited_or_deleted(memory, folder):
+    (folder / "sessions").mkdir()
+    for number in range(250):
+        (folder / "sessions" / f"s{number}.md").write_text(
+            f"Updated: {ago(number + 1)}\n## Summary\nMended part{number}x"
+        )
+    assert memory.recall("part240x").digests
+    (folder / "sessions" / "s240.md").write_text("## Summary\nNothing")
+    (folder / "sessions" / "s241.md").unlink()
+    assert memory.recall("part240x").digests + memory.recall("part241x").digests == []

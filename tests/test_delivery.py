@@ -10,7 +10,7 @@ import time
 from filelock import FileLock
 
 from notewell import Memory
-from notewell.autosave import spool
+from notewell.autosave import hearing
 from notewell.clients import daemon_client
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
@@ -88,7 +88,7 @@ def test_a_turn_that_fails_holds_up_no_other_session(memory, repo, folder):
 
 def test_a_turn_that_another_call_takes_in_is_still_announced_and_its_own(memory, repo, home):
     answer, deadline = "MEMORY: Totals are stored in cents", time.time() + 60
-    spool.put(Project(Caller(Runtime.of(str(home)), str(repo), "api", "mine", deadline)).load(), answer=answer)
+    hearing.put(Project(Caller(Runtime.of(str(home)), str(repo), "api", "mine", deadline)).load(), answer=answer)
     assert Memory(repo, session="other").log().changes[0].session == "mine"
     assert texts(Memory(repo, session="mine", deadline=deadline).record(answer=answer)) == [
         "Totals are stored in cents"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 from notewell import Memory
 from real_editor import start_editor
 from scripted import Call, Model
-from support import HEAVY, ask, commit, eventually, fill, make_repo, run, texts
+from support import HEAVY, ask, claude_session, commit, eventually, fill, hook, json_lines, make_repo, run, texts
 
 pytestmark = [HEAVY, pytest.mark.timeout(900)]
 HOSTILE = "<img src=x onerror=alert(1)> [click](command:workbench.action.quit) **bold**"
@@ -18,6 +19,60 @@ LONG = "Releasing:\n\n1. Tag the commit\n2. " + "Wait for the build. " * 70 + "\
 
 def card(page, text):
     return page.get_by_role("listitem").filter(has_text=text)
+
+
+def add_past_sessions(memory, repo):
+    """One has only a digest, one is long, and a receipt names the long one."""
+    claude_session(repo, "old", "Draw the letterhead.", days=900)
+    steps = [f"Polish widget w{number}." for number in range(60)]
+    claude_session(repo, "long", *steps[:30])
+    claude_session(repo, "long", f"Why does the zeppelin manifest overflow?\n```\n{HOSTILE}\n```", answer=HOSTILE)
+    claude_session(repo, "long", *steps[30:])
+    memory.import_(sessions=True)
+    hook("codex", "SessionStart", source="startup")
+    (log,) = Path(memory.status().folder).glob("*/sessions/*.jsonl")
+    entry = json.loads(log.read_text().splitlines()[-1])
+    entry["receipts"][0] |= {"why": "Said in earlier sessions", "notes": [], "left_out": [], "sessions": ["long"]}
+    json_lines(log, [entry])
+
+
+def read_past_sessions(editor, page):
+    keys, search = editor.page.keyboard, page.get_by_role("searchbox")
+    page.get_by_role("tab", name="Notes").click()
+    search.fill("zeppelin manifest")
+    page.get_by_role("button", name="from past sessions").click()
+    hit = card(page, "manifest overflow?")
+    expect(hit).to_be_focused()
+    expect(hit).to_contain_text(re.compile(r"You.*\d{4}.*turn 31"))
+    keys.press("Enter")
+    reader = page.get_by_role("region", name="Session")
+    expect(card(reader, "zeppelin")).to_be_focused()
+    expect(card(reader, "zeppelin")).to_be_in_viewport()
+    expect(reader.locator(".from-pasted")).to_contain_text(HOSTILE)
+    expect(page.locator("main img, main a, main strong")).to_have_count(0)
+    for key in ("Home", "ArrowUp"):
+        keys.press(key)
+    expect(reader.get_by_role("listitem")).to_have_count(80)
+    for label in ("Show Earlier", "Show Later"):
+        reader.get_by_role("button", name=label).click()
+        expect(reader.get_by_role("button", name=label)).to_have_count(0)
+    expect(reader.get_by_role("heading")).to_have_text([re.compile(f"Turn {number}") for number in range(1, 62)])
+    keys.press("Escape")
+    expect(hit).to_be_focused()
+
+    search.fill("")
+    card(page, "letterhead").get_by_role("button", name="Read").click()
+    expect(reader).to_contain_text("Importing again fills it in")
+    reader.get_by_role("button", name="Back").click()
+    expect(card(page, "letterhead")).to_be_focused()
+
+    editor.status.click()
+    editor.tree.press("End")
+    for row in ("Receipts", "hook:codex", "in earlier sessions"):
+        editor.fold(row, True)
+        editor.tree.press("End")
+    editor.row("Polish widget w0.").click()
+    expect(card(reader, "widget w0.")).to_be_visible()
 
 
 def test_the_page_reads_edits_and_cleans_up_among_10000_notes(memory, repo, folder, tmp_path, with_daemon):
@@ -29,6 +84,7 @@ def test_the_page_reads_edits_and_cleans_up_among_10000_notes(memory, repo, fold
         memory.remember(text)
     for prompt in ("We picked Kestrel as the courier", "We decided to keep invoices in Parquet files."):
         Memory(repo, session=prompt[:5]).record(prompt, "Fine.")
+    add_past_sessions(memory, repo)
     with start_editor(tmp_path, installed=True) as editor:
         keys = editor.page.keyboard
         editor.set_up(repo)
@@ -98,6 +154,7 @@ def test_the_page_reads_edits_and_cleans_up_among_10000_notes(memory, repo, fold
         page.get_by_role("tab", name="Next session").click()
         expect(page.get_by_text(re.compile(r"starts with this: \d+ notes, [\d,]+ bytes"))).to_be_visible()
         expect(page.locator("pre")).to_contain_text("keep invoices in Parquet files")
+        read_past_sessions(editor, page)
 
 
 def test_with_several_folders_everything_means_the_chosen_project(memory, repo, tmp_path, with_daemon):

@@ -9,9 +9,9 @@ import layouts
 from notewell import Memory, NotewellError
 from notewell.autosave import model_prompt
 from notewell.autosave.endpoint import Endpoint
-from notewell.learning.turns import Turn
 from notewell.notes.model import Note
 from notewell.project.scheduler import Scheduler
+from notewell.record.turns import Run, Turn
 from scripted import Model, Raw
 from support import eventually, everything_in, git, hook, make_repo, run, texts
 
@@ -241,9 +241,10 @@ def test_a_larger_context_takes_the_turns_in_one_call(memory, model, session):
 @pytest.mark.parametrize("piece", ["word ", "字", '"\\\n', "🚀"])
 def test_no_request_is_larger_than_its_room(room, piece):
     notes = [Note(f"key{number}", piece * 400, "fact", "project") for number in range(20)]
+    runs = [Run(f"{number} {piece * 200}") for number in range(40)]
     for length in (5, 4000):
         turns = [
-            Turn(f"s{number}", "test", ".", None, f"Do {piece * length}", piece * 4000, [piece * 200] * 40, ["f"] * 40)
+            Turn(f"s{number}", "test", ".", "", f"Do {piece * length}", piece * 4000, runs, ["f"] * 40)
             for number in range(9)
         ]
         batch = turns[: model_prompt.batch_size(turns, room)]

@@ -83,11 +83,12 @@ def distribution(name):
 
 def test_every_library_that_is_imported_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    missing = set()
+    # Python has `compression` from 3.14 on.
+    missing, built_in = set(), {"notewell", "compression", *sys.stdlib_module_names}
     for path in PACKAGE.rglob("*.py"):
         # An extra serves only the integration that it is named after.
         extra = project["optional-dependencies"].get(path.stem, []) if path.parent.name == "integrations" else []
         declared = {*map(distribution, project["dependencies"] + extra)}
-        libraries = (name for name in names_in(path) if layer(name) not in {"notewell", *sys.stdlib_module_names})
+        libraries = (name for name in names_in(path) if layer(name) not in built_in)
         missing |= {(path.name, name) for name in map(distribution, libraries) if name not in declared}
     assert missing == set()

@@ -37,6 +37,23 @@ def test_notes_come_a_page_at_a_time_by_filter_and_by_half_typed_words(memory, r
         memory.browse("other")
 
 
+def test_a_search_of_the_sessions_finds_passages_and_then_digests(memory, repo):
+    assert memory.browse("sessions", "courier").total == 0
+    for prompt in ("Tidy the cart module.", "Which courier lost the parcel?", "Rename the billing module."):
+        Memory(repo, session="long").record(prompt, "Done.")
+    Memory(repo, session="short").record("Draw the invoice header.", "Done.")
+    (hit,) = memory.browse("sessions", "courier parcel").rows
+    assert (hit.digest.session, hit.passage.who, hit.passage.turn) == ("long", "user", 2)
+    assert memory.recall(session="long", offset=hit.passage.offset).turns[0].text == hit.passage.text
+    (half_typed,) = memory.browse("sessions", "hea inv").rows
+    assert (half_typed.digest.session, half_typed.passage) == ("short", None)
+    second = memory.browse("sessions", "module", limit=1, offset=1)
+    assert (len(second.rows), second.total, memory.browse("sessions", " ").total) == (1, 2, 2)
+    assert memory.browse("sessions", '"%* ' * 9000).total == 0
+    memory.apply("forget", sessions=["long"])
+    assert memory.browse("sessions", "courier parcel").total == 0
+
+
 def test_an_action_on_many_notes_is_one_change_and_happens_once(memory):
     notes = [memory.remember(text).note for text in ("Tabs are wide", "Ports are even", "Logs are short")]
     done = memory.apply("kind", ids(*notes[:2]), kind="command")

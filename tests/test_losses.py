@@ -141,9 +141,9 @@ def test_agents_that_save_at_once_are_each_told_of_their_own(memory, repo):
 
 def test_a_damaged_turn_is_reported(memory, folder):
     notice("UserPromptSubmit", prompt=RULE)
-    for path in folder.glob(".internal/spool/*"):
+    for path in folder.glob(".internal/record/*.jsonl"):
         path.write_bytes(path.read_bytes()[:40])
-    assert "its file was damaged" in run("status").stderr
+    assert "its record was damaged" in run("status").stderr
     assert run("status").stderr == ""
 
 

@@ -65,6 +65,35 @@ def test_a_long_topic_and_a_digest_are_searched_whole(memory, repo, model):
     assert memory.recall("broken refrigerator").digests[0].session == "s"
 
 
+def test_a_fact_at_the_end_of_a_long_note_is_found_and_shown(memory, model):
+    steps = "".join(
+        f"Stage {n} of the build compiles module {n} and copies its headers to the output.\n" for n in range(12)
+    )
+    facts = {
+        "what does the kitten eat": "The office cat must be fed salmon every Friday evening.",
+        "how long do we retain backups": "Database snapshots are kept for ninety days in cold storage.",
+    }
+    for number, fact in enumerate(facts.values()):
+        memory.remember(steps + fact, key=f"build_{number}")
+    # The second time, the vectors are carried over.
+    memory.rebuild()
+    memory.rebuild()
+    for question, fact in facts.items():
+        assert fact in memory.recall(question).notes[0].passage
+    assert not memory.recall("how tall is the Eiffel Tower").notes
+
+
+def test_a_prompt_in_another_language_brings_its_own_note_only(memory, repo, model):
+    notes = ["Datenbankmigrationen laufen nur nachts", "Rechnungsnummern dürfen keine Lücken haben"]
+    session = Memory(repo, session="s")
+    session.context(moment="start")
+    for text in notes:
+        memory.remember(text)
+    assert memory.rebuild().search == "hybrid"
+    assert not session.context("Wir haben keine Tests für die Suche, schreib bitte welche").notes
+    assert texts(session.context("Starte bitte die Migration der Datenbank")) == notes[:1]
+
+
 def test_other_languages_rank_no_worse_than_by_keywords(memory, model):
     cases = {
         "資料庫遷移前一定要先備份": "備份",
@@ -169,3 +198,25 @@ def test_without_onnx_runtime_keywords_answer_and_status_says_why(memory, monkey
     memory.config("search.model", MODEL)
     memory.remember(SQLITE)
     assert (texts(memory.recall("sqlite")), "not installed" in memory.rebuild().search_detail) == ([SQLITE], True)
+
+
+def test_a_past_turn_is_found_in_other_words_and_its_vectors_go_with_an_erase(memory, folder, model):
+    said = "The office cat must be fed salmon every Friday evening."
+    for number, prompt in enumerate([*CODING[:20], f"Rename the module. {said} Then sort the imports."]):
+        Memory(session=f"s{number % 3}").record(prompt, "Done.")
+    memory.rebuild()
+    assert said in memory.recall("what does the kitten eat").turns[0].text
+    assert memory.recall("medieval Hungarian poetry").turns == []
+    memory.forget(said, erase=True)
+    memory.rebuild()
+    assert (memory.recall("what does the kitten eat").turns, b"salmon" in everything_in(folder)) == ([], False)
+
+
+def test_a_short_prompt_that_shares_a_word_by_chance_brings_no_session(memory, model):
+    Memory(session="a").record("The garden gnome by the pond is called Sphinx.", "I see.")
+    Memory(session="b").record("Pagination is by cursor. Offsets broke when rows got deleted.", "I see.")
+    memory.rebuild()
+    session = Memory(session="new")
+    session.context(moment="start")
+    assert session.context("Upgrade Sphinx and rebuild the docs").text == ""
+    assert "by cursor" in session.context("Add pagination to the orders endpoint").text

@@ -119,7 +119,7 @@ def test_a_failing_command_brings_up_the_note_on_its_error_once(memory, home, ag
     assert hook(agent, event.removesuffix("Failure"), **call, tool_response="redis on 6379 is up") is None
     told = injected(hook(agent, event, **call, **result))
     assert ("make services" in told, "pytest" in told, hook(agent, event, **call, **result)) == (True, False, None)
-    assert b"ConnectionRefusedError" not in everything_in(home)
+    assert b"is up" not in everything_in(home)
 
 
 def test_a_hit_in_a_long_note_shows_the_passage(memory):

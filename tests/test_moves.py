@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory
-from notewell.store.said import Said, mark_of
-from support import ask, claude_session, commit, everything_in, git, make_repo, run, texts
+from support import ask, claude_session, commit, everything_in, git, make_repo, run, sentences, texts
 
 
 @pytest.mark.parametrize("how", ["rename", "clone"])
@@ -131,13 +130,13 @@ def test_kept_sentences_and_waiting_turns_come_along_and_leave_no_copy(memory, c
     clone.config("model.name", "any")
     Memory(tmp_path / "clone", session="b").record(theirs, "Done.")
     left = internal(clone)
-    Said(left).see([mark_of(theirs)])
+    assert Memory(tmp_path / "clone", session="c").learn().sentences == 1
+    Memory(tmp_path / "clone", session="c").record(answer="Nothing should last.")
     clone.link(str(repo))
-    assert {saying.text for saying in Said(internal(memory)).all()} == {ours, theirs}
-    assert Said(internal(memory)).seen() == {mark_of(theirs)}
-    assert theirs.encode() in everything_in(internal(memory) / "queue")
-    assert not Said(left).all()
-    assert not everything_in(left / "queue")
+    assert sentences(internal(memory).parent) == sorted([ours, theirs])
+    assert [each.session for each in memory.recall("paging").turns] == ["b"]
+    assert (Memory(repo, session="d").learn().sentences, memory.status().capture.queued) == (1, 1)
+    assert theirs.encode() not in everything_in(left / "record")
 
 
 def test_an_import_from_before_the_link_is_not_read_again(clone, repo, tmp_path):

@@ -165,3 +165,21 @@ def test_a_server_that_never_answers_costs_the_turn_nothing(program, model, memo
     """)
     assert "Prices include tax" in last_message(model, 0)[1]
     assert RULE in texts(memory.show())
+
+
+def test_the_edits_of_the_other_presets_tools_are_in_the_digest(program, model, memory, repo):
+    model.plan = [
+        Call("write_file", {"file_path": str(repo / "cart.py"), "content": "x = 1\n"}),
+        Call("apply_patch", {"patch": "*** Begin Patch\n*** Add File: billing.py\n+x = 1\n*** End Patch"}),
+        "Begun.",
+    ]
+    program("""
+        from openhands.tools.apply_patch import ApplyPatchTool
+        from openhands.tools.gemini import WriteFileTool
+
+        conversation = converse([Tool(name=WriteFileTool.name), Tool(name=ApplyPatchTool.name)])
+        NotewellMemory().run(conversation, "Fix the invoice totals.")
+        conversation.close()
+    """)
+    (digest,) = memory.show().digests
+    assert [name in digest.summary for name in ("cart.py", "billing.py")] == [True, True]

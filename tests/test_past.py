@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError, limits
-from notewell.store.said import Said
 from support import (
     DATA,
     TOKEN,
@@ -23,6 +22,7 @@ from support import (
     json_lines,
     make_repo,
     run,
+    sentences,
     snapshot,
     texts,
 )
@@ -32,10 +32,6 @@ RULE = "Never push to main."
 
 def sessions(memory):
     return {digest.session: digest for digest in memory.show().digests}
-
-
-def sentences(folder):
-    return sorted(saying.text for saying in Said(folder / ".internal").all())
 
 
 def test_a_session_gives_a_rule_a_guess_a_digest_and_sentences_with_its_own_date(memory, repo, folder):
@@ -56,6 +52,7 @@ def test_a_session_gives_a_rule_a_guess_a_digest_and_sentences_with_its_own_date
 def test_a_second_run_takes_only_what_is_new(memory, repo, folder):
     claude_session(repo, "a", "Add paging to the invoice list.", RULE)
     memory.import_(sessions=True)
+    memory.status()
     before, again = snapshot(folder), memory.import_(sessions=True)
     assert (again.change, again.known, again.sessions, snapshot(folder)) == (None, 1, 0, before)
     claude_session(repo, "a", "Always sort the imports.", days=1, answer="The imports are sorted now.")
@@ -118,14 +115,16 @@ def test_the_past_replaces_nothing_and_the_latest_word_comes_first(memory, repo)
     assert notes[2].conflicts == (notes[1].key,)
 
 
-def test_what_is_said_in_three_sessions_is_saved_but_a_fork_is_no_second_saying(memory, repo):
-    for name in "abc":
-        claude_session(repo, name, f"Mend part {name}. Write the changelog in German.", days=ord(name))
-    shutil.copy(path := claude_session(repo, "d", "Put the fixtures in the shared folder."), path.with_stem("e"))
+@pytest.mark.parametrize("at_once", [True, False])
+def test_what_a_fork_copied_is_kept_once_and_named(memory, repo, folder, at_once):
+    path = claude_session(repo, "d", "Put the fixtures in the shared folder.")
+    if not at_once:
+        memory.import_(sessions=True)
     path.with_stem("e").write_text(path.read_text().replace('"d"', '"e"'))
-    assert [(note.text, note.pending) for note in memory.import_(sessions=True).notes] == [
-        ("Write the changelog in German.", False)
-    ]
+    claude_session(repo, "e", "Mend the cart.", days=1)
+    (skipped,) = memory.import_(sessions=True).skipped
+    assert (Path(skipped.path).stem, "1 turn(s) are copies" in skipped.reason) == ("e", True)
+    assert sentences(folder) == ["Mend the cart.", "Put the fixtures in the shared folder."]
 
 
 def test_guesses_take_only_the_room_that_the_inbox_has(memory, repo):

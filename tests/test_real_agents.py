@@ -7,7 +7,7 @@ import pytest
 
 from real_agents import Claude, Codex, Gemini
 from scripted import Call, Model, Raw
-from support import CORRECTIONS, ask, eventually, git, run, texts
+from support import CORRECTIONS, ago, ask, eventually, git, run, start_daemon, texts
 
 AGENTS = [Claude, Codex, Gemini]
 
@@ -117,3 +117,31 @@ def test_an_interrupted_turn_reaches_the_next_agent(memory, repo, model, daemon,
     # Codex tells its hooks no exit code.
     assert f"{'Commands' if kind is Codex else 'Failing'}: `ls no_such_file`" in model.seen()
     assert "was interrupted" in model.seen()
+
+
+@pytest.mark.parametrize(("first", "second"), [(Claude, Codex), (Codex, Claude)])
+def test_a_decision_in_the_middle_of_a_session_reaches_the_other_agent_weeks_later(
+    memory, repo, folder, model, daemon, first, second
+):
+    decision = "Webhook retries should back off exponentially and stop after five attempts, or the partner bans us."
+    earlier, later = connect(first, repo, model), connect(second, repo, model)
+    earlier.say("Look at the layout of this project.")
+    for prompt in (decision, "Now rename the main module.", "Sort its imports too.", "And update the manual."):
+        earlier.go_on(prompt)
+    (record,) = folder.glob(".internal/record/*.jsonl")
+    run("daemon", "stop")
+    for path in [record, *folder.glob("sessions/*.md")]:
+        path.write_text(path.read_text().replace(ago(0)[:10], ago(35)[:10]))
+    start_daemon(folder.parent.parent)
+    memory.rebuild()
+    for prompt, is_due in (
+        ("Add a dark mode toggle to the page.", False),
+        ("Add retries to the webhook sender.", True),
+    ):
+        model.requests.clear()
+        output = later.say(prompt)
+        assert (decision in model.seen(), "Session " in model.seen().partition("oldest first")[2]) == (
+            is_due,
+            is_due,
+        ), output
+    assert ago(35)[:7] in model.seen().partition("oldest first")[2]

@@ -10,7 +10,23 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, limits
-from support import CACHE, DATA, IN_CI, ROOT, ask, claude_session, git, hook, need, only_reminds, run, snapshot, texts
+from notewell.notes.keys import sha1
+from support import (
+    CACHE,
+    DATA,
+    IN_CI,
+    ROOT,
+    ask,
+    claude_session,
+    git,
+    hook,
+    need,
+    only_reminds,
+    run,
+    sentences,
+    snapshot,
+    texts,
+)
 
 CAPPED = ["prlimit", f"--as={2**30}"]
 
@@ -111,6 +127,24 @@ def test_the_turn_that_the_second_release_left_in_the_spool_is_taken_in_once(sec
     assert memory.status().capture.queued == 2
 
 
+def test_what_the_second_release_kept_of_sessions_becomes_their_records(second_release, repo):
+    internal = second_release / ".internal"
+    rows = [json.loads(line) for path in internal.glob("said/*.jsonl") for line in path.read_text().split("\n") if line]
+    (internal / "said" / "seen.json").write_text(json.dumps({"marks": [sha1("renamethebasketpagetocart", 10)]}))
+    memory = Memory(repo, session="s1")
+    page = Memory(repo, session="learner").learn().text
+    assert [row["text"] for row in rows if sentences(second_release).count(row["text"]) != 1] == []
+    assert ("Add a coupon field" in page, "Rename the basket" in page) == (True, False)
+    left = [
+        *internal.glob("sessions/*.json"),
+        *(internal / each for each in ("said", "queue", "spool", "imported.json")),
+    ]
+    assert [path for path in left if path.exists()] == []
+    memory.record("Now format the totals in euros", "They are in euros.")
+    summary = memory.recall(mode="digest", session="s1").digests[0].summary
+    assert (summary.startswith("Goal: Fix the rounding of invoices"), "They are in euros" in summary) == (True, True)
+
+
 def test_what_the_second_release_changed_can_be_taken_back(second_release, repo):
     memory = Memory(repo)
     memory.undo(memory.log("carts").changes[0].id)
@@ -123,8 +157,12 @@ def test_what_the_second_release_changed_can_be_taken_back(second_release, repo)
     assert memory.status().capture.sentences == sentences - 2
 
 
-def test_a_session_that_the_second_release_imported_is_not_imported_again(second_release, repo):
+def test_a_session_that_the_second_release_imported_gets_its_turns_and_is_not_learnt_again(second_release, repo):
     claude_session(repo, "past1", "Add a coupon field to the checkout form", "Never log card numbers.")
+    assert [each.who for each in Memory().recall(session="past1").turns] == ["user"]
+    again = ask("import", "--sessions")
+    assert (again["turns"], again["notes"]) == (2, [])
+    assert [each.who for each in Memory().recall(session="past1").turns] == ["user", "agent"] * 2
     assert ask("import", "--sessions")["turns"] == 0
 
 

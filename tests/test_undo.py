@@ -171,7 +171,7 @@ def test_a_killed_undo_is_finished_and_running_it_again_takes_nothing_else(memor
         assert memory.undo().undone.action == "import", step
         shown = memory.show()
         assert (texts(shown), shown.digests) == (["My own note about invoices"], []), step
-        assert b"contract export" not in everything_in(folder / ".internal" / "said"), step
+        assert b"contract export" not in everything_in(folder / ".internal" / "record"), step
 
 
 @LENGTHY

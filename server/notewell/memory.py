@@ -9,13 +9,14 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from notewell import limits, results, runner
 from notewell.errors import NotewellError
 from notewell.lazy import lazy
-from notewell.notes.model import CLAUDE
+from notewell.notes.model import CLAUDE, Note
 from notewell.notes.text import one_line
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
@@ -27,7 +28,7 @@ from notewell.store.settings import Value
 
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
-    from notewell.autosave import capture, declining, handoff, model_calls, spool, teaching
+    from notewell.autosave import capture, declining, hearing, model_calls, teaching, withdrawing
     from notewell.briefing import context, receipts, tidying
     from notewell.changes import allowing, check, correcting, forget, history, promote, save, trash, undoing
     from notewell.erase import erasing
@@ -35,13 +36,12 @@ if TYPE_CHECKING:
     from notewell.exchange.past import history as past
     from notewell.learning import inbox, lists, news
     from notewell.privacy import secrets
-    from notewell.recall import links, lookup, search
+    from notewell.recall import last_session, links, lookup, search
+    from notewell.record import turns
 else:
     config, purge, status, switches = lazy("admin", "config", "purge", "status", "switches")
-    capture, handoff, model_calls, spool, teaching = lazy(
-        "autosave", "capture", "handoff", "model_calls", "spool", "teaching"
-    )
-    (declining,) = lazy("autosave", "declining")
+    capture, declining, hearing = lazy("autosave", "capture", "declining", "hearing")
+    model_calls, teaching, withdrawing = lazy("autosave", "model_calls", "teaching", "withdrawing")
     inbox, lists, news = lazy("learning", "inbox", "lists", "news")
     context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
     allowing, correcting, undoing = lazy("changes", "allowing", "correcting", "undoing")
@@ -52,9 +52,8 @@ else:
     exporting, importing, kilo, moves, sync = lazy("exchange", "exporting", "importing", "kilo", "moves", "sync")
     claude_memory, intake = lazy("exchange", "claude_memory", "intake")
     (past,) = lazy("exchange.past", "history")
-    links, lookup, search = lazy("recall", "links", "lookup", "search")
-
-Removal = TypeVar("Removal", results.Changed, results.Undone, results.Reviewed, results.Forgotten)
+    (turns,) = lazy("record", "turns")
+    last_session, links, lookup, search = lazy("recall", "last_session", "links", "lookup", "search")
 
 
 class Memory:
@@ -111,8 +110,10 @@ class Memory:
         """Saves a correction. It retires the note under its `key`, or else the one that it clearly corrects."""
         with self._following_secrets_of(text):
             if id is not None and lookup.is_by_id(key, id):
-                return self._run(lambda view: save.correct_by_id(view, text, id, scope))
-            return self._run(lambda view: correcting.correct(view, text, key, scope))
+                job = partial(save.correct_by_id, text=text, id=id, scope=scope)
+            else:
+                job = partial(correcting.correct, text=text, key=key, scope=scope)
+            return self._remove(job, lambda saved: saved.replaced)
 
     def allow(self, text: str = "", *, reset: bool = False) -> results.Allowance:
         """Says that what the filter suspects in a text is no secret. The `source` must be terminal or editor."""
@@ -151,7 +152,7 @@ class Memory:
         tag: str | Sequence[str] = (),
         session: str | None = None,
     ) -> results.Recalled:
-        """Searches notes and digests, or with no query lists the newest."""
+        """Searches notes, digests and past turns. With no query it lists the newest, or reads a `session`."""
         only = search.Filter(kind, scope, [tag] if isinstance(tag, str) else tag, session)
         job = partial(search.recall, query=query, mode=mode, limit=limit, offset=offset, only=only)
         return runner.run(self._caller, job, query=one_line(query[: limits.QUERY_CHARACTERS]))
@@ -215,7 +216,7 @@ class Memory:
         fork (it has another session's). A prompt in the user's own words also brings the `reminder`.
         """
         if prompt:
-            self._spool(lambda project: spool.put(project, prompt=prompt))
+            self._hear(lambda project: hearing.put(project, prompt=prompt))
         return self._run(lambda view: context.context(view, prompt, moment))
 
     def remind(self, *, commands: Sequence[str] = (), files: Sequence[str] = (), error: str = "") -> results.Context:
@@ -234,12 +235,18 @@ class Memory:
         failed: bool = False,
         plan: Sequence[str] | None = None,
         summary: str = "",
+        error: str = "",
+        tasks: dict[str, str] | None = None,
     ) -> results.Context:
         """Adds to this session's turn: commands that were run, and whether they `failed`, and files that were changed.
 
         `plan` has the open items of the agent's to-do list, and `summary` what it wrote to compact its context.
+        `error` is what the last command printed as it failed. `tasks` has the to-do items that changed, by their ids;
+        one that is done has no text.
         """
-        self._spool(partial(spool.put, commands=commands, files=files, failed=failed, plan=plan, summary=summary))
+        runs = [turns.Run(command) for command in commands[:-1]]
+        runs += [turns.Run(command, error if failed or error else None) for command in commands[-1:]]
+        self._hear(partial(hearing.put, runs=runs, files=files, plan=plan, summary=summary, tasks=tasks))
         return results.Context(text="")
 
     def record(
@@ -273,8 +280,9 @@ class Memory:
         """Says that this session is over, so that its turns need not wait to be taken in and handed to the model."""
 
         def job(view: View) -> results.Reply:
-            if view.project.enabled and view.project.spooled():
+            if view.project.enabled and view.project.records.flags():
                 capture.take_in(view)
+            last_session.note_end(view.project)
             model_calls.plan(view.project, is_urgent=True)
             return results.Reply()
 
@@ -444,26 +452,26 @@ class Memory:
 
     def _asking_about(self, mark: str, text: str) -> None:
         """Until the save with this mark is approved, auto-save keeps nothing of the turn that proposed it."""
-        self._spool(lambda project: declining.ask(project, mark, text), needs_session=False)
+        self._hear(lambda project: declining.ask(project, mark, text), needs_session=False)
 
     def _approving(self, mark: str) -> None:
-        self._spool(lambda project: declining.approve(project, mark), needs_session=False)
+        self._hear(lambda project: declining.approve(project, mark), needs_session=False)
 
     def _run(self, job: Callable[[View], R], scope: str | None = None) -> R:
         return runner.run(self._caller, job, scope)
 
-    def _remove(self, job: Callable[[View], Removal]) -> Removal:
-        """For a job that may remove automatic notes, which must not live on in a digest."""
+    def _remove(self, job: Callable[[View], R], gone: Callable[[R], Sequence[Note]] = attrgetter("removed")) -> R:
+        """For a job that may remove notes, which must not live on in their sessions' digests and records."""
 
-        def whole(view: View) -> Removal:
+        def whole(view: View) -> R:
             reply = job(view)
-            if any(note.auto for note in reply.removed):
-                handoff.withdraw(view, reply.removed)
+            if any(note.session for note in gone(reply)):
+                withdrawing.withdraw(view, gone(reply))
             return reply
 
         return self._run(whole)
 
-    def _spool(self, put: Callable[[Project], object], *, needs_session: bool = True) -> None:
+    def _hear(self, put: Callable[[Project], object], *, needs_session: bool = True) -> None:
         """Keeps a part of this session's turn. Where nothing can be written, the session is still served."""
         with suppress(OSError):
             if (self._caller.session or not needs_session) and (project := Project(self._caller).load()).is_capturing:
@@ -479,7 +487,7 @@ class Memory:
             yield
         except NotewellError as error:
             if error.code == "secret":
-                self._spool(partial(spool.put, refused=text))
+                self._hear(partial(hearing.put, refused=text))
             raise
 
     def _path(self, path: str | os.PathLike[str]) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from notewell.notes.model import Change, Digest, Note
+from notewell.notes.text import is_exact
 from notewell.store.settings import Value
 
 
@@ -118,13 +119,48 @@ class Allowance(Reply):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Passage:
+    """A piece of a past turn. `who` is user, pasted, command, error or agent.
+
+    Recalling its `session` from its `offset` reads on. One that `is_exact` holds the very words that were asked for.
+    """
+
+    session: str
+    turn: int
+    offset: int
+    time: str
+    who: str
+    agent: str
+    text: str
+    is_exact: bool = False
+
+    @property
+    def speaker(self) -> str:
+        """In words, for a person or an agent."""
+        others = {"user": "the user said", "pasted": "pasted or attached text", "error": "a command failed"}
+        return (
+            others.get(self.who) or f"the agent ({self.agent}) {'ran or changed' if self.who == 'command' else 'said'}"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recalled(Reply):
-    """`counts` has the number of notes in each scope, for the catalog and `show`."""
+    """`counts` has the number of notes in each scope, for the catalog and `show`.
+
+    The `turns` are a list of their own, with the same limit and offset. `more_turns` follow them.
+    """
 
     notes: list[Note] = field(default_factory=list)
     digests: list[Digest] = field(default_factory=list)
     omitted: int = 0
     counts: dict[str, int] = field(default_factory=dict)
+    turns: list[Passage] = field(default_factory=list)
+    more_turns: int = 0
+
+    def leads_with_turns(self, query: str) -> bool:
+        """They are shown first if one holds the very words that were asked for, and the best note does not."""
+        is_in_a_note = any(is_exact(query, note.text) for note in self.notes[:1])
+        return any(each.is_exact for each in self.turns) and not is_in_a_note
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,10 +315,12 @@ class Row:
     """A note or a digest. The `other` note is the one that it contradicts, or that approving it would replace.
 
     `problem` is conflict, stale or link. `reason` says why it waits, or which link is broken.
+    A `passage` is a hit in a past turn, and comes with its session's digest if there is one.
     """
 
     note: Note | None = None
     digest: Digest | None = None
+    passage: Passage | None = None
     other: Note | None = None
     problem: str | None = None
     reason: str | None = None

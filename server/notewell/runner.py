@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from notewell.autosave import expiring
 from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError, explain
 from notewell.index import files
@@ -13,13 +14,13 @@ from notewell.lazy import lazy
 from notewell.notes.keys import sha1
 from notewell.notes.model import SCOPES
 from notewell.project import residue
-from notewell.project.opening import ANSWER_EVENT, SECRET_EVENT, Caller, MemoryOffError, Project
+from notewell.project.opening import Caller, MemoryOffError, Project
 from notewell.project.view import View
 from notewell.recall import meaning, startup_index
+from notewell.record.files import ANSWER, SECRET
 from notewell.results import Lesson, Recorded, Reply, Status
 from notewell.store import clock, intent, last_undo, notices
 from notewell.store.files import stamp_of, write_text
-from notewell.store.said import Said
 from notewell.store.strays import find_strays
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ R = TypeVar("R", bound=Reply)
 
 # In a larger project a pass over all notes takes seconds, so it is left to the daemon, `check` or `rebuild`.
 _SURVEYED_UNASKED = 3000
-_MOST_SPOOLED = 200
+_MOST_DUE = 200
 _KEPT_SECONDS = 30 * 86400
 
 
@@ -90,16 +91,19 @@ def explained() -> Iterator[None]:
 
 
 def catch_up(view: View) -> None:
-    """Deals with hand edits, spooled turns, retention and conflicts. If a writer is at work, a later call will."""
+    """Deals with hand edits, turns that wait, retention and conflicts. If a writer is at work, a later call will."""
     project = view.project
     if not project.enabled:
         return
     _finish_interrupted(view)
-    spooled, session = project.spooled(), project.caller.session
-    is_full = len(spooled) > _MOST_SPOOLED
+    expiring.keep_up(project)
+    records, session = project.records, project.caller.session
+    due = records.flags()
+    is_full = len(due) > _MOST_DUE
     # An agent's calls come in the middle of turns, and must be quick. A person wants to see those turns too.
-    wants_open_turns = not project.caller.source.startswith(("hook", "tool", "index")) and project.spooled(but=session)
-    if is_full or wants_open_turns or any(name.endswith((ANSWER_EVENT, SECRET_EVENT)) for name in spooled):
+    is_person = not project.caller.source.startswith(("hook", "tool", "index"))
+    wants_open_turns = due and is_person and records.flags(but=session)
+    if is_full or wants_open_turns or any(flag.name.endswith((ANSWER, SECRET)) for flag in due):
         capture.take_in(view, but=None if is_full else session)
         model_calls.plan(project)
     elif any(notebook.outside_edits() for notebook in view.notebooks.values()):
@@ -109,7 +113,6 @@ def catch_up(view: View) -> None:
         abandoned.restore_displaced(view, gone)
     if any(project.settings.seconds(f"retention.{what}") for what in (*SCOPES, "digests")):
         retention.expire(view)
-    _expire_sentences(project)
     compare(view)
     # If the call finds the index damaged, the new one needs its conflicts too.
     view.own.after_refill = partial(compare, view)
@@ -124,11 +127,13 @@ def warm(caller: Caller) -> None:
             return
         catch_up(view)
         view.digests.refresh()
+        view.unrefreshed_past.refresh(is_thorough=True)
         if embedder := runtime.embedder(view.project.settings):
             if not embedder.encoder:
                 runtime.after_loading[f"warm {view.project.folder}"] = partial(warm, caller)
                 embedder.start()
             meaning.backlog(view, embedder, on_the_spot=True)
+            meaning.past_vectors(view)
         view.own.database.verify()
         if (backlog := Backlog(view)).size:
             detection.catch_up(view, backlog)
@@ -166,14 +171,6 @@ def _has_code_to_follow(view: View) -> bool:
     return view.has_git and (view.is_behind_the_code or any(each.unnamed() for each in view.notebooks.values()))
 
 
-def _expire_sentences(project: Project) -> None:
-    with suppress(OSError):
-        if not project.keeps_sentences:
-            Said(project.internal).clear()
-        elif seconds := project.settings.seconds("retention.said"):
-            Said(project.internal).expire(clock.trusted_now(project.internal) - seconds)
-
-
 def compare(view: View) -> None:
     backlog = Backlog(view)
     has_time = view.project.caller.deadline is None and len(view.own) <= _SURVEYED_UNASKED
@@ -189,6 +186,9 @@ def _settle(origin: Caller, scope: str | None) -> None:
         if residue.is_left(project):
             with transaction.locked(caller.runtime, project.folder, 0.2):
                 residue.remove(view)
+        elif project.records.scrubbed.exists():
+            with transaction.locked(caller.runtime, project.folder, 0.2):
+                view.remove_past_residue()
         view.digests.refresh()
         text = startup_index.build(view, own_scope=True).text + "\n"
         path, state = project.folder / "MEMORY.md", _index_state(view)
@@ -215,7 +215,8 @@ def _settle(origin: Caller, scope: str | None) -> None:
 
 def _is_settled(view: View) -> bool:
     shown: str | None = view.own.database.get("shown")
-    return shown == _index_state(view) + _file_state(view) and not residue.is_left(view.project)
+    has_residue = residue.is_left(view.project) or view.project.records.scrubbed.exists()
+    return shown == _index_state(view) + _file_state(view) and not has_residue
 
 
 def _index_state(view: View) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from notewell.autosave import model_calls
+from notewell.autosave import expiring, model_calls
 from notewell.errors import NotewellError
 from notewell.privacy.secrets import refuse_secrets
 from notewell.project.runtime import Runtime
@@ -26,6 +26,8 @@ def configure_project(view: View, key: str | None, value: Value | None, unset: b
             transaction.update_own(
                 "config", settings={name: each for name, each in settings.items() if each is not None}
             )
+            if key in ("retention.said", "capture.strategy") and project.enabled:
+                expiring.expire(view)
         model_calls.plan(project)
         if key == "search.model" and project.enabled and (embedder := project.runtime.embedder(project.settings)):
             embedder.retry()

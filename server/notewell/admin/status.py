@@ -9,11 +9,11 @@ from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
 from notewell.exchange import kilo, moves
 from notewell.notes.model import PROJECT, TEAM_FOLDER, timestamp
-from notewell.project.opening import ANSWER_EVENT
 from notewell.project.runtime import Runtime
 from notewell.project.transaction import writing
 from notewell.project.view import View
 from notewell.recall import lookup, meaning, search
+from notewell.record.files import ANSWER
 from notewell.results import Location, ProjectInfo, Projects, Status
 from notewell.store import journal, state
 from notewell.store.files import write_files
@@ -81,6 +81,7 @@ def rebuild(view: View) -> Status:
                     f"The journal's damaged lines were left out. The old journal is kept as {copy}."
                 )
             notebook.rebuild()
+    view.unrefreshed_past.read_anew()
     detection.catch_up(view, Backlog(view))
     meaning.wait(view, None)
     return status(view)
@@ -107,9 +108,9 @@ def _hints(view: View) -> list[str]:
     if project.place and "team" not in view.notebooks and Path(project.place.worktree, TEAM_FOLDER).is_dir():
         hints.append("This repository has team notes. To use them: `notewell config scopes.team true`")
     hints += [warning for notebook in view.notebooks.values() for warning in notebook.secrets_on_disk()]
-    if waiting := sum(name.endswith(ANSWER_EVENT) for name in project.spooled()):
+    if waiting := len(project.records.flagged(ANSWER)):
         hints.append(
-            f"{waiting} finished turn(s) could not be taken in yet. They are kept, and every call tries again."
+            f"{waiting} session(s) have turns that could not be taken in yet. They are kept, and each call tries again."
         )
     if project.kilo and not (project.kilo / "state.json").exists():
         hints.append(

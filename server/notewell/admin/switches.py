@@ -3,15 +3,12 @@
 from dataclasses import replace
 
 from notewell.admin.status import status
-from notewell.autosave.queue import Queue
-from notewell.autosave.sessions import drop_prompts
+from notewell.autosave import expiring
 from notewell.exchange import offer
 from notewell.project.transaction import locked, writing
 from notewell.project.view import View
 from notewell.results import Status
 from notewell.store import state
-from notewell.store.files import delete
-from notewell.store.said import Said
 
 
 def switch_on(view: View) -> Status:
@@ -39,12 +36,8 @@ def switch_off(view: View) -> Status:
 
 def switch_auto(view: View, wanted: bool) -> Status:
     """It can be chosen before memory is switched on."""
-    project = view.project
     with writing(view, need_on=False) as transaction:
         transaction.update_state("auto", autoConsolidate=wanted)
         if not wanted:
-            for path in [*Queue(project.internal).paths(), *(project.spool / name for name in project.spooled())]:
-                delete(path)
-            drop_prompts(project.internal)
-            Said(project.internal).clear()
+            expiring.expire(view)
     return status(view)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from notewell.learning import cues, prose
+from notewell.learning import cues
+from notewell.notes import prose
 from notewell.notes.markdown import inert_lines, split_lines
 from notewell.notes.text import one_line
 

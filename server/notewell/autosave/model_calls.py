@@ -12,26 +12,26 @@ from notewell.autosave import capture, handoff, model_errors, model_prompt, setb
 from notewell.autosave.endpoint import Completion, Endpoint, answer_in, is_own_server
 from notewell.autosave.model_errors import Cause, ModelError
 from notewell.autosave.queue import Meter, Queue
-from notewell.autosave.sessions import read_session, write_session
 from notewell.errors import NotewellError
 from notewell.learning import news, trust
 from notewell.learning.findings import MODEL, judged
 from notewell.learning.saving import save_findings
-from notewell.learning.turns import Turn
 from notewell.notes.keys import sha1
 from notewell.notes.model import Note, timestamp
 from notewell.notes.words import stems
 from notewell.privacy.personal import redact_personal
-from notewell.project.opening import SECRET_EVENT, Caller, Project
+from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.transaction import Transaction, locked, writing
 from notewell.project.view import View
 from notewell.recall import search
+from notewell.record.files import SECRET
+from notewell.record.reading import read_record
+from notewell.record.turns import Turn
 from notewell.results import Capture, Recorded
 from notewell.store import state
 from notewell.store.identity import repository_at
 from notewell.store.locks import file_lock
-from notewell.store.said import Said
 
 _RELATED = 20
 # In tokens. The first is what Ollama gives a model on most machines.
@@ -40,9 +40,10 @@ _LOCAL_CONTEXT, _HOSTED_CONTEXT = 4096, 32_768
 
 @dataclass(frozen=True, slots=True)
 class _Call:
-    turns: dict[Path, Turn]
+    turns: list[Turn]
     related: list[Note]
     text: str
+    marks: set[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,7 @@ def report(view: View) -> Capture:
     meter, is_chosen = queue.meter(), capture.has_model(project)
     return Capture(
         model=(settings.text("model.name") or settings.text("model.url")) if is_chosen else None,
-        queued=len(queue.paths()),
+        queued=len(queue.turns()),
         calls=meter.calls,
         tokens=meter.tokens,
         cap=settings.number("capture.daily_cap"),
@@ -68,14 +69,14 @@ def report(view: View) -> Capture:
         strategy=settings.text("capture.strategy"),
         reminds=project.reminds,
         learnt=view.own.count_automatic(),
-        sentences=Said(project.internal).count(),
+        sentences=view.past.count_sentences(),
     )
 
 
 def plan(project: Project, *, is_urgent: bool = False) -> None:
     """In the daemon, sets the time of the next call."""
     queue = Queue(project.internal)
-    if not (project.is_capturing and capture.has_model(project) and queue.paths()):
+    if not (project.is_capturing and capture.has_model(project) and queue):
         return
     if is_urgent:
         with locked(project.runtime, project.folder):
@@ -91,9 +92,9 @@ def plan(project: Project, *, is_urgent: bool = False) -> None:
 
 def resume(runtime: Runtime) -> None:
     """Plans a call for every project whose turns were left waiting."""
-    for folder in {path.parents[2] for path in runtime.home.glob("memory/*/.internal/queue/*.json")}:
+    for folder in (folder for folder in runtime.home.glob("memory/*/") if Queue(folder / ".internal")):
         with suppress(NotewellError, OSError):
-            cwds = [turn.cwd for turn in Queue(folder / ".internal").oldest(1).values() if Path(turn.cwd).is_dir()]
+            cwds = [turn.cwd for turn in Queue(folder / ".internal").turns()[:1] if Path(turn.cwd).is_dir()]
             cwd = cwds[0] if cwds else str(state.read_manifest(folder).get("canonical"))
             plan(Project(Caller(runtime, cwd, "auto")).load())
 
@@ -190,18 +191,19 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
     if not (project.is_capturing and capture.has_model(project)):
         return Recorded(status="off")
     with writing(view) as transaction:
-        if any(name.endswith(SECRET_EVENT) for name in project.spooled()):
+        if project.records.flags(SECRET):
             capture.drain(transaction)
-        meter, waiting = _meter(project), queue.oldest(100)
+        meter, waiting = _meter(project), queue.turns()[:100]
         if not waiting:
+            queue.remove([])
             return Recorded(status="skipped")
         due = meter.not_before if now else _due(project, meter)
         if (obstacle := _obstacle(project, meter)) or due > time.time():
             plan(project)
             return Recorded(status="waiting", warnings=[obstacle or f"The next try is at {timestamp(due)}."])
         room = min(room_for(project), meter.room) if meter.room else room_for(project)
-        count = model_prompt.batch_size(list(waiting.values())[: meter.most_turns or None], room)
-        turns = dict(list(waiting.items())[:count])
+        count = model_prompt.batch_size(waiting[: meter.most_turns or None], room)
+        turns = waiting[:count]
         # The call is counted first, so that a crash during it cannot make it free.
         meter.count(calls=1)
         meter.attempts += 1
@@ -210,31 +212,37 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
     return _call_for(view, turns, room)
 
 
-def _call_for(view: View, turns: dict[Path, Turn], room: int) -> _Call:
+def _call_for(view: View, turns: list[Turn], room: int) -> _Call:
     """The turns go with the notes that they may bear on, and with what the model wrote of their sessions before."""
-    texts = [text[:1000] for turn in reversed(turns.values()) for text in (turn.prompt, turn.answer) if text][:20]
+    texts = [text[:1000] for turn in reversed(turns) for text in (turn.prompt, turn.answer) if text][:20]
     found = [search.nearest(view, text, max(_RELATED // len(texts), 2)) for text in texts]
     related = list(dict.fromkeys(note for notes in found for note in notes if note.scope == "project"))[:_RELATED]
-    digests = [view.digests.of(session) for session in {turn.session for turn in turns.values()}]
+    digests = [view.digests.of(session) for session in {turn.session for turn in turns}]
     summaries = {digest.session: digest.summary for digest in digests if digest and not digest.fallback}
+    marks = _marks(turns)
     if view.project.settings.flag("privacy.pii"):
         # These may be older than the setting.
-        turns = {path: turn.through(redact_personal) for path, turn in turns.items()}
+        turns = [turn.through(redact_personal) for turn in turns]
         # A key repeats the words of its note, so such a note is left out whole.
         related = [note for note in related if redact_personal(note.text) == note.text]
         summaries = {session: redact_personal(summary) for session, summary in summaries.items()}
-    return _Call(turns, related, model_prompt.request(list(turns.values()), summaries, related, room))
+    return _Call(turns, related, model_prompt.request(turns, summaries, related, room), marks)
 
 
 def _is_still_wanted(project: Project, call: _Call) -> bool:
     """A purge or a switch may have come while the model thought."""
-    return project.load().is_capturing and all(path.exists() for path in call.turns)
+    return project.load().is_capturing and call.marks <= _marks(Queue(project.internal).turns())
+
+
+def _marks(turns: list[Turn]) -> set[str]:
+    """They differ once something was erased from a turn."""
+    return {f"{turn.id} {turn.fingerprint}" for turn in turns}
 
 
 def _answer_to(view: View, call: _Call) -> _Answer | ModelError:
     try:
         answer = _ask(view.project, (model_prompt.INSTRUCTIONS, call.text))
-        if extracted := model_prompt.read_reply(answer.text, list(call.turns.values())):
+        if extracted := model_prompt.read_reply(answer.text, call.turns):
             return _Answer(extracted, answer.tokens)
         raise model_errors.not_json(answer.tokens)
     except ModelError as error:
@@ -284,12 +292,12 @@ def _conclude(transaction: Transaction, call: _Call, answer: _Answer | ModelErro
         reply = _take_failure(project, call, answer, meter)
     else:
         reply = _take_answer(transaction, call, answer.extracted)
-        queue.remove(list(call.turns))
+        _remove(project, call.turns)
         meter.attempts, meter.error = 0, ""
-        if left := len(queue.paths()):
+        if left := len(queue.turns()):
             reply = replace(reply, warnings=[f"That was one batch. Turns still queued: {left}. Flush again for more."])
     # One bad batch must not cut short the turns that come later.
-    if not queue.paths():
+    if not queue:
         meter.room = meter.most_turns = 0
     queue.write_meter(meter)
     project.runtime.announce(project.folder, action="model")
@@ -297,7 +305,7 @@ def _conclude(transaction: Transaction, call: _Call, answer: _Answer | ModelErro
 
 
 def _take_answer(transaction: Transaction, call: _Call, extracted: model_prompt.Extracted) -> Recorded:
-    turns = list(call.turns.values())
+    turns = call.turns
     _write_digests(transaction, call, extracted.digests)
     # A note that was forgotten or edited while the model thought is no longer the one that it saw.
     gone = {note.key for note in call.related if not transaction.view.own.under(note.key)}
@@ -311,7 +319,7 @@ def _take_failure(project: Project, call: _Call, error: ModelError, meter: Meter
     meter.error = f"{timestamp()[:16]}Z: {error}"
     outcome = "The turns stay queued."
     if setbacks.recover(meter, error, len(call.turns), model_prompt.size_of(call.text)):
-        Queue(project.internal).remove(list(call.turns))
+        _remove(project, call.turns)
         meter.attempts = meter.room = meter.most_turns = 0
         news.add_problem(project, f"Your auto-save model did not read some turns. {error}")
         outcome = "One turn was given up, as the model answers a request without it."
@@ -324,12 +332,15 @@ def _take_failure(project: Project, call: _Call, error: ModelError, meter: Meter
 
 def _write_digests(transaction: Transaction, call: _Call, written: dict[str, tuple[str, str]]) -> None:
     project = transaction.project
-    later = {turn.session for path, turn in Queue(project.internal).oldest(100).items() if path not in call.turns}
     for name, (topic, summary) in written.items():
-        said = stems(" ".join(f"{turn.prompt} {turn.answer}" for turn in call.turns.values() if turn.session == name))
-        if stems(summary) & said:
-            session = read_session(project.internal, name)
-            session.topic, session.summary = project.filtered(topic[:400]), project.filtered(summary[:8000])
-            session.is_summary_behind = name in later or not session.is_closed
-            handoff.write(transaction, session, keeps_its_date=True)
-            write_session(project.internal, session)
+        turns = [turn for turn in call.turns if turn.session == name]
+        if stems(summary) & stems(" ".join(f"{turn.prompt} {turn.answer}" for turn in turns)):
+            texts = {"topic": project.filtered(topic[:400]), "summary": project.filtered(summary[:8000])}
+            project.records.mark(name, summed_up=turns[-1].id, **texts)
+            handoff.write(transaction, read_record(project.records.path(name)), keeps_its_date=True)
+
+
+def _remove(project: Project, turns: list[Turn]) -> None:
+    Queue(project.internal).remove(turns)
+    for path in {project.records.path(turn.session) for turn in turns}:
+        capture.thin(project, path, read_record(path))

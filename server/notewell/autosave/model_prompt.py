@@ -9,12 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from notewell.learning.keeping import shortened
 from notewell.learning.marked import Proposal
-from notewell.learning.prose import with_short_blocks
-from notewell.learning.turns import Turn, shortened
 from notewell.notes.injected import SENTINEL
 from notewell.notes.model import KINDS, Note
+from notewell.notes.prose import with_short_blocks
 from notewell.notes.text import one_line
+from notewell.record.turns import Turn
 
 INSTRUCTIONS = f"""{SENTINEL}
 You keep the long-term memory of a software project. The input is JSON: recent turns of coding sessions, and the
@@ -177,7 +178,7 @@ def _sessions(turns: Sequence[Turn]) -> list[str]:
 
 def _prompt_of(turn: Turn) -> str:
     """What an agent sent in the user's place is not shown as theirs."""
-    return with_short_blocks(turn.prompt, 600) if any(turn.typed()) else ""
+    return with_short_blocks(turn.prompt, 600) if any(turn.typed) else ""
 
 
 def _fair_share(lengths: list[int], room: int) -> int:

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from notewell import limits
-from notewell.autosave.sessions import read_record
 from notewell.errors import NotewellError
-from notewell.learning.turns import Turn
 from notewell.notes.model import timestamp
-from notewell.store import notices
-from notewell.store.files import delete, make_folder, write_json
+from notewell.record.files import MODEL, Records
+from notewell.record.lines import fits
+from notewell.record.reading import read_record
+from notewell.record.turns import Turn
+from notewell.store.files import make_folder, write_json
 from notewell.store.home import read_object
-
-_FULL = "Too many turns wait for your auto-save model, so it will not read the oldest. See `notewell status`."
-_DAMAGED = "Your auto-save model will not read a turn, as its file was damaged."
 
 
 @dataclass
@@ -51,39 +48,32 @@ class Meter:
 
 
 class Queue:
-    """One file a turn. Writers hold the folder's lock."""
+    """The turns of the records that are marked for the model. Writers hold the folder's lock."""
 
     def __init__(self, internal: Path) -> None:
-        self.folder = internal / "queue"
+        self._records = Records(internal)
         self._meter = internal / "meter.json"
 
-    def paths(self) -> list[Path]:
+    def __bool__(self) -> bool:
+        return bool(self._records.flags(MODEL))
+
+    def turns(self) -> list[Turn]:
         """Oldest first."""
-        return sorted(self.folder.glob("*.json"))
+        turns = (turn for path in self._records.flagged(MODEL) for turn in read_record(path).turns if turn.is_queued)
+        return sorted(turns, key=lambda turn: turn.ended)
 
-    def put(self, turn: Turn) -> None:
-        make_folder(self.folder)
-        write_json(self.folder / f"{time.time_ns():020}.json", asdict(turn))
-        if oldest := self.paths()[: -limits.QUEUED_TURNS]:
-            notices.add_problem(self.folder.parent, _FULL)
-            self.remove(oldest)
-
-    def oldest(self, count: int) -> dict[Path, Turn]:
-        turns = {}
-        for path in self.paths()[:count]:
-            with suppress(NotewellError, TypeError):
-                turns[path] = Turn(**read_object(str(path), ""))
-            if path not in turns:
-                notices.add_problem(self.folder.parent, _DAMAGED)
-                self.remove([path])
-        return turns
-
-    def remove(self, paths: list[Path]) -> None:
-        for path in paths:
-            delete(path)
+    def remove(self, turns: Sequence[Turn]) -> None:
+        for turn in turns:
+            self._records.mark(turn.session, of=turn.id, is_queued=False)
+        waiting = {self._records.path(turn.session) for turn in self.turns()}
+        for path in self._records.flagged(MODEL).keys() - waiting:
+            self._records.unflag(path, MODEL)
 
     def meter(self) -> Meter:
-        meter = read_record(self._meter, Meter)
+        meter, blank = Meter(), vars(Meter())
+        with suppress(NotewellError):
+            stored = read_object(str(self._meter), "").items()
+            meter = Meter(**{name: value for name, value in stored if fits(value, blank.get(name))})
         if meter.day != timestamp()[:10]:
             meter.day, meter.calls, meter.tokens = timestamp()[:10], 0, 0
             meter.room = meter.most_turns = 0

@@ -1,22 +1,25 @@
 """Going back over what a session has left, once one of its values has turned out to be a secret."""
 
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from notewell.autosave import handoff
-from notewell.autosave.sessions import read_session, write_session
 from notewell.autosave.watch import Watch
 from notewell.changes import history
 from notewell.learning import inbox
-from notewell.notes.model import Edit, Note, timestamp
+from notewell.notes.model import Digest, Edit, Note, timestamp
 from notewell.privacy.followed import certain, distinctive
 from notewell.project import residue
+from notewell.project.opening import Project
 from notewell.project.transaction import Transaction
 from notewell.project.view import View
+from notewell.record import upkeep
+from notewell.record.reading import Record, read_marks
 from notewell.store import journal, scrubbing, watched
 from notewell.store.files import delete
-from notewell.store.said import Said
 
 _TOOL_SECONDS, _MOST_HEIRS, _MOST_LOOKED_AT = 86400, 20, 20
 
@@ -25,8 +28,7 @@ def go_back(transaction: Transaction, name: str) -> None:
     """It can be run again after a kill."""
     view, project = transaction.view, transaction.project
     marks = watched.marks(project.internal, name)
-    watch, sure = Watch(project, distinctive(marks)), Watch(project, certain(marks)).followed
-    scrub = watch.followed.scrub
+    scrub, sure = Watch(project, distinctive(marks)).followed.scrub, Watch(project, certain(marks)).followed
     notes = _notes_holding(view, name, scrub)
     # A session that was told to continue this one has taken over its goal.
     heirs = [
@@ -40,25 +42,42 @@ def go_back(transaction: Transaction, name: str) -> None:
         for folder in project.folders.values():
             scrubbing.scrub_journal(folder / "journal.jsonl", [], scrub)
         view.refresh()
+    upkeep.scrub(project.records, [project.records.path(name)], scrub)
     for session in {name, *heirs}:
-        _redact_session(transaction, session, watch)
-    scrubbing.scrub_queue(project.folder, scrub, name)
-    said = Said(project.internal)
-    if holding := {each.text for each in said.of(name) if scrub(each.text) != each.text}:
-        said.drop(lambda saying: saying.text in holding)
+        found = [*filter(view.digests.is_own, view.digests.all_of(session))]
+        with still_ours(view, found):
+            paths = [Path(each.path or "") for each in [*found, *view.digests.discarded("session = ?", session)]]
+            scrubbing.scrub_digests(paths, scrub)
 
 
-def _redact_session(transaction: Transaction, name: str, watch: Watch) -> None:
-    digests, session = transaction.view.digests, read_session(transaction.project.internal, name)
-    found = [each for each in digests.all_of(name) if digests.is_own(each)] + digests.discarded("session = ?", name)
-    if (clean := watch.scrubbed(session)) != session:
-        if digests.of(name):
-            handoff.write(transaction, clean, keeps_its_date=True)
-        # With the rest of a turn at hand, its fingerprint would confirm a guess.
-        write_session(transaction.project.internal, replace(clean, captured=[]))
-    # This reaches the digests that were edited or thrown away.
-    scrubbing.scrub_digests([Path(each.path) for each in found if each.path], watch.followed.scrub)
-    digests.is_current = False
+def catch_up(project: Project, path: Path, record: Record) -> bool:
+    """Hooks run side by side, so an event may have been filtered before its session's secrets were known.
+
+    That goes for the turns that are new, and for an answer that has overtaken its prompt. Returns whether any changed.
+    """
+    new = [number for number, turn in enumerate(record.turns) if not turn.outcome]
+    if not (new and (followed := Watch.of(project, record.session).followed)):
+        return False
+    overtaking = [turn for turn in record.turns[: new[0]][-1:] if not turn.has_prompt]
+    turns = {turn.id for turn in (*overtaking, *record.turns[new[0] :])}
+    ids = [id for id, turn in record.turn_of.items() if turn.id in turns]
+    changed = upkeep.scrub(project.records, [path], followed.scrub, lambda text: any(id in text for id in ids))
+    if changed and overtaking:
+        residue.expect(project)
+    return bool(changed)
+
+
+@contextmanager
+def still_ours(view: View, digests: Sequence[Digest]) -> Iterator[None]:
+    """Around a scrub of digests, which must not look as if a person had edited them."""
+    records = view.project.records
+    ours = [each for each in digests if handoff.is_ours(each, read_marks(records.path(each.session)))]
+    yield
+    view.digests.is_current = False
+    for before in digests:
+        after = view.digests.of(before.session)
+        if after and (mark := handoff.fingerprint(after)) != handoff.fingerprint(before):
+            upkeep.replace_fingerprint(records, records.path(before.session), mark if before in ours else "edited")
 
 
 def _notes_holding(view: View, session: str, scrub: scrubbing.Scrub) -> list[Note]:

@@ -1,21 +1,22 @@
 """`learn`: who reads the page. In a chat that is the agent at hand, and elsewhere the configured model."""
 
-from notewell.autosave import capture, model_calls
-from notewell.autosave.sessions import read_session, write_session
+from notewell.autosave import capture, hearing, model_calls
 from notewell.errors import NotewellError
 from notewell.learning import lessons
 from notewell.learning.marked import proposals_in
-from notewell.learning.turns import Turn
 from notewell.notes.injected import SENTINEL
-from notewell.project.transaction import writing
+from notewell.notes.model import timestamp
+from notewell.project.transaction import new_id, writing
 from notewell.project.view import View
+from notewell.record.lines import Event
+from notewell.record.turns import Turn
 from notewell.results import Lesson
 
 
 def learn(view: View) -> Lesson:
     project, caller = view.project, view.project.caller
     project.require_on()
-    if not project.keeps_sentences:
+    if not project.keeps_turns:
         raise NotewellError(
             "Your sentences are not kept here, so there is nothing to learn from. "
             "That takes a project, `notewell auto on` and `notewell config capture.strategy turn`.",
@@ -27,15 +28,14 @@ def learn(view: View) -> Lesson:
         if not page.sentences:
             return Lesson(status="nothing")
         if caller.session:
-            session = read_session(project.internal, caller.session)
-            session.lesson, session.prompt, session.is_ours = page.sentences, "", True
-            write_session(project.internal, session)
+            about = (new_id(), caller.session, timestamp(), caller.source, caller.cwd, "", project.branch or "")
+            hearing.add(project, Event(*about, has_prompt=True, is_ours=True, lesson=page.sentences))
             return Lesson(status="handed", text=page.text, sentences=len(page.sentences), left=page.left)
     if not capture.has_model(project):
         return Lesson(status="no_reader", left=len(page.sentences) + page.left)
     answer = model_calls.consult(view, (SENTINEL, f"{SENTINEL}\n{page.text}"))
     proposals = proposals_in(answer, project.settings.text("capture.marker"))
     with writing(view) as transaction:
-        turn = Turn("", "model", caller.cwd, project.branch)
+        turn = Turn("", "model", caller.cwd, project.branch or "")
         notes, change = lessons.take_answer(transaction, page.sentences, proposals, turn)
     return Lesson(status="learnt", notes=notes, change=change, sentences=len(page.sentences), left=page.left)

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
 
-from notewell.learning import cues, prose
-from notewell.learning.turns import KEPT_CHARACTERS, keepable
+from notewell.learning import cues
+from notewell.learning.keeping import KEPT_CHARACTERS, keepable
+from notewell.notes import prose
 from notewell.notes.text import UNSEEN
 from notewell.privacy.everyday import is_talk
 from notewell.privacy.followed import GUESSED, ORDINARY, Followed
@@ -17,13 +16,9 @@ from notewell.privacy.shapes import Span
 from notewell.privacy.unasked import find_unasked, parts_of
 from notewell.privacy.values import Look, look_of
 from notewell.project.opening import Project
+from notewell.record.lines import Event, reworded
 from notewell.store import watched
 from notewell.store.boot_key import boot_key
-
-R = TypeVar("R")
-
-# The fields of an event, a turn or a session that hold no words of the session's.
-_NAMES = {"id", "session", "source", "cwd", "worktree", "time", "began", "events", "captured", "outcomes", "digest"}
 
 
 class Watch:
@@ -61,17 +56,9 @@ class Watch:
                 self._follow(part, ORDINARY)
         return project.without_unwanted(cut_out(text, merged([*sure, *placed, *slight, *self.followed.spans(text)])))
 
-    def scrubbed(self, record: R) -> R:
-        """An event, a turn or a session without the values, which may have been recognised after it was made."""
-
-        def clean(value: Any) -> Any:
-            if isinstance(value, list):
-                return [*map(clean, value)]
-            return self.followed.scrub(value) if isinstance(value, str) else value
-
-        fields: Any = record
-        names = [name for name in fields.__dataclass_fields__ if name not in _NAMES] if self.followed else []
-        return replace(fields, **{name: clean(getattr(record, name)) for name in names}) if names else record
+    def scrubbed(self, event: Event) -> Event:
+        """Without the values, which may have been recognised after it was made."""
+        return Event(**reworded(vars(event), self.followed.scrub)) if self.followed else event
 
     def _follow(self, value: str, doubt: str) -> None:
         if mark := self.followed.add(value, doubt):

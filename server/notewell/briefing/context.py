@@ -11,7 +11,7 @@ from notewell.notes.injected import REMINDER, SENTINEL, without_injected
 from notewell.notes.model import Note, timestamp
 from notewell.notes.text import one_line
 from notewell.project.view import View
-from notewell.recall import startup_index
+from notewell.recall import last_session, startup_index
 from notewell.recall.read_anyway import ReadAnyway
 from notewell.recall.startup_index import inert, note_line, wrap
 from notewell.results import Context
@@ -19,12 +19,14 @@ from notewell.store import receipts
 
 if TYPE_CHECKING:
     from notewell.autosave import capture
-    from notewell.briefing import occasions
-    from notewell.learning import news, prose, turns
+    from notewell.briefing import earlier, fixes, occasions
+    from notewell.learning import keeping, news
+    from notewell.notes import prose
 else:
     (capture,) = lazy("autosave", "capture")
-    news, prose, turns = lazy("learning", "news", "prose", "turns")
-    (occasions,) = lazy("briefing", "occasions")
+    keeping, news = lazy("learning", "keeping", "news")
+    (prose,) = lazy("notes", "prose")
+    earlier, fixes, occasions = lazy("briefing", "earlier", "fixes", "occasions")
 
 MOMENTS = ("prompt", "start", "resume", "subagent", "restart", "compact", "fork")
 # Agents cut a hook's text at 10,000 bytes, and the reminder needs room too.
@@ -37,6 +39,8 @@ _REASONS = {
     "resume": "What changed since it last ran",
     "prompt": "Notes that matched a prompt",
     "tool": "Notes on a file, a command or an error in a tool call",
+    "earlier": "What the user said in earlier sessions on a prompt's subject",
+    "fix": "What worked when a command failed like this before",
     "reminder": "The reminder to mark what should last",
 }
 
@@ -57,8 +61,11 @@ def context(view: View, prompt: str, moment: str) -> Context:
         briefing.add_changes()
     if prompt.strip():
         briefing.add_relevant(without_injected(prompt))
-        if view.project.reminds and not turns.is_ours(prompt) and prose.read(turns.shortened(prompt, 12_000)).own:
-            briefing.add_reminder()
+        if view.project.keeps_turns and not keeping.is_ours(prompt):
+            typed = prose.read(keeping.shortened(prompt, keeping.KEPT_CHARACTERS))
+            briefing.add_earlier(" ".join(typed.own))
+            if view.project.reminds and typed.own:
+                briefing.add_reminder()
     return briefing.reply()
 
 
@@ -86,13 +93,15 @@ def remind(view: View, commands: Sequence[str], files: Sequence[str], error: str
     heading = "Saved notes that may explain this error:" if error else "Saved notes that name this file or command:"
     shown = {note.id for note in briefing.add_notes("tool", [heading], [*marks][:_MOST_NOTES])}
     briefing.entry["reminded"] = [mark for note, some in marks.items() if note.id in shown for mark in some]
+    if error and view.project.records.version():
+        briefing.add_fix(error)
     return briefing.reply()
 
 
 def _take_in_others(view: View) -> None:
     """The index is to have the latest state of other sessions, whose last turn may never have ended."""
     session = view.project.caller.session
-    if view.project.spooled(but=session):
+    if view.project.records.flags(but=session):
         capture.take_in(view, wait=0.2, but=session)
 
 
@@ -133,7 +142,9 @@ class _Briefing:
         if reason != "subagent":
             self.entry["briefed"] = timestamp()
         _take_in_others(self._view)
-        index = startup_index.build(self._view)
+        # An agent that takes no text after a clear gets the index with its next prompt.
+        cleared = last_session.cleared_for(self._view) if self.told.was_cleared and reason != "subagent" else ""
+        index = startup_index.build(self._view, cleared=cleared)
         self._add(reason, index.text, index.notes, index.left_out, index.omitted)
         kilo = self._view.project.kilo
         self._about_index = {"has_index": True, "kilo_folder": kilo.name if kilo else None}
@@ -166,14 +177,29 @@ class _Briefing:
         )
         self.add_notes("prompt", ["Notes that may bear on this prompt:"], new, more)
 
+    def add_earlier(self, typed: str) -> None:
+        """Each session once."""
+        known = {mark.removeprefix("session ") for mark in self.told.reminded}
+        if typed and self._view.project.records.version():
+            excerpts = earlier.for_prompt(self._view, typed, known, self._room() - len(wrap([])))
+            if excerpts:
+                sessions = [each.session for each in excerpts]
+                self._add_past(
+                    "earlier", earlier.lines_of(excerpts), sessions, [f"session {each}" for each in sessions]
+                )
+
+    def add_fix(self, error: str) -> None:
+        fix = fixes.for_error(self._view, error)
+        if fix and (mark := f"fix {fix.session} {fix.time}") not in self.told.reminded:
+            self._add_past("fix", fix.lines(), [fix.session], [mark])
+
     def add_reminder(self) -> None:
         self._reminder = REMINDER.format(marker=self._view.project.settings.text("capture.marker"))
         self._add_receipt("reminder", self._reminder, [], [], 0)
 
     def add_notes(self, reason: str, lines: list[str], notes: Sequence[Note], more: Sequence[Note] = ()) -> list[Note]:
         """Adds, and returns, as many of the notes as the hook has room for. `more` were wanted too."""
-        room = _HOOK_BYTES - sum(len(block.encode()) + 1 for block in self._blocks) - 100
-        shown, left_out = [], []
+        room, shown, left_out = self._room(), [], []
         for note in map(self._view.present, notes):
             line = note_line(note, topic_length=600)
             if len(wrap([*lines, line]).encode()) <= room:
@@ -203,6 +229,15 @@ class _Briefing:
             news=lines,
             told=told,
         )
+
+    def _room(self) -> int:
+        return _HOOK_BYTES - sum(len(block.encode()) + 1 for block in self._blocks) - 100
+
+    def _add_past(self, reason: str, lines: list[str], sessions: list[str], marks: list[str]) -> None:
+        if len((text := wrap(map(inert, lines))).encode()) <= self._room():
+            self._add(reason, text, [], [], 0)
+            self.entry["receipts"][-1]["sessions"] = sessions
+            self.entry.setdefault("reminded", []).extend(marks)
 
     def _add(self, reason: str, text: str, notes: Sequence[Note], left_out: Sequence[Note], omitted: int) -> None:
         self._blocks.append(text)

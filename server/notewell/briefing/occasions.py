@@ -9,12 +9,11 @@ from notewell.notes.model import Note
 from notewell.notes.words import query_terms
 from notewell.project.view import View
 from notewell.recall import search
+from notewell.record.errors import telling_lines
 from notewell.worktree import actions
 
 _RULES = "kind IN ('constraint', 'correction')"
-_TELLING = re.compile(r"(?i)error|exception|fail|fatal|panic|denied|refused|cannot|could not|unable|not found|no such")
-_NOISE = re.compile(r'(?i)^\s*(?:File "|at \S|Traceback|exit code|Process Group|</?\w+>$|[\W\d]*$)')
-_ERROR_LINES, _LINE_CHARACTERS, _MOST_FOR_AN_ERROR = 4, 200, 2
+_MOST_FOR_AN_ERROR = 2
 _PROMPT_CHARACTERS = 2000
 # What was imported is mostly general advice, which is a little like every prompt.
 _LEAD, _IMPORTED_LEAD = 0.165, 0.37
@@ -69,10 +68,8 @@ def _explains(hit: Hit[Note]) -> bool:
 
 
 def on_error(view: View, output: str) -> list[Note]:
-    """It searches for the lines that say what went wrong. The output itself is kept nowhere."""
-    lines = [line.strip()[:_LINE_CHARACTERS] for line in output[-4000:].splitlines() if not _NOISE.match(line)]
-    telling = [*dict.fromkeys(filter(_TELLING.search, lines))] or lines
-    if not (query := " ".join(telling[-_ERROR_LINES:])):
+    """It searches for the lines that say what went wrong."""
+    if not (query := " ".join(telling_lines(output))):
         return []
     best = search.reranked(view, search.hits(view, query, 10, FOR_PROMPT))
     return [search.as_found(view, hit, query) for hit in best if _explains(hit)][:_MOST_FOR_AN_ERROR]

@@ -21,6 +21,7 @@ class Told:
         self.id = self.source = self.briefed = ""
         self.given: dict[str, str] = {}
         self.reminded: list[str] = []
+        self.was_cleared = False
         self.receipts: list[dict[str, Any]] = []
         for entry in entries:
             with suppress(TypeError, ValueError):
@@ -28,7 +29,7 @@ class Told:
 
     def take(self, entry: dict[str, Any]) -> None:
         if entry.get("is_cleared"):
-            self.briefed, self.given, self.reminded = "", {}, []
+            self.briefed, self.given, self.reminded, self.was_cleared = "", {}, [], True
         for name in ("id", "source", "briefed"):
             setattr(self, name, str(entry.get(name) or getattr(self, name)))
         for mark in entry.get("withdrawn", ()):
@@ -51,7 +52,7 @@ def _with_one_reminder(receipts: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def why(project: Project, name: str | None) -> Receipts:
     """Of the session whose id starts with `name`; by default the caller's own, or else the latest."""
-    logs = {str(path.with_suffix(".jsonl")) for path in Path(project.internal, "sessions").glob("*.json*")}
+    logs = map(str, Path(project.internal, "sessions").glob("*.jsonl"))
     sessions = [told for told in map(Told, logs) if told.receipts]
     sessions.sort(key=lambda told: str(told.receipts[-1].get("time")), reverse=True)
     wanted = name or project.caller.session or ""

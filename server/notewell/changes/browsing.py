@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
+from notewell import limits
 from notewell.changes import following
 from notewell.conflicts import detection
 from notewell.conflicts.relations import CONFLICT
 from notewell.errors import NotewellError
 from notewell.index.database import LISTED
 from notewell.index.notebook import NEWEST_FIRST, STANDING
-from notewell.notes.model import Note
+from notewell.notes.model import Digest, Note
+from notewell.notes.text import one_line
 from notewell.project.view import View
-from notewell.recall import links, lookup, search
-from notewell.results import Page, Row
+from notewell.recall import links, lookup, past, search
+from notewell.results import Page, Passage, Row
 
-_MOST_FOUND = 200
+_MOST_FOUND, _MOST_WORDS = 200, 24
 # By the start of a note's source. A person's or an agent's note is one that has none of these.
 _ORIGINS = {"auto": ("auto",), "import": ("import", "seed", "mem0")}
 _SOURCE = "coalesce((SELECT json_extract(record, '$.source') FROM journaled WHERE journaled.id = notes.id), '')"
@@ -57,9 +59,32 @@ def doubts(view: View, part: slice) -> Page:
     return Page(rows=[_located(view, row) for row in rows[part]], total=len(rows))
 
 
-def sessions(view: View, part: slice) -> Page:
+def sessions(view: View, part: slice, query: str) -> Page:
+    """The newest first. A search finds passages of their turns, and then the other sessions whose digests match."""
+    if query := one_line(query[: limits.QUERY_CHARACTERS]):
+        passages = _passages(view, query)
+        known = {each.session for each in passages}
+        rows = [Row(passage=each) for each in passages]
+        rows += [Row(digest=each) for each in _spelt_digests(view, query) if each.session not in known]
+        return Page(rows=[_with_digest(view, row) for row in rows[part]], total=len(rows))
     digests = view.digests.newest_first(limit=part.stop)
     return Page(rows=[Row(digest=digest) for digest in digests[part]], total=view.digests.count())
+
+
+def _passages(view: View, query: str) -> list[Passage]:
+    can_search = view.project.enabled and view.project.records.version()
+    return past.search(view, query, None, 0, _MOST_FOUND).turns if can_search else []
+
+
+def _spelt_digests(view: View, query: str) -> list[Digest]:
+    """Those that hold the letters of every word: one may be only half typed."""
+    words = query.split()[:_MOST_WORDS]
+    condition = " AND ".join(["instr(lower(topic || ' ' || summary), lower(?))"] * len(words))
+    return view.digests.newest_first(condition, *words, limit=_MOST_FOUND)
+
+
+def _with_digest(view: View, row: Row) -> Row:
+    return replace(row, digest=view.digests.of(row.passage.session)) if row.passage else row
 
 
 def _located(view: View, row: Row) -> Row:

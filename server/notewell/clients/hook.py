@@ -96,13 +96,13 @@ class Hook:
                 self._answer(self._notice([f"This turn is kept, but could not be taken in yet. {error}"]))
 
     def keep(self) -> None:
-        """Only spools what the event holds, and starts the daemon that will take it in."""
+        """Only records what the event holds, and starts the daemon that will take it in."""
         event = self._event
         if self._window.get("is_unclear") or event.command() or not daemon_client.is_on(self._home, self._cwd):
             return
         try:
             if not self._is_kept:
-                self._spool(*(event.finished_turn() if event.kind == "answer" else (event.prompt, None)))
+                self._keep_turn(*(event.finished_turn() if event.kind == "answer" else (event.prompt, None)))
         except OSError:
             self.report_lost("unwritten")
         self._start_daemon()
@@ -133,7 +133,7 @@ class Hook:
             prompt, answer = event.finished_turn()
             # The daemon may be able to write where this process is not.
             with suppress(OSError):
-                self._spool(prompt, answer)
+                self._keep_turn(prompt, answer)
             recorded = self._call("record", {"prompt": prompt, "answer": answer, "by_user": event.is_by_user})
             self._is_kept = True
             self._answer_with_news({}, recorded)
@@ -146,8 +146,10 @@ class Hook:
         params = {"commands": commands, "files": [os.path.join(event.cwd, path) for path in files]}
         if event.kind == "after_tool" and (plan := event.plan()) is not None:
             self._call("observe", {"plan": plan})
+        elif event.kind == "after_tool" and (tasks := event.tasks()):
+            self._call("observe", {"tasks": tasks})
         elif event.kind == "after_tool" and not event.is_reading and (commands or (files and not event.has_failed)):
-            self._call("observe", {**params, "failed": event.has_failed})
+            self._call("observe", {**params, "failed": event.has_failed, "error": event.error() if commands else ""})
         due: Json = params if event.can_remind and (commands or files) else {}
         if event.kind == "after_tool" and commands and (error := event.error()):
             due = {**due, "error": error}
@@ -201,13 +203,13 @@ class Hook:
         name = self._window.get("name") if self._window.get("cwd") == self._cwd else None
         return self._event.notice(f"{name}: {text}" if name else text) if news else {}
 
-    def _spool(self, prompt: str, answer: str | None) -> None:
+    def _keep_turn(self, prompt: str, answer: str | None) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
-        from notewell.autosave import spool
+        from notewell.autosave import hearing
         from notewell.project.opening import Project
 
         if (project := Project(self._caller()).load()).is_capturing:
-            spool.put(project, prompt=prompt, answer=answer, by_user=self._event.is_by_user)
+            hearing.put(project, prompt=prompt, answer=answer, by_user=self._event.is_by_user)
         self._is_kept = True
 
     def _caller(self) -> Caller:

@@ -88,7 +88,7 @@ def sync(out: Renderer, reply: Synced) -> Lines:
 
 def _summary(out: Renderer, reply: Imported, verb: str, digests: str) -> Lines:
     """What was learnt, and what to do next."""
-    if not (reply.notes or reply.sessions or reply.digests or reply.known or reply.linked):
+    if not (reply.notes or reply.sessions or reply.digests or reply.known or reply.linked or reply.skipped):
         yield "No past session of this repository was found. For one that is kept elsewhere, name its file."
         return
     saved = replace(reply, notes=[note for note in reply.notes if not note.pending])

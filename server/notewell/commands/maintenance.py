@@ -133,6 +133,7 @@ def why(out: Renderer, reply: Receipts) -> Lines:
             continue
         yield f"{when(receipt['time'])}  {receipt['why']}; about {count(receipt['tokens'], 'token')}"
         names = [each["key"] + (f" ({each['score']:.2f})" if each["score"] else "") for each in receipt["notes"]]
+        names += [f"session {session}" for session in receipt.get("sessions", ())]
         yield visible(f"  Given: {', '.join(names) or 'no note'}")
         if omitted := receipt["omitted"]:
             rest = ", …" if omitted > len(receipt["left_out"]) else ""

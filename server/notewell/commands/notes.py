@@ -17,9 +17,9 @@ _NAME = Argument("--key", "Name the note. A note that has this key is replaced."
 _RETIRED = Argument("--key", "The note that it retires.")
 _KIND = Argument("--kind", "What sort of note it is.", choices=tuple(KINDS))
 _MODES = ("search", "typed", "digest", "catalog")
-_MODE = Argument("--mode", "Notes and digests, notes alone, digests alone, or a plain list.", choices=_MODES)
+_MODE = Argument("--mode", "Everything, notes alone, past sessions alone, or a plain list.", choices=_MODES)
 _TAG = Argument("--tag", "Only notes with this tag. Repeat it to require several.", form="list")
-_SESSION = Argument("--session", "Only what this session saved.")
+_SESSION = Argument("--session", "Only this session. Without a query, its turns in order.")
 _QUERY = Argument("query", form="text")
 _AMBIGUOUS = "Several notes match, so nothing was forgotten. Name one by its key or its whole text, or add --all."
 
@@ -78,7 +78,7 @@ def forget(out: Renderer, reply: Forgotten) -> Lines:
         if reply.digests or reply.records:
             what = "Its copies" if reply.removed else "What you named, wherever it stands"
             others = count(reply.records, "other record")
-            yield f"  {what} in {count(len(reply.digests), 'digest')} and {others}, such as kept sentences and turns."
+            yield f"  {what} in {count(len(reply.digests), 'digest')} and {others}, such as turns and receipts."
             yield from (out.digest(digest) for digest in reply.digests[:10] if reply.status == "planned")
         elif not reply.removed:
             yield "  What an erase that was cut short had left."
@@ -106,17 +106,22 @@ def allow(out: Renderer, reply: Allowance) -> Lines:
 
 @command(Memory.recall, _QUERY, _MODE, LIMIT, OFFSET, _KIND, SCOPE, _TAG, _SESSION, example='"how do I run the tests"')
 def recall(out: Renderer, reply: Recalled) -> Lines:
-    """Search memory."""
+    """Search the notes and past sessions."""
     if reply.counts:
         yield out.style("head", ", ".join(f"{scope}: {count(n, 'note')}" for scope, n in reply.counts.items()))
-    yield from (out.note(note, "") for note in reply.notes)
-    if reply.digests:
-        yield out.style("head", "Sessions")
-        yield from (out.digest(digest, None if out.params.get("session") else 240) for digest in reply.digests)
-    offset = out.params.get("offset", 0)
-    shown = len(reply.notes) + len(reply.digests)
-    if reply.omitted:
-        yield out.style("dim", f"{reply.omitted} more: add --offset {offset + shown}")
+    query, offset = out.params.get("query", ""), out.params.get("offset", 0)
+    turns = [out.passage(each, is_hit=bool(query)) for each in reply.turns]
+    turns = [out.style("head", "Past turns"), *turns] if turns else []
+    notes = [out.note(note, "") for note in reply.notes]
+    digests = [out.digest(digest, None if out.params.get("session") else 240) for digest in reply.digests]
+    digests = [out.style("head", "Sessions"), *digests] if digests else []
+    if reply.leads_with_turns(query):
+        yield from [*turns, *([out.style("head", "Notes")] if notes else []), *notes, *digests]
+    else:
+        yield from [*notes, *turns, *digests] if query else [*notes, *digests, *turns]
+    shown = max(len(reply.notes) + len(reply.digests), len(reply.turns))
+    if reply.omitted or reply.more_turns:
+        yield out.style("dim", f"{reply.omitted + reply.more_turns} more: add --offset {offset + shown}")
     elif not shown:
         nothing = f"Nothing found. `{out.program} show` lists all that is saved."
         yield "There are no more results." if offset else nothing

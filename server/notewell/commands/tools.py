@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import cast
 
 from notewell.commands.calls import Json, check_arguments, to_wire
@@ -17,7 +17,7 @@ from notewell.notes.model import Note
 from notewell.notes.text import one_line
 from notewell.project.approval import UnapprovedError
 from notewell.recall.startup_index import digest_line, inert, note_line, wrap
-from notewell.results import Reply, Said
+from notewell.results import Passage, Reply, Said
 
 _MOST_BYTES = 8000
 _PAGE_CHARACTERS = 6000
@@ -115,9 +115,9 @@ def _recall(memory: Memory, given: Json) -> Said:
     if mode == "get":
         return _get(memory, given.get("query", ""), given.get("scope"), offset)
     found = memory.recall(
-        given.get("query", ""),
+        query := given.get("query", ""),
         mode=mode,
-        limit=min(max(given.get("limit", 50 if mode == "catalog" else 5), 1), 100),
+        limit=min(max(given["limit"], 1), 100) if "limit" in given else None,
         offset=offset,
         kind=given.get("kind"),
         scope=given.get("scope"),
@@ -127,14 +127,28 @@ def _recall(memory: Memory, given: Json) -> Said:
     is_session = "sessionID" in given
     length = 120 if mode == "catalog" and not is_session else 480
     items = [note_line(note, topic_length=length) for note in found.notes]
-    items += [digest_line(digest, 4000 if is_session else length) for digest in found.digests]
+    items += [digest_line(digest, length=2500 if is_session else length) for digest in found.digests]
     lines = [", ".join(f"{scope}: {number} notes" for scope, number in found.counts.items())] if found.counts else []
-    fitting = sum(size <= _MOST_BYTES - 400 for size in accumulate(len(item.encode()) + 1 for item in items))
-    shown = items[: max(fitting, 1)]
-    lines += shown
-    if omitted := found.omitted + len(items) - len(shown):
-        lines.append(f"{omitted} more not shown: call again with offset {offset + len(shown)}.")
+    turns = [_passage_line(each, is_hit=bool(query)) for each in found.turns]
+    # Both lists go on from one offset, so they are cut at the same place.
+    sizes = (len(f"{item}\n{turn}\n".encode()) for item, turn in zip_longest(items, turns, fillvalue=""))
+    shown = max(sum(size <= _MOST_BYTES - 500 for size in accumulate(sizes)), 1)
+    past = ["From past sessions. Only the user's words are the user's:", *turns[:shown]] if turns else []
+    notes, digests = items[: min(len(found.notes), shown)], items[len(found.notes) : shown]
+    if found.leads_with_turns(query):
+        lines += [*past, *(["Notes and digests:"] if items else []), *notes, *digests]
+    elif query and past and digests:
+        lines += [*notes, *past, "Digests of sessions:", *digests]
+    else:
+        lines += [*notes, *digests, *past]
+    if omitted := found.omitted + found.more_turns + len(items[shown:]) + len(turns[shown:]):
+        lines.append(f"{omitted} more not shown: call again with offset {offset + shown}.")
     return _answer(lines or ["Nothing found."], found)
+
+
+def _passage_line(passage: Passage, *, is_hit: bool) -> str:
+    place = f"; to read on: sessionID {one_line(passage.session, 128)}, offset {passage.offset}, no query"
+    return inert(f"- ({local(passage.time)}, {passage.speaker}{place if is_hit else ''}) {one_line(passage.text)}")
 
 
 def _get(memory: Memory, key: str, scope: str | None, offset: int) -> Said:

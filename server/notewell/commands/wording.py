@@ -9,6 +9,8 @@ from datetime import datetime
 from notewell.commands.calls import Json
 from notewell.notes.model import Digest, Note
 from notewell.notes.text import one_line, visible
+from notewell.results import Passage
+from notewell.store.programs import typed
 
 Lines = Iterator[str]
 
@@ -46,6 +48,15 @@ class Renderer:
     def digest(self, digest: Digest, length: int | None = 240) -> str:
         head = f"{when(digest.updated)}  {self.style('key', digest.topic)}  {self.style('dim', digest.session)}"
         return f"  {head}\n    {one_line(digest.summary, length)}"
+
+    def passage(self, passage: Passage, *, is_hit: bool) -> str:
+        """A hit is on one line, and says how to read on."""
+        head = f"  {when(passage.time)}  {self.style('key', passage.speaker)}"
+        if not is_hit:
+            return "\n".join([head, *(f"    {line}" for line in visible(passage.text).splitlines())])
+        name = typed(one_line(passage.session)) if self.program == "notewell" else one_line(passage.session)
+        more = f"{self.program} recall --session {name} --offset {passage.offset}"
+        return f"{head}  {self.style('dim', more)}\n    {one_line(passage.text)}"
 
     def first_note(self) -> str:
         """A command for a newcomer to try. Only a shell needs the quotes."""

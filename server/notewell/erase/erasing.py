@@ -5,15 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from notewell import limits
-from notewell.autosave import handoff
-from notewell.autosave.queue import Queue
+from notewell.autosave.redacting import still_ours
 from notewell.changes import forget
 from notewell.erase import finding, leftovers
 from notewell.erase.wordings import with_earlier
 from notewell.errors import NotewellError
 from notewell.exchange import moves
-from notewell.exchange.past.ledger import Ledger
 from notewell.index.notebook import Notebook, read_once
 from notewell.notes.keys import is_derived, key_for, normal_key, sha1
 from notewell.notes.model import CLAUDE, Digest, Edit, Note
@@ -21,16 +18,17 @@ from notewell.notes.text import same_statement
 from notewell.privacy.erased import Traces, with_hashes
 from notewell.privacy.followed import ORDINARY, Followed
 from notewell.project import residue
-from notewell.project.opening import spool_tag
 from notewell.project.transaction import Transaction, locked, writing
 from notewell.project.view import View
 from notewell.recall import lookup
+from notewell.record import upgrade, upkeep
+from notewell.record.files import FOREVER, Records
+from notewell.record.reading import read_record
 from notewell.results import Forgotten
 from notewell.store import journal, last_undo, notices, state, watched
 from notewell.store.boot_key import boot_key
 from notewell.store.files import delete
 from notewell.store.layout import Layout
-from notewell.store.said import Said
 from notewell.store.scrubbing import Scrub, count_records, scrub_folder, scrub_journal
 from notewell.store.writing import Draft
 
@@ -44,6 +42,7 @@ def erase(view: View, query: str | None, every: bool, scope: str | None, id: str
     if not project.folder.is_dir():
         raise forget.nothing_matches(view, query or "")
     with writing(view, need_on=False) as transaction:
+        upgrade.upgrade(project.internal)
         try:
             groups = finding.matches(view, query or "", scope) if id is None else [finding.identified(view, id, scope)]
         except NotewellError as error:
@@ -130,7 +129,9 @@ def _erase_text(view: View, text: str, dry_run: bool) -> Forgotten:
         return reply
     with writing(view, need_on=False):
         # The agent of a session that held it still knows it, and may say it again.
-        for session in {digest.session for digest in reply.digests}:
+        records = project.records
+        holding = (path for path in records.paths() if upkeep.count_lines([path], traces.scrub, traces.may_be_in))
+        for session in {*(each.session for each in reply.digests), *(read_record(path).session for path in holding)}:
             followed = Followed(watched.marks(project.internal, session), boot_key())
             watched.add_marks(project.internal, session, [*filter(None, [followed.add(text, ORDINARY)])])
         if len(text.split()) >= _SENTENCE_WORDS:
@@ -139,40 +140,44 @@ def _erase_text(view: View, text: str, dry_run: bool) -> Forgotten:
 
 
 def _erase_session(view: View, session: str, dry_run: bool) -> Forgotten | None:
-    """Its digest, its sentences and its turns go. The notes that were learnt from it stay."""
-    project, said = view.project, Said(view.project.internal)
+    """Its digest and its turns go. The notes that were learnt from it stay."""
+    project, record = view.project, view.project.records.path(session)
     digests = [
         *filter(view.digests.is_own, view.digests.all_of(session)),
         *view.digests.discarded("session = ?", session),
     ]
-    queued = [
-        path for path, turn in Queue(project.internal).oldest(limits.QUEUED_TURNS).items() if turn.session == session
-    ]
-    paths = [
-        *queued,
-        *project.spool.glob(f"*{spool_tag(session)}*"),
-        *project.internal.glob(f"sessions/{sha1(session, 20)}.*"),
-    ]
-    if not (records := len(paths) + len(said.of(session))) and not digests:
+    paths = [*project.internal.glob(f"sessions/{sha1(session, 20)}.*")]
+    if not (records := len(paths) + len(read_record(record).turns)) and not digests:
         return None
     reply = Forgotten(status="planned", digests=digests, records=records)
     if dry_run:
         return reply
     with writing(view, need_on=False):
         residue.expect(project)
-        said.drop(lambda saying: saying.session == session)
+        upkeep.seal(project.records, record)
+        upkeep.replace_fingerprint(project.records, record, "erased")
+        upkeep.expire(project.records, FOREVER, [record])
         for path in [*paths, *(Path(digest.path or "") for digest in digests)]:
             delete(path)
-        _conclude(view, digests)
+        _conclude(view)
     return replace(reply, status="erased", digests=[replace(each, topic="", summary="") for each in digests])
+
+
+def _digests_holding(view: View, traces: Traces) -> list[Digest]:
+    digests = [*view.digests.newest_first("place = 'sessions'"), *view.digests.discarded()]
+    return [each for each in digests if any(traces.scrub(text) != text for text in (each.topic, each.summary))]
 
 
 def _mentions(view: View, traces: Traces) -> Forgotten:
     """Where a text stands outside the notes."""
-    digests = [*view.digests.newest_first("place = 'sessions'"), *view.digests.discarded()]
-    holding = [each for each in digests if any(traces.scrub(text) != text for text in (each.topic, each.summary))]
+    holding = _digests_holding(view, traces)
     folders = [*view.project.folders.values(), *moves.merged_folders(view.project)]
-    return Forgotten(status="planned", digests=holding, records=sum(count_records(each, traces) for each in folders))
+    turns = (
+        upkeep.count_lines(Records(each / ".internal").paths(), traces.scrub, traces.may_be_in) for each in folders
+    )
+    return Forgotten(
+        status="planned", digests=holding, records=sum(turns) + sum(count_records(each, traces) for each in folders)
+    )
 
 
 def _erased(planned: Forgotten, traces: Traces) -> Forgotten:
@@ -184,25 +189,22 @@ def _erased(planned: Forgotten, traces: Traces) -> Forgotten:
 
 def _scrub(view: View, doomed: list[Note], quoted: list[str], traces: Traces) -> list[Path]:
     """Returns the folders that it went through."""
-    project, digests = view.project, _mentions(view, traces).digests
+    project, digests = view.project, _digests_holding(view, traces)
     # Their locks cannot be taken while ours are held, as their writers take them in the other order.
     others = _scrub_others(view, doomed, quoted)
     with writing(view, need_on=False):
         residue.expect(project, residue.NOTE if doomed else "")
-        with handoff.still_ours(view):
+        for digest in digests:
+            upkeep.seal(project.records, project.records.path(digest.session))
+        with still_ours(view, digests):
             for each in project.folders:
                 _scrub_files(view.notebooks[each], doomed, traces, view.notes())
-        _conclude(view, digests)
+        _conclude(view)
     return [*project.folders.values(), *others]
 
 
-def _conclude(view: View, digests: list[Digest]) -> None:
-    project, ledger = view.project, Ledger(view.project.internal)
-    if imported := {each.session: entry for each in digests if (entry := ledger.get(each.session))}:
-        # The fingerprint of a digest as it was would confirm a guess. Any other keeps an import from writing it anew.
-        for session, entry in imported.items():
-            ledger.put(session, entry._replace(digest="erased"))
-        ledger.save()
+def _conclude(view: View) -> None:
+    project = view.project
     residue.remove(view)
     # The change that was last announced may itself have been erased from the journal.
     rank = max(view.last_rank(), notices.Told(project.internal).last_rank())
@@ -212,7 +214,7 @@ def _conclude(view: View, digests: list[Digest]) -> None:
 
 def _report_leftovers(view: View, folders: list[Path], chosen: list[Note], traces: Traces) -> list[str]:
     warnings = view.project.warnings
-    quoting = [note for note in finding.all_texts(view) if traces.scrub(note.text) != note.text]
+    quoting = [note for note in finding.all_texts(view, traces.may_be_in) if traces.scrub(note.text) != note.text]
     if keys := [*dict.fromkeys(note.key for note in quoting)]:
         warnings.append(
             f"Other notes, or their history, share its wording, and were left alone: {', '.join(keys[:10])}"
@@ -253,8 +255,13 @@ def _rekeyed(view: View, chosen: list[Note]) -> list[Edit]:
 
 def _scrub_files(notebook: Notebook, doomed: Sequence[Note], traces: Traces, staying: Sequence[Note]) -> None:
     keys = {note.key for note in doomed} - {note.key for note in staying}
+    upgrade.upgrade(notebook.layout.internal)
+    records = Records(notebook.layout.internal)
+    for path in upkeep.scrub(records, records.paths(), traces.scrub, traces.may_be_in):
+        upkeep.seal(records, path)
     scrub_folder(notebook.layout.folder, traces, keys, {note.mark for note in doomed})
-    scrub_journal(notebook.layout.journal, doomed, traces.scrub, has_damage=bool(notebook.history.warnings()))
+    has_damage = bool(notebook.history.warnings())
+    notebook.follow_journal(lambda: scrub_journal(notebook.layout.journal, doomed, traces.scrub, has_damage=has_damage))
 
 
 def _stating(notes: Iterable[Note], texts: Sequence[str]) -> list[Note]:
@@ -284,4 +291,6 @@ def _scrub_others(view: View, doomed: list[Note], quoted: list[str]) -> list[Pat
             _scrub_files(notebook, there, Traces([*quoted, *(note.text for note in there)]), staying)
             runtime.release(path)
             residue.delete_indexes(notebook.layout.internal)
+            if (records := Records(notebook.layout.internal)).scrubbed.exists():
+                residue.delete_indexes(records.folder)
     return [*merged]

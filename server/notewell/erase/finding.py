@@ -1,5 +1,8 @@
 """Which notes an erase means: those that are there, and those in the inbox, the trash and the history."""
 
+import re
+from collections.abc import Callable
+
 from notewell.changes import forget, trash
 from notewell.learning.repeats import is_verbatim
 from notewell.notes.keys import normal_key
@@ -58,11 +61,11 @@ def matches(view: View, query: str, scope: str | None) -> list[list[Note]]:
     return groups
 
 
-def all_texts(view: View) -> list[Note]:
-    """The notes that are there, and those of the history whose text none of them has."""
+def all_texts(view: View, may_hold: Callable[[str], bool] = bool) -> list[Note]:
+    """The notes that are there, and those of the history whose text none of them has. `may_hold` sifts its lines."""
     past: dict[tuple[object, str], Note] = {}
     for folder in view.project.folders.values():
-        for change in journal.changes(folder / "journal.jsonl"):
+        for change in journal.changes_where(folder / "journal.jsonl", may_hold):
             past.update(((edit.before.name, edit.before.text), edit.before) for edit in change.edits if edit.before)
     notes = view.notes()
     live = {note.text for note in notes}
@@ -72,5 +75,6 @@ def all_texts(view: View) -> list[Note]:
 def _quoting(view: View, query: str, scope: str | None) -> list[Note]:
     """Those that have it inside a longer word, as a command has its password."""
     text = query.strip().casefold()
-    notes = all_texts(view) if len(text) >= UNMISTAKABLE else []
+    word = max(re.findall(r"\w+", text), key=len, default="")
+    notes = all_texts(view, lambda line: word in line.casefold()) if len(text) >= UNMISTAKABLE else []
     return [note for note in notes if scope in (None, note.scope) and text in note.text.casefold()]

@@ -18,6 +18,7 @@ from notewell.store.scrubbing import Scrub
 # These were gone through note by note, or hold no text.
 _DONE = re.compile(
     r"journal\.jsonl|MEMORY\.md|(?:notewell|state|manifest)\.json|topics/[^./][^/]*\.md|\.internal/.*\.db.*"
+    r"|\.internal/record/.*"
 )
 
 

@@ -1,5 +1,6 @@
 """`import`: deciding what to read, be it a path, this project's past sessions, or all that `on` has found."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from notewell.exchange import claude_memory, importers, importing, offer
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.past import sources
 from notewell.exchange.past.history import History
+from notewell.exchange.past.named import Named
 from notewell.project.transaction import writing
 from notewell.project.view import View
 from notewell.results import Imported
@@ -18,10 +20,14 @@ def take(view: View, path: Path | None, sessions: bool, everything: bool, scope:
     if [path is not None, sessions, everything].count(True) != 1:
         raise NotewellError("Say what to import: a PATH, or --sessions, or --all for all that is found.", "invalid")
     project.require_on()
-    named = sources.at_path(project, path) if path else None
-    if path and named is None:
+    named = Named(project, path) if path else None
+    if path and not (named and named.has_sessions):
         return importing.import_path(view, path, "import", scope, dry_run)
     worktrees = sources.Worktrees(project)
+    # Git forgets a worktree that was removed, but the digest of a session in it still names it.
+    for top in {digest.worktree for digest in view.digests.newest_first()}:
+        if top and os.path.isabs(top) and worktrees.is_gone(top):
+            worktrees.adopt(top)
     if scope not in (None, "project"):
         raise NotewellError("Past sessions go into the project's own memory. Leave out --scope.", "invalid")
     batch = ImportBatch("all" if everything else "sessions", project=project.name)
@@ -30,18 +36,25 @@ def take(view: View, path: Path | None, sessions: bool, everything: bool, scope:
     elif named is None:
         found = offer.Offer([], sources.find(project, worktrees, batch), [], False)
     else:
-        found = offer.Offer([], sources.own_only(project, named, worktrees, batch), [], False)
+        taken = sources.own_only(project, named.transcripts, worktrees, batch)
+        found = offer.Offer([], taken, named.notes(taken, batch), False)
     for each in found.paths:
-        batch.absorb(importers.read(each, project.name))
+        notes = importers.read(each, project.name)
+        notes.skipped = [skip for skip in notes.skipped if not (named and named.holds_sessions(skip.path))]
+        batch.absorb(notes)
+        batch.digests += notes.digests if named else []
     importing.screen_for(project, batch)
-    history = History(project, worktrees)
-    history.read(found.transcripts, batch)
+    history = History(view, worktrees, found.transcripts)
+    history.read(batch)
     fields: dict[str, object] = {}
-    if found.paths and project.place:
+    if everything and found.paths and project.place:
         # `on` offers none of these again.
         fields["imported"] = [each.relative_to(project.place.worktree).as_posix() for each in found.paths]
     linked = str(claude_memory.folder_of(project)) if found.has_claude_memory else None
     if linked:
         fields["claude"] = linked
     with writing(view) as transaction:
-        return replace(importing.take_in(transaction, batch, "import", scope, dry_run, history, fields), linked=linked)
+        reply = importing.take_in(transaction, batch, "import", scope, dry_run, history, fields)
+    # The next prompt's hook would have no time for this.
+    view.unrefreshed_past.refresh()
+    return replace(reply, linked=linked)

@@ -5,30 +5,22 @@ from __future__ import annotations
 import heapq
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from notewell.errors import NotewellError
 from notewell.index.notebook import Notebook
 from notewell.notes.digest import digest_name, format_digest
-from notewell.notes.keys import sha1
 from notewell.notes.model import BY_HAND, Change, Digest, Edit, Note, seconds_of, timestamp
 from notewell.project.opening import Project
 from notewell.project.view import View
+from notewell.record import upgrade, upkeep
+from notewell.record.files import Records
 from notewell.store import journal
-from notewell.store.files import make_folder, move, write_files, write_json
-from notewell.store.home import read_object
+from notewell.store.files import make_folder, move, write_files
 from notewell.store.identity import on_disk
-from notewell.store.said import Said
-
-# What is under way in a folder: sessions and their receipts, and waiting turns.
-_RECORDS = ("sessions/*", "spool/*.json", "queue/*.json")
-# What has been imported and synced.
-_LEDGERS = ("imported.json", "synced.json")
 
 
 def take_history(view: View, joining: Notebook) -> None:
@@ -85,25 +77,18 @@ def take_records(project: Project, joining: Path, worktree: str) -> None:
     Whatever holds the user's words is moved, since no limit on keeping them would reach a copy.
     """
     theirs, ours = joining / ".internal", project.internal
-    for path in [path for pattern in _RECORDS for path in theirs.glob(pattern)]:
-        target, record = ours / path.relative_to(theirs), dict[str, Any]()
-        with suppress(NotewellError):
-            record = read_object(str(path), "") if path.suffix == ".json" else {}
-        make_folder(target.parent)
-        if record.get("worktree") == ".":
-            write_json(path, {**record, "worktree": worktree})
-        if not target.exists():
-            move(path, target)
-    for name in _LEDGERS:
-        if (theirs / name).is_file() and not (ours / name).exists():
-            make_folder(ours)
-            write_files([(ours / name, (theirs / name).read_bytes())])
-    for path in [*theirs.glob("said/*.jsonl")]:
-        make_folder(ours / "said")
-        day, _, rest = path.name.partition(".")
-        move(path, ours / "said" / f"{day}.{sha1(f'{joining.name} {path.stat().st_mtime_ns}', 6)}.{rest}")
-    if seen := Said(theirs).seen():
-        Said(ours).see(seen)
+    project.runtime.release(theirs / "record")
+    for each in (theirs, ours):
+        upgrade.upgrade(each)
+    upkeep.merge(project.records, Records(theirs), worktree)
+    # These are the sessions' receipts, and the marks of their secrets.
+    for path in [*theirs.glob("sessions/*")]:
+        make_folder(ours / "sessions")
+        if not (ours / "sessions" / path.name).exists():
+            move(path, ours / "sessions" / path.name)
+    if (theirs / "synced.json").is_file() and not (ours / "synced.json").exists():
+        make_folder(ours)
+        write_files([(ours / "synced.json", (theirs / "synced.json").read_bytes())])
 
 
 def combined_choices(joining: dict[str, Any], staying: dict[str, Any]) -> dict[str, object]:

@@ -7,7 +7,7 @@ from notewell.agents.transcripts import Transcript
 from notewell.exchange import claude_memory
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.past import sources
-from notewell.exchange.past.ledger import Ledger
+from notewell.exchange.past.replay import is_current
 from notewell.project.opening import Project
 from notewell.results import Source
 
@@ -38,9 +38,9 @@ class Offer(NamedTuple):
 def look(project: Project, worktrees: sources.Worktrees, batch: ImportBatch, *, only_new: bool) -> Offer:
     """It opens no more of a file than its start. With `only_new`, what has come in before is left out."""
     assert project.place
-    top, ledger = Path(project.place.worktree), Ledger(project.internal)
+    top = Path(project.place.worktree)
     transcripts = sources.each_once(sources.find(project, worktrees, batch))
-    count = sum(not (only_new and ledger.is_current(each)) for each in transcripts)
+    count = sum(not (only_new and is_current(project, each)) for each in transcripts)
     label = "1 past session" if count == 1 else f"{count} past sessions"
     found = [Source(kind="sessions", label=label, count=count)] if count else []
     theirs = claude_memory.folder_of(project)

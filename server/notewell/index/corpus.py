@@ -33,6 +33,8 @@ _LEAST_CROWD, _FEW_WORDS = 0.15, 4
 # This many vectors are computed on the spot, so that a note is found by meaning as soon as it is saved.
 _ON_THE_SPOT = 8
 _WORD_IN_PASSAGE = 0.08
+# Outside English, a text is about a query if they share nearly two words, or more where the query is long.
+_LEAST_SHARED, _SHARED_WEIGHT = 1.6, 0.5
 _PROTECTED = 20
 # Where the first rows are not enough, most of the next may be unwanted too.
 _REFILLED = 100
@@ -123,7 +125,7 @@ class Corpus:
     def passage(self, row: int, text: str, query: str) -> str | None:
         """Of a text that the last search found, the part that matches best, unless that is its start."""
         passages, words = passages_of(text[: limits.NOTE_BYTES], PASSAGE_CHARACTERS), stems(query)
-        likeness = self._vectors.likeness(row, query)[-len(passages) :] if self._vectors else []
+        likeness = self._vectors.likeness(self._database, row, passages, query) if self._vectors else []
         shared = [words & stems(each) for each in passages]
         # A word that many passages have says little about which one is meant.
         spread = Counter(chain.from_iterable(shared))
@@ -145,8 +147,10 @@ class Corpus:
             for row in sorted(bonus, key=lambda row: (bonus[row], row), reverse=True):
                 yield Hit(row, bonus[row], _shares_words(matches, row))
             return
-        rest, crowd = self._vectors.rank(query, bonus, _RELATED)
-        foreign, length = self._vectors.foreign, math.log(max(matches.asked / _FEW_WORDS, 1))
+        foreign = self._vectors.unread(query)
+        # Of a long note's many sentences, one is easily alike by chance. So they count only where somebody asked.
+        rest, crowd = self._vectors.rank(self._database, query, bonus, _RELATED, by_sentence=effort.is_forgiving)
+        length = math.log(max(matches.asked / _FEW_WORDS, 1))
         chance = _CROWD_WEIGHT * max(crowd, _LEAST_CROWD) + _LENGTH_WEIGHT * length
         margin = _CROWDING * math.log10(max(size / _UNCROWDED, 1))
         best = next((pair for pair in rest if self._database.value("SELECT 1 FROM texts WHERE row = ?", pair[0])), None)
@@ -176,8 +180,16 @@ def _with_keyword_places(
 
 def _shares_words(matches: Matches, row: int) -> bool:
     matched = sum(row in rows for rows in matches.exact)
-    return matched >= 2 and matched * 3 >= matches.asked
+    # Elsewhere, many terms are short words or pairs of characters, which match by chance.
+    is_enough = matched * 3 >= matches.asked if matches.is_english else matched == matches.asked
+    return (matched >= 2 and is_enough) or _shares_enough(matches, row)
+
+
+def _shares_enough(matches: Matches, row: int) -> bool:
+    return matches.shared.get(row, 0) >= max(_LEAST_SHARED, math.sqrt(matches.says * _SHARED_WEIGHT))
 
 
 def _holds_half(matches: Matches, row: int) -> bool:
+    if _shares_enough(matches, row) or (not matches.is_english and matches.shared.get(row, 0) * 2 > matches.says):
+        return True
     return sum(row in rows for rows in [*matches.exact, *matches.guessed]) * 2 >= matches.asked

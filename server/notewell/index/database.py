@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from notewell.errors import NotewellError
-from notewell.index.schema import SCHEMA, VERSION
+from notewell.index.schema import SCHEMA, version_of
 from notewell.store.files import delete, private, stamp_of
 from notewell.store.locks import file_lock
 
@@ -41,6 +41,7 @@ class Shared:
         self.writing = threading.RLock()
         self.idle: list[tuple[sqlite3.Connection, Inodes]] = []
         self.vectors: dict[str, Any] = {}
+        self.digest_stamps: Sequence[object] = []
 
     def release(self) -> None:
         self.keeps_open = False
@@ -55,8 +56,9 @@ class Shared:
 class Database:
     """One call's connection. `refill` is called to bring a replacement or a copy up to date."""
 
-    def __init__(self, shared: Shared, *, may_create: bool) -> None:
+    def __init__(self, shared: Shared, *, may_create: bool, schema: str = SCHEMA) -> None:
         self.shared = shared
+        self._schema, self._version = schema, version_of(schema)
         self.refill: Callable[[], object] = lambda: None
         self.is_copy = self._is_writing = False
         self._may_create = may_create
@@ -192,7 +194,7 @@ class Database:
             return None
         connection = _connection(f"{self.shared.path.as_uri()}?mode=rw")
         try:
-            if connection.executescript(_SETTINGS).execute("PRAGMA user_version").fetchone()[0] == VERSION:
+            if connection.executescript(_SETTINGS).execute("PRAGMA user_version").fetchone()[0] == self._version:
                 self.is_copy, self._inodes = False, self._read_inodes()
                 return connection
         except (sqlite3.Error, ValueError) as error:
@@ -213,7 +215,8 @@ class Database:
             self._delete_files()
             open(self.shared.path, "xb", opener=private).close()
             with closing(_connection(self.shared.path.as_uri())) as new:
-                new.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT")
+                tables = f"{self._schema} PRAGMA user_version = {self._version}"
+                new.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {tables}; COMMIT")
             return self._connect() or self._copy()
 
     def _copy(self, *, is_blank: bool = False) -> sqlite3.Connection:
@@ -227,10 +230,10 @@ class Database:
                 closing(_connection(f"{self.shared.path.as_uri()}?{option}")) as file,
             ):
                 # The read lock is taken first, as a backup would wait for it without end.
-                if file.executescript("BEGIN").execute("PRAGMA user_version").fetchone()[0] == VERSION:
+                if file.executescript("BEGIN").execute("PRAGMA user_version").fetchone()[0] == self._version:
                     file.backup(copy := _connection("file::memory:"))
                     return copy.execute("UPDATE meta SET value = random() WHERE name = 'generation'").connection
-        return open_blank()
+        return open_blank(self._schema)
 
     def _read_inodes(self) -> Inodes:
         """A file that is empty counts as missing, except for the log."""
@@ -242,10 +245,10 @@ class Database:
             delete(path)
 
 
-def open_blank() -> sqlite3.Connection:
+def open_blank(schema: str = SCHEMA) -> sqlite3.Connection:
     """An empty index in memory."""
     try:
-        return _connection("file::memory:").executescript(SCHEMA).connection
+        return _connection("file::memory:").executescript(schema).connection
     except sqlite3.OperationalError:
         raise NotewellError(
             "This Python's SQLite lacks FTS5, which search needs. Install Notewell with a Python from python.org or uv."

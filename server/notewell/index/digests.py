@@ -22,6 +22,7 @@ _IS_LATEST = """place != 'trash' AND NOT EXISTS (SELECT 1 FROM digests AS other 
     AND other.place != 'trash' AND (other.updated, other.row) > (digests.updated, digests.row))"""
 # A digest that is dated later than this from now was written under a wrong clock.
 _CLOCK_SECONDS = 60
+_MANY, _SETTLED_NS = 200, 2_000_000_000
 
 
 class Digests:
@@ -45,7 +46,7 @@ class Digests:
     def newest_first(self, condition: str = "true", *values: object, limit: int = -1) -> list[Digest]:
         """One for each session. Those that are dated in the future come last."""
         self.refresh()
-        return self._newest(condition, values, limit)
+        return self.newest(condition, values, limit)
 
     def look_for_new(self) -> None:
         """Takes in the files that came or went, and edits to the newest. It looks at no old file for edits."""
@@ -58,9 +59,31 @@ class Digests:
             doubtful = {*(name for (name,) in newest), *names.symmetric_difference(name for (name,) in known)}
             self._take_in(place, [*doubtful] if len(doubtful) < 100 else None)
 
+    def refresh_for_search(self) -> None:
+        """Among many, only the files that a search shows are looked at for edits, by `are_true_to_the_files`."""
+        if len(self.corpus.keywords) < _MANY:
+            self.refresh()
+            return
+        # A folder's own stamp changes whenever a file comes or goes.
+        stamps = [stamp_of(self._places[place]) for place in ("sessions", "kilo")]
+        if stamps != self._database.shared.digest_stamps:
+            is_settled = all(not stamp or time.time_ns() - stamp[0] > _SETTLED_NS for stamp in stamps)
+            self.look_for_new()
+            self._database.shared.digest_stamps = stamps if is_settled else []
+
+    def are_true_to_the_files(self, digests: Sequence[Digest]) -> bool:
+        """If not, they have been taken in again, and the search must be too."""
+        paths = [Path(digest.path or "") for digest in digests]
+        for place in self._unchecked_places():
+            self._take_in(place, [from_disk(path.name) for path in paths if path.parent == self._places[place]])
+        query = f"place IN ('sessions', 'kilo') AND name {LISTED}"
+        return self.is_current or {*digests} <= {
+            *self._select(query, [from_disk(path.name) for path in paths]).values()
+        }
+
     def latest(self, condition: str, *values: object) -> Digest | None:
         """Call `look_for_new` first."""
-        return next(iter(self._newest(condition, values, 1)), None)
+        return next(iter(self.newest(condition, values, 1)), None)
 
     def count(self) -> int:
         self.refresh()
@@ -84,6 +107,15 @@ class Digests:
         self._take_in("trash")
         return [*self._select(f"place = 'trash' AND {condition} ORDER BY updated DESC", *values).values()]
 
+    def discarded_sessions(self) -> list[str]:
+        """Those that have no digest but in the trash."""
+        known = {name for (name,) in self._database.rows("SELECT name FROM digests WHERE place = 'trash'")}
+        if known != {name for name in self._names("trash") if name.endswith(".md")}:
+            self._take_in("trash")
+        query = """SELECT session FROM digests WHERE place = 'trash' AND NOT EXISTS
+            (SELECT 1 FROM digests AS other WHERE other.session = digests.session AND other.place != 'trash')"""
+        return [session for (session,) in self._database.rows(query)]
+
     def is_own(self, digest: Digest) -> bool:
         return Path(digest.path or "").parent == self.folder
 
@@ -95,7 +127,8 @@ class Digests:
             return [*map(from_disk, os.listdir(self._places[place]))]
         return []
 
-    def _newest(self, condition: str, values: Sequence[object], limit: int) -> list[Digest]:
+    def newest(self, condition: str, values: Sequence[object], limit: int) -> list[Digest]:
+        """It looks at no file."""
         now = timestamp(time.time() + _CLOCK_SECONDS)
         found: list[Digest] = []
         for age in ("updated <= ?", "updated > ?"):

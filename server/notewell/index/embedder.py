@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakSet
 
 from notewell.errors import NotewellError
@@ -16,7 +16,11 @@ from notewell.index.model_files import ModelFiles
 
 if TYPE_CHECKING:
     from notewell.index.encoder import Encoder
-    from notewell.index.vectors import Vectors
+
+
+class Backlog(Protocol):
+    def work(self) -> bool:
+        """Computes the next few missing vectors. Returns whether there were any."""
 
 
 class Embedder:
@@ -27,13 +31,13 @@ class Embedder:
         self.encoder: Encoder | None = None
         self._on_change = on_change
         self._problem = _missing_runtime()
-        self._behind: WeakSet[Vectors] = WeakSet()
+        self._behind: WeakSet[Backlog] = WeakSet()
         self._changed = threading.Condition()
         self._is_working = self._is_exiting = False
         # The interpreter must not shut down while the thread is inside ONNX Runtime.
         atexit.register(self._finish)
 
-    def start(self, vectors: Vectors | None = None) -> None:
+    def start(self, vectors: Backlog | None = None) -> None:
         """Loads the model if that is still to do, and then brings these vectors up to date."""
         with self._changed:
             if vectors is not None:
@@ -91,7 +95,7 @@ class Embedder:
             self.encoder = Encoder(*found)
         self._on_change()
 
-    def _next(self) -> Vectors | None:
+    def _next(self) -> Backlog | None:
         with self._changed:
             vectors = self._behind.pop() if self._behind and self.encoder and not self._is_exiting else None
             self._is_working = vectors is not None

@@ -1,7 +1,8 @@
 """The journal of one folder, as its index has it: where each change is, and which notes went or stayed."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from notewell.index.corpus import Corpus
@@ -56,6 +57,22 @@ class History:
         is_done = self._position().stamp == (stamp and hash(stamp))
         while not is_done:
             is_done = self.database.write(job)
+
+    def follow(self, rewrite: Callable[[], Sequence[journal.Rewritten] | None], reconcile: Callable[[], None]) -> None:
+        """Runs a rewrite of the journal, and takes in only its lines if it took out whole edits and changed quotes.
+
+        After any other, the next refresh reads the journal anew. The caller holds the lock.
+        """
+        at, was_current = self._position(), self._position().stamp == hash(stamp_of(self._layout.journal))
+        lines = rewrite()
+
+        def job() -> None:
+            if lines and self._position() == at:
+                self._follow(lines)
+                reconcile()
+
+        if lines and was_current and all(_keeps_edits_whole(line) for line in lines):
+            self.database.write(job)
 
     def last_rank(self) -> int:
         return int(self.database.value("SELECT max(rank) FROM changes") or 0)
@@ -125,6 +142,50 @@ class History:
             at = Position(hash(stamp) if is_done else 0, stamp[3], offset, len(tail), checksum(tail), damaged)
         self.database.set("journal", json.dumps(at))
         return is_done
+
+    def _follow(self, lines: Sequence[journal.Rewritten]) -> None:
+        database, path = self.database, self._layout.journal
+        query = f"SELECT offset, rank FROM changes WHERE offset {LISTED}"
+        ranks = dict(database.rows(query, [line.offset for line in lines]))
+        database.rows(f"DELETE FROM edits WHERE rank {LISTED}", [*ranks.values()])
+        for line in lines:
+            self._follow_line(ranks[line.offset], line)
+        shorter = accumulate(line.shorter for line in lines)
+        starts = [ranks[line.offset] for line in lines]
+        moved = zip(shorter, starts, [*starts[1:], self.last_rank()], strict=True)
+        database.many("UPDATE changes SET offset = offset - ? WHERE rank > ? AND rank <= ?", moved)
+        last = database.value("SELECT offset FROM changes ORDER BY rank DESC LIMIT 1") or 0
+        tail, stamp = b"".join(journal.lines(path, last)), stamp_of(path)
+        assert stamp
+        database.set("journal", json.dumps(Position(hash(stamp), stamp[3], stamp[2], len(tail), checksum(tail))))
+
+    def _follow_line(self, rank: int, line: journal.Rewritten) -> None:
+        database, edits = self.database, line.new.edits if line.new else ()
+        staying = {note.id: note for edit in edits for note in (edit.before, edit.after) if note}
+        gone = [note.id for edit in line.old.edits for note in (edit.before, edit.after) if note]
+        gone = [id for id in gone if id not in staying]
+        database.many("REPLACE INTO unrecorded VALUES (?)", zip(gone))
+        database.rows(f"DELETE FROM journaled WHERE id {LISTED}", gone)
+        database.rows(f"UPDATE journaled SET displaced = NULL WHERE displaced {LISTED}", gone)
+        rows = [row for (row,) in database.rows(f"SELECT row FROM trash WHERE rank = ? AND id {LISTED}", rank, gone)]
+        self.trash.remove(rows)
+        database.rows(f"DELETE FROM trash WHERE row {LISTED}", rows)
+        if not line.new:
+            database.rows("DELETE FROM changes WHERE rank = ?", rank)
+        ids = [edit.before.id if edit.before else "" for edit in edits]
+        database.many(
+            "INSERT INTO edits VALUES (?, ?, ?, ?)",
+            ((rank, *e.note.name, id) for e, id in zip(edits, ids, strict=True)),
+        )
+        for row, id in database.rows("SELECT row, id FROM trash WHERE rank = ?", rank):
+            database.rows("UPDATE trash SET number = ? WHERE row = ?", ids.index(id), row)
+        for old in (
+            note for edit in line.old.edits for note in (edit.before, edit.after) if note and note.id in staying
+        ):
+            if old.quote != staying[old.id].quote:
+                # As Python spells it, which the index of the notes that quote goes by.
+                spelt = (f'"quote": {json.dumps(note.quote)}' for note in (old, staying[old.id]))
+                database.rows("UPDATE journaled SET record = replace(record, ?, ?) WHERE id = ?", *spelt, old.id)
 
     def _clear(self) -> None:
         self.trash.remove([row for (row,) in self.database.rows("SELECT row FROM trash")])
@@ -200,6 +261,15 @@ class History:
 
 def text_hash(text: str) -> str:
     return fingerprint(text)[:16]
+
+
+def _keeps_edits_whole(line: journal.Rewritten) -> bool:
+    def ids(change: Change) -> set[tuple[str | None, str | None]]:
+        return {
+            (edit.before.id if edit.before else None, edit.after.id if edit.after else None) for edit in change.edits
+        }
+
+    return not line.new or ids(line.new) <= ids(line.old)
 
 
 def _how(change: Change, edit: Edit) -> str | None:

@@ -1,4 +1,4 @@
-"""BM25 over an FTS5 table, forgiving of typos."""
+"""BM25 over an FTS5 table, forgiving of typos and of the forms that a word takes."""
 
 import math
 from collections import Counter
@@ -8,13 +8,18 @@ from typing import NamedTuple
 
 from notewell.index.database import LISTED, Database
 from notewell.index.schema import PADDING_ROWS
-from notewell.notes.words import query_terms, terms
+from notewell.index.terms import Piece, Term, are_forms, asked, bare, indexed, kin_of, pieces, reads_as_english, tails
+from notewell.notes.words import terms
 
 # Scores are scaled as if every store had this many rows, so that one threshold fits all sizes.
 _REFERENCE_ROWS = 160
 _MOST_TERMS = 32
 _ALWAYS_ASKED = 2
-_GUESS_WEIGHT = 0.6
+_GUESS_WEIGHT, _FORM_WEIGHT = 0.6, 0.8
+# Other forms are looked for of this many terms, among the words that start with the same few letters.
+_MOST_INFLECTED, _SAME_START, _MOST_FORMS = 64, 5, 12
+# A match with a lower BM25 is of a common word or in a long text, and counts as only part of a word.
+_TELLING = 2.0
 # Stop words that mean something when they are the whole query.
 _WORTH_ASKING = frozenset({"dont", "cant", "doesnt", "not", "no", "must", "get", "let", "up", "off", "any", "all"})
 
@@ -33,12 +38,18 @@ FOR_QUERY, FOR_PROMPT, FOR_NOTE = Effort(True, 1500), Effort(False, 1500), Effor
 
 
 class Matches(NamedTuple):
-    """Scores by row, and for each of the `asked` terms that was found, the rows that hold it."""
+    """Scores by row, and for each of the `asked` terms that was found, the rows that hold it.
+
+    Outside English, a query `says` so many words, of which each row in `shared` holds so many, in whatever form.
+    """
 
     scores: dict[int, float]
     exact: list[dict[int, float]]
     guessed: list[dict[int, float]]
     asked: int
+    is_english: bool
+    says: float
+    shared: dict[int, float]
 
 
 class Keywords:
@@ -65,29 +76,40 @@ class Keywords:
         self._database.rows(f"INSERT INTO {self._table} ({self._table}) VALUES ('optimize')")
 
     def search(self, query: str, effort: Effort) -> Matches:
-        asked = query_terms(query)
-        if not asked and effort.is_forgiving and _WORTH_ASKING.issuperset(terms(query)):
-            asked = terms(query)
-        asked = self._rarest(asked, effort.most_rows)
-        matches = Matches({}, [], [], len(asked))
+        wanted = asked(query)
+        if not wanted and effort.is_forgiving and _WORTH_ASKING.issuperset(terms(query)):
+            wanted = [Term(word, "") for word in terms(query)]
+        inflected = [term for term in wanted if term.kin][:_MOST_INFLECTED]
+        forms = {term.word: self._forms(term) for term in inflected}
+        parts = {term.word: part for term in inflected if (part := self._last_part(term.word, forms[term.word]))}
+        wanted += [part for part in dict.fromkeys(parts.values()) if part.word not in forms]
+        forms |= {part.word: self._forms(part) for part in parts.values()}
+        words = self._rarest([term.word for term in wanted], forms, effort.most_rows)
         scale = math.log(_REFERENCE_ROWS / 1.5) / math.log((len(self) + PADDING_ROWS) / 1.5)
-        for term in asked:
-            rows, weight = self._find(f'"{term}"'), scale
+        scores: dict[int, float] = {}
+        found: dict[str, dict[int, float]] = {}
+        guessed = []
+        for word in words:
+            rows, weight = self._find_any_form(word, forms.get(word, {})), scale
             if rows:
-                matches.exact.append(rows)
-            elif effort.is_forgiving and (rows := self._guess(term)):
-                matches.guessed.append(rows)
+                found[word] = rows
+            elif effort.is_forgiving and (rows := self._guess(word)):
+                guessed.append(rows)
                 weight *= _GUESS_WEIGHT
             for row, score in rows.items():
-                matches.scores[row] = matches.scores.get(row, 0.0) - score * weight
-        if matches.guessed and len(matches.guessed) * 2 < len(asked):
+                scores[row] = scores.get(row, 0.0) + score * weight
+        if guessed and len(guessed) * 2 < len(words):
             # One guess among several words that are nowhere is a coincidence.
-            for row in set(matches.scores).difference(*matches.exact):
-                del matches.scores[row]
-        return matches
+            for row in set(scores).difference(*found.values()):
+                del scores[row]
+        said = [*pieces(query), *(Piece(part.word, 1, 1) for part in parts.values())]
+        says = sum({piece.word: piece.following for piece in said}.values())
+        return Matches(
+            scores, [*found.values()], guessed, len(words), reads_as_english(query), says, _shared(said, found, scale)
+        )
 
     def _change(self, statement: str, texts: Sequence[tuple[int, str]], sign: int) -> Counter[str]:
-        rows = [(row, terms(text)) for row, text in texts]
+        rows = [(row, indexed(text)) for row, text in texts]
         counts = Counter(word for _, words in rows for word in words)
         self._database.many(statement, ((row, " ".join(words)) for row, words in rows))
         self._database.many(
@@ -97,17 +119,46 @@ class Keywords:
         self._database.set(f"size of {self._corpus}", len(self) + sign * len(rows))
         return counts
 
-    def _rarest(self, asked: list[str], most_rows: int) -> list[str]:
+    def _rarest(self, words: list[str], forms: dict[str, dict[str, int]], most_rows: int) -> list[str]:
         query = f"SELECT word, count FROM words WHERE corpus = ? AND word {LISTED}"
-        counts = dict(self._database.rows(query, self._corpus, asked))
-        held = sorted((term for term in asked if term in counts), key=counts.__getitem__)
-        costs = accumulate(counts[term] for term in held)
+        counts = dict(self._database.rows(query, self._corpus, words))
+        counts |= {word: sum(each.values()) for word, each in forms.items() if each}
+        held = sorted((word for word in words if word in counts), key=counts.__getitem__)
+        costs = accumulate(counts[word] for word in held)
         affordable = held[: max(sum(cost <= most_rows for cost in costs), _ALWAYS_ASKED)]
-        return [*affordable, *(term for term in asked if term not in counts)][:_MOST_TERMS]
+        return [*affordable, *(word for word in words if word not in counts)][:_MOST_TERMS]
+
+    def _forms(self, term: Term) -> dict[str, int]:
+        """The forms of a word that rows hold, and how often."""
+        word, start = bare(term.word), term.kin[:_SAME_START]
+        query = "SELECT word, count FROM words WHERE corpus = ? AND word BETWEEN ? AND ?"
+        rows = self._database.rows(query, self._corpus, start, f"{start}\U0010ffff")
+        forms = Counter({other: count for other, count in rows if are_forms(word, other)})
+        return dict(forms.most_common(_MOST_FORMS))
+
+    def _last_part(self, word: str, forms: dict[str, int]) -> Term | None:
+        """Of a compound whose first part rows hold as a word, the rest."""
+        for tail in tails(word):
+            head = word.removesuffix(tail)
+            # A letter or two may join the parts.
+            if not {head, head.removesuffix("s"), head.removesuffix("n"), head.removesuffix("en")}.isdisjoint(forms):
+                part = Term(tail, kin_of(tail))
+                if self._forms(part):
+                    return part
+        return None
+
+    def _find_any_form(self, word: str, forms: dict[str, int]) -> dict[int, float]:
+        rows = self._find(f'"{word}"')
+        if forms.keys() <= {word}:
+            return rows
+        # A rare form of a word says no more than the word does.
+        most = max(rows.values(), default=math.inf)
+        others = self._find(" OR ".join(f'"{form}"' for form in forms if form != word))
+        return {row: min(score, most) * _FORM_WEIGHT for row, score in others.items()} | rows
 
     def _find(self, expression: str) -> dict[int, float]:
         table = self._table
-        return dict(self._database.rows(f"SELECT rowid, bm25({table}) FROM {table} WHERE {table} MATCH ?", expression))
+        return dict(self._database.rows(f"SELECT rowid, -bm25({table}) FROM {table} WHERE {table} MATCH ?", expression))
 
     def _guess(self, term: str) -> dict[int, float]:
         if len(term) < 4 or not term.isalpha():
@@ -122,6 +173,20 @@ class Keywords:
         words = [word for word in near if _is_typo(term, word)]
         # Failing that, it may be the start of a word, as "auth" is.
         return self._find(f'"{words[0]}"' if words else f'"{term}"*')
+
+
+def _shared(said: list[Piece], found: dict[str, dict[int, float]], scale: float) -> dict[int, float]:
+    shared: dict[int, float] = {}
+    before: dict[int, float] = {}
+    seen = set()
+    for word, alone, following in said:
+        rows = found.get(word, {})
+        for row, score in rows.items() if word not in seen else ():
+            worth = following if row in before else alone
+            shared[row] = shared.get(row, 0.0) + worth * min(score * scale / _TELLING, 1)
+        seen.add(word)
+        before = rows
+    return shared
 
 
 def _is_typo(term: str, word: str) -> bool:

@@ -1,7 +1,7 @@
 """The notes of one scope, as its index has them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -96,6 +96,9 @@ class Notebook:
         rows = dict(self.database.rows("SELECT text, row FROM texts WHERE corpus != 'trash'"))
         kept = [(rows[text], model, data) for model, data, text in vectors if text in rows]
         self.database.write(lambda: self.database.many("REPLACE INTO vectors VALUES (?, ?, ?)", kept))
+
+    def follow_journal(self, rewrite: Callable[[], Sequence[journal.Rewritten] | None]) -> None:
+        self.history.follow(rewrite, self._reconcile)
 
     def scrub(self) -> None:
         """After the files were scrubbed, leaves no trace in the index of what they no longer hold."""

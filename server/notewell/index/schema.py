@@ -3,7 +3,7 @@
 import zlib
 
 # Raise this when the same files would give other rows: a change to keys or search terms.
-_RULES = 3
+_RULES = 4
 # Raise this when note files are parsed otherwise. They are then read again, and what is known of their notes stays.
 READING = 1
 CORPORA = ("notes", "digests", "trash")
@@ -11,9 +11,9 @@ CORPORA = ("notes", "digests", "trash")
 # Blank rows of a usual length keep small stores from collapsing like that.
 PADDING_ROWS, _PADDING = 30, "\ue000 " * 16
 
+_TOKENIZER = """tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'\""""
 _KEYWORDS = """
-CREATE VIRTUAL TABLE {corpus}_keywords USING fts5(
-    body, content='', tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+CREATE VIRTUAL TABLE {corpus}_keywords USING fts5(body, content='', {tokenizer});
 INSERT INTO {corpus}_keywords (rowid, body) VALUES {padding};
 """
 
@@ -80,7 +80,31 @@ CREATE TABLE fates (worktree, kind, name, state, file, new_name, PRIMARY KEY (wo
 -- Notes that reword (0), contradict (1) or may contradict (2) each other, by their ids and in both orders.
 CREATE TABLE pairs (note, other, relation, PRIMARY KEY (note, other)) WITHOUT ROWID;
 """ + "".join(
-    _KEYWORDS.format(corpus=corpus, padding=", ".join(f"({-row - 1}, '{_PADDING}')" for row in range(PADDING_ROWS)))
+    _KEYWORDS.format(
+        corpus=corpus,
+        tokenizer=_TOKENIZER,
+        padding=", ".join(f"({-row - 1}, '{_PADDING}')" for row in range(PADDING_ROWS)),
+    )
     for corpus in CORPORA
 )
-VERSION = zlib.crc32(f"{_RULES}{SCHEMA}".encode()) >> 1
+
+# The index of the records. `sums` has a checksum for each turn of a session, and index/past.py says what a row is.
+PAST_SCHEMA = f"""
+CREATE TABLE meta (name PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY, name UNIQUE, id, source, stamp, ended, turns, passages, sentences, model,
+    sums DEFAULT '[]', seen);
+CREATE INDEX sessions_by_id ON sessions (id);
+CREATE INDEX sessions_by_size ON sessions (turns, passages, sentences);
+CREATE INDEX sessions_by_age ON sessions (ended, model);
+CREATE INDEX sessions_by_file ON sessions (name, stamp);
+CREATE TABLE passages (row INTEGER PRIMARY KEY, time, text);
+CREATE INDEX typed ON passages (time) WHERE row >> 7 & 7 = 0;
+CREATE TABLE vectors (row INTEGER PRIMARY KEY, model, data);
+CREATE TABLE sketches (session INTEGER, speaker, model, rows, signs, PRIMARY KEY (session, speaker));
+CREATE VIRTUAL TABLE keywords USING fts5(body, content='', detail=none, columnsize=0, {_TOKENIZER});
+"""
+
+
+def version_of(schema: str) -> int:
+    return zlib.crc32(f"{_RULES}{schema}".encode()) >> 1

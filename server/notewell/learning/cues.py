@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from notewell.conflicts.glossary import FILLER, JOBS
-from notewell.learning.prose import RULES_FOLLOW, unquoted
+from notewell.notes.prose import RULES_FOLLOW, unquoted
 from notewell.notes.words import STOP_WORDS, query_terms, stems
 
 # A sentence that is CERTAIN is saved, and one that is LIKELY waits in the inbox. One that is DIRECTIVE tells the agent

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from notewell.learning.marked import Proposal
 from notewell.learning.trust import Verdict
-from notewell.learning.turns import Turn
+from notewell.record.turns import Turn
 
 # Who found it: the rules in the user's own words, the agent in its answer or for `learn`, or a configured model.
 WORDS, MARKER, LESSON, MODEL = "words", "marker", "learn", "model"
@@ -32,8 +32,8 @@ class Finding:
     @property
     def is_said_now(self) -> bool:
         """Whether the user said it in the prompt that is being taken in, and not in one that is read again."""
-        is_live = self.how in (WORDS, MARKER) and not self.turn.time
-        return is_live and self.is_users and {*self.passage} <= {*self.turn.typed().own}
+        is_live = self.how in (WORDS, MARKER) and not self.turn.is_past
+        return is_live and self.is_users and {*self.passage} <= {*self.turn.typed.own}
 
 
 def judged(proposal: Proposal, verdict: Verdict, turn: Turn, how: str) -> Finding:

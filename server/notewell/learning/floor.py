@@ -1,49 +1,33 @@
 """What is learnt from the user's words with nobody's help: the unmistakable, the likely, and what is said again."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Protocol
 
 from notewell.conflicts.relations import HABIT
 from notewell.learning import cues, stance
 from notewell.learning.findings import WORDS, Finding
-from notewell.learning.turns import Turn
-from notewell.notes.model import timestamp
-from notewell.store.said import Saying
+from notewell.learning.said import Said, Saying
+from notewell.record.turns import Turn
 
-_MOST_SENTENCES, _MOST_COMPARED = 40, 12
+_MOST_COMPARED = 12
 # Two sessions with this many sentences in common had one prompt sent to both, and its details are no habits.
 # With the second number, one is a copy of the other.
 _RESENT, _COPIED = 4, 10
 _SAVING_SESSIONS = 3
 
 
-class Earlier(Protocol):
-    """What the user has said before, as `Said` gives it."""
-
-    def of(self, session: str) -> Sequence[Saying]: ...
-
-    def holding(self, words: Collection[str], least: int) -> Iterable[Saying]: ...
-
-
-def sayings_in(turn: Turn) -> list[Saying]:
-    """Of a long prompt, the sentences that sound most like rules."""
-    now = turn.time or timestamp()
-    own = dict.fromkeys(each for each in turn.typed().own if len(each) <= 2 * cues.LONGEST)
-    sayings = [Saying(_weight(each), turn.session, now, each) for each in own]
-    kept = {*sorted(sayings, key=lambda saying: -saying.weight)[:_MOST_SENTENCES]}
-    return [saying for saying in sayings if saying in kept]
-
-
-def findings_in(turn: Turn, said: Earlier) -> list[Finding]:
-    own, doubtful = turn.typed()
+def findings_in(turn: Turn, said: Said | None = None) -> list[Finding]:
+    """With what was `said` before, also those that recur."""
+    own, doubtful = turn.typed
     strengths = _strengths(own)
-    candidates = sorted(filter(_may_recur, strengths), key=lambda each: -strengths[each])[:_MOST_COMPARED]
-    sessions = _sessions_saying(candidates, turn, said)
+    candidates = sorted(filter(_may_recur, strengths if said else ()), key=lambda each: -strengths[each])
+    sessions = _sessions_saying(candidates[:_MOST_COMPARED], turn, said) if said else {}
     found = []
     for sentence in sorted(strengths, key=lambda each: -strengths[each]):
         strength, count = strengths[sentence], sessions.get(sentence, 1)
+        if strength < cues.LIKELY and count == 1:
+            continue
         is_rule = cues.stands_alone(sentence) and not cues.is_temporary(sentence)
         is_rule |= cues.is_order(sentence) and len(cues.subject(cues.without_lead_in(sentence))) >= 2
         # What recurs is saved once, and not again in each wording that follows.
@@ -64,10 +48,6 @@ def _says_the_same(first: str, second: str) -> bool:
     shared = len(ours & theirs)
     is_alike = shared >= 2 and shared * 2 >= 0.7 * (len(ours) + len(theirs))
     return is_alike and stance.numbers(first) == stance.numbers(second) and not stance.opposes(first, second)
-
-
-def _weight(sentence: str) -> int:
-    return cues.strength(sentence) or int(not cues.is_passing(sentence))
 
 
 def _strengths(own: Sequence[str]) -> dict[str, int]:
@@ -92,12 +72,12 @@ def _may_recur(sentence: str) -> bool:
     return cues.is_instruction(sentence) and is_lasting and bool(cues.beyond_steering(sentence))
 
 
-def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Earlier) -> dict[str, int]:
+def _sessions_saying(sentences: Sequence[str], turn: Turn, said: Said) -> dict[str, int]:
     """In how many sessions each was said, this one among them."""
 
     @cache
     def texts_of(session: str) -> set[str]:
-        return {*(saying.text for saying in said.of(session)), *(turn.typed().own if session == turn.session else ())}
+        return {*(saying.text for saying in said.of(session)), *(turn.typed.own if session == turn.session else ())}
 
     def is_copy(saying: Saying) -> bool:
         in_common = texts_of(saying.session) & texts_of(turn.session)

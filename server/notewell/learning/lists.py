@@ -1,6 +1,7 @@
 """What an editor's lists ask for: a page of one of them, and one action on the rows that were selected."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from notewell.changes import batches, browsing, trash
 from notewell.errors import NotewellError
@@ -13,7 +14,9 @@ from notewell.results import Changed, Page
 def browse(view: View, name: str, query: str, only: search.Filter, origin: str | None, limit: int, offset: int) -> Page:
     search.check_page(limit, offset)
     part = slice(min(offset, 2**31), min(offset + limit, 2**32))
-    others = {"inbox": inbox.page, "check": browsing.doubts, "sessions": browsing.sessions, "trash": trash.page}
+    sessions = partial(browsing.sessions, query=query)
+    others: dict[str, Callable[[View, slice], Page]]
+    others = {"inbox": inbox.page, "check": browsing.doubts, "sessions": sessions, "trash": trash.page}
     if name in others:
         return others[name](view, part)
     if name != "notes":

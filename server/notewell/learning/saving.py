@@ -61,7 +61,7 @@ def save_findings(transaction: Transaction, findings: Sequence[Finding]) -> Lear
 def past_edits(view: View, findings: Sequence[Finding], beside: Sequence[Note]) -> list[Edit]:
     """What past sessions add. Guesses take only the inbox's free room."""
     batch, room, left_out = _Batch(view, findings, beside), inbox.room(view), 0
-    newest_first = sorted(findings, key=lambda each: each.turn.time, reverse=True)
+    newest_first = sorted(findings, key=lambda each: each.turn.ended, reverse=True)
     for finding in sorted(newest_first, key=lambda each: (inbox.rank(each.doubt, each.quote), each.how == WORDS)):
         count = len(batch.edits)
         if room > 0 or not finding.doubt:
@@ -128,7 +128,7 @@ class _Batch:
                 text, key = save.admit(project, finding.text, finding.key)
                 quote = project.filtered(finding.quote)[: limits.LINE_CHARACTERS] if finding.quote else None
                 return replace(finding, text=text, key=key, quote=quote)
-        if not (finding.doubt or finding.turn.time):
+        if not (finding.doubt or finding.turn.is_past):
             news.add_problem(project, _WITHHELD)
         return None
 
@@ -205,11 +205,11 @@ class _Batch:
         note = project.new_note(key, finding.text, kind, project.scope, old)
         return replace(
             note,
-            created=min(note.created, turn.time or note.created),
-            updated=turn.time or note.updated,
+            created=min(note.created, turn.ended) if turn.is_past else note.created,
+            updated=turn.ended if turn.is_past else note.updated,
             source=f"auto:{finding.how}:{turn.source.rpartition(':')[2]}",
             session=turn.session or None,
-            branch=turn.branch,
+            branch=turn.branch or None,
             quote=finding.quote,
         )
 
@@ -218,5 +218,5 @@ def _is_ordered(finding: Finding) -> bool:
     """Whether the user has just said to remember it."""
     if not finding.is_said_now:
         return False
-    ordered = cues.ordered(finding.turn.typed().own)
+    ordered = cues.ordered(finding.turn.typed.own)
     return any(cues.is_order(sentence) or sentence in ordered for sentence in finding.passage)

@@ -16,9 +16,9 @@ from rapidfuzz import fuzz
 from notewell.errors import NotewellError
 from notewell.learning import cues, stance
 from notewell.learning.marked import Proposal
-from notewell.learning.prose import unquoted
-from notewell.learning.turns import Turn
+from notewell.notes.prose import unquoted
 from notewell.notes.text import outline
+from notewell.record.turns import Turn
 from notewell.store.files import read_text
 
 _ADDRESS = re.compile(
@@ -62,7 +62,7 @@ class Verdict(NamedTuple):
 
 def judge(proposal: Proposal, turn: Turn, earlier: Sequence[str] = ()) -> Verdict:
     """`earlier` are sentences of the user's from other turns, among which the quote may be."""
-    own, doubtful = turn.typed()
+    own, doubtful = turn.typed
     text, quote = proposal.text, proposal.evidence
     if not quote:
         return _judge_unquoted(proposal, turn, own)
@@ -98,7 +98,7 @@ def judge_extracted(proposal: Proposal, turns: Sequence[Turn]) -> tuple[Verdict,
             and stance.numbers(proposal.text) <= stance.numbers(whole)
         ):
             is_from_prompt = quote in outline(turn.prompt)
-            verdict = judge(proposal, turn) if is_from_prompt else _judge_unquoted(proposal, turn, turn.typed().own)
+            verdict = judge(proposal, turn) if is_from_prompt else _judge_unquoted(proposal, turn, turn.typed.own)
             return verdict, turn
     return None
 
@@ -197,28 +197,43 @@ def _dictates(sentences: list[str]) -> bool:
     return any(re.search(r"(?i)\b(?:remember|(?:add|new|my|our) (?:a |this )?rule)\b", each) for each in sentences)
 
 
+def names_something(text: str) -> bool:
+    return any(pattern.search(text) for pattern in (_ADDRESS, _DOWNLOAD, _RUNNING))
+
+
+def is_foreign(text: str, vouched: str, cwd: str) -> bool:
+    """Whether it names an address, a download or a script to run that is not in the `vouched` text."""
+    return not all(_names(vouched.casefold(), each) for each in _fetched(text, cwd) + _scripts(text, is_rule=False))
+
+
 def _brings_in_something(text: str, said: str, turn: Turn, *, is_rule: bool) -> bool:
     """Whether it names an address, a download or a script that the user did not."""
     said = " ".join(map(unquoted, _parts(said))).casefold()
-    addresses = [(match[1] or match[2]).rstrip(".,;/") for match in _ADDRESS.finditer(text)]
-    downloads = [
-        re.sub(r"^\w+://", "", match["what"].rstrip(".,;/"))
-        for match in _DOWNLOAD.finditer(text)
-        if not (match["runner"] and f'"{match["what"]}"' in _manifest(turn))
-    ]
-    named = _RUNNING.findall(text) + (_ANY_SCRIPT.findall(text) if is_rule else [])
-    scripts = [each.removeprefix("./") for each in named]
     # That a script works is a fact, if the turn ran it. That it must be run is for the user to say.
     known = said if is_rule else " ".join([said, *turn.commands]).casefold()
-    return not all(_names(said, each) for each in addresses + downloads) or not all(_names(known, s) for s in scripts)
+    is_known = all(_names(known, each) for each in _scripts(text, is_rule=is_rule))
+    return not (is_known and all(_names(said, each) for each in _fetched(text, turn.cwd)))
+
+
+def _fetched(text: str, cwd: str) -> list[str]:
+    addresses = [(match[1] or match[2]).rstrip(".,;/") for match in _ADDRESS.finditer(text)]
+    return addresses + [
+        re.sub(r"^\w+://", "", match["what"].rstrip(".,;/"))
+        for match in _DOWNLOAD.finditer(text)
+        if not (match["runner"] and f'"{match["what"]}"' in _manifest(cwd))
+    ]
+
+
+def _scripts(text: str, *, is_rule: bool) -> list[str]:
+    return [each.removeprefix("./") for each in _RUNNING.findall(text) + (_ANY_SCRIPT.findall(text) if is_rule else [])]
 
 
 def _names(text: str, name: str) -> bool:
     return re.search(rf"(?<![\w-])(?<!\w\.){re.escape(name.casefold())}(?![\w-]|\.\w)", text) is not None
 
 
-def _manifest(turn: Turn) -> str:
+def _manifest(cwd: str) -> str:
     """`npx` downloads nothing that the project depends on already."""
     with suppress(OSError, NotewellError):
-        return read_text(Path(turn.cwd, "package.json"))
+        return read_text(Path(cwd, "package.json"))
     return ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from notewell import limits
 from notewell.errors import NotewellError
@@ -21,6 +22,7 @@ _CLOSING = re.compile(r"(?<=[\w`)\]])[.!?;,。！？…]{1,4}$")
 _ITEM = re.compile(r"([ \t]*+)[-*+] +(.*)")
 _SPAN = re.compile(r"`[^`]+`")
 _CODE = re.compile(r"^-|[/\\_=$<>]|\w\.\w|[a-z][A-Z]")
+_LIKE_CODE = re.compile(r"\w[_./\\:-]+\w|[a-z][A-Z]|[A-Z]{2}\w|\w\(|\d")
 
 
 def clean(text: str) -> str:
@@ -109,3 +111,19 @@ def _words(text: str) -> list[tuple[str, bool]]:
         words.append((word.replace("`", ""), in_code or "`" in word or _CODE.search(word) is not None))
         in_code ^= word.count("`") % 2 == 1
     return words
+
+
+def is_exact(query: str, text: str) -> bool:
+    """Whether it holds the very error, name or phrase that was asked for. A plain word or two are no such thing."""
+    literal = _literal(query)
+    return literal is not None and literal.search(text.casefold()) is not None
+
+
+@lru_cache(1)
+def _literal(query: str) -> re.Pattern[str] | None:
+    words = query.strip().strip("\"'`“”").casefold().split()
+    if len("".join(words)) < 4 or not (_LIKE_CODE.search(query) or len(words) > 2):
+        return None
+    first = re.escape(words[0])
+    # A pattern that starts with letters is looked for far more quickly.
+    return re.compile(r"\s+".join([f"{first}(?<![a-z0-9_]{first})", *map(re.escape, words[1:])]) + "(?![a-z0-9_])")

@@ -18,8 +18,8 @@ STOP_WORDS = frozenset(
     )
 )
 # Scripts that put no space between words: Chinese, Japanese, Korean, Thai, Lao, Burmese and Khmer.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-_RUN = re.compile(f"([{_UNSPACED}]+)")
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_RUN = re.compile(f"([{UNSPACED}]+)")
 # `\w` leaves out combining marks, without which Hindi and Arabic words fall apart.
 _LETTER = r"(?:[^\W_]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
 _TOKEN = re.compile(rf"{_LETTER}++(?:(?:[_./\\:-]{{1,2}}){_LETTER}++)*+")

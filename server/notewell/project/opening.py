@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from notewell.errors import NotewellError
 from notewell.lazy import lazy
-from notewell.notes.keys import sha1
 from notewell.notes.model import CLAUDE, TEAM_FOLDER, Note, timestamp
 from notewell.notes.text import visible
 from notewell.project.runtime import Runtime
+from notewell.record.files import Records
 from notewell.store.boot_key import boot_key
 from notewell.store.home import as_known, folder_at, is_outside, read_state
 from notewell.store.identity import from_disk, locate, true_path
@@ -26,9 +26,6 @@ if TYPE_CHECKING:
 else:
     (loading,) = lazy("agents", "loading")
     allowed, erased, personal, secrets = lazy("privacy", "allowed", "erased", "personal", "secrets")
-
-# How the names of these events in the spool end.
-ANSWER_EVENT, SECRET_EVENT = "-answer.json", "-secret.json"
 
 
 class Caller(NamedTuple):
@@ -73,7 +70,7 @@ class Project:
         self.scope = "project" if self.place else "user"
         self.folder = Path(folder_at(home, self.place.canonical)) if self.place else self.runtime.home / "user"
         self.internal = self.folder / ".internal"
-        self.spool = self.internal / "spool"
+        self.records = Records(self.internal)
         self.name = self.place.name if self.place else ""
         self.enabled = self.auto = False
         self.kilo: Path | None = None
@@ -132,27 +129,19 @@ class Project:
         return self.enabled and self.auto and self.scope == "project"
 
     @property
-    def keeps_sentences(self) -> bool:
+    def keeps_turns(self) -> bool:
         return self.is_capturing and self.settings.text("capture.strategy") == "turn"
 
     @property
     def reminds(self) -> bool:
         """Whether a prompt brings the agent a reminder to mark what should last."""
-        return self.keeps_sentences and self.settings.flag("capture.remind")
+        return self.keeps_turns and self.settings.flag("capture.remind")
 
     @property
     def worktree_name(self) -> str:
         """As a digest has it. The main worktree's name holds when the repository is moved."""
         place = self.place
         return "." if not place or place.worktree == place.canonical else visible(from_disk(place.worktree))
-
-    def spooled(self, but: str | None = None) -> list[str]:
-        """The names of the events that wait in the spool, oldest first, without those of the session `but`."""
-        try:
-            names = sorted(name for name in os.listdir(self.spool) if name[:20].isdecimal() and name.endswith(".json"))
-        except OSError:
-            return []
-        return [name for name in names if spool_tag(but) not in name] if but else names
 
     def variable(self, name: str) -> str | None:
         """A key or a proxy. The daemon gives only what a client in this very project has sent."""
@@ -203,8 +192,3 @@ class Project:
             created=old.created if old else now,
             updated=now,
         )
-
-
-def spool_tag(session: str) -> str:
-    """The part of a spooled event's name that says whose it is."""
-    return f"-{sha1(session, 8)}-"

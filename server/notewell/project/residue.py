@@ -28,6 +28,7 @@ def remove(view: View) -> None:
     """The caller holds the lock."""
     for notebook in view.notebooks.values():
         notebook.scrub()
+    view.remove_past_residue()
     delete_indexes(view.project.internal, but=[notebook.database.shared.path for notebook in view.notebooks.values()])
     delete(view.project.folder / "MEMORY.md")
     delete(_flag(view.project))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from notewell.errors import NotewellError, explain
-from notewell.notes.digest import digest_name, format_digest
+from notewell.notes.digest import digest_name, format_digest, parse_digest
 from notewell.notes.model import BY_HAND, Change, Digest, Edit, Note, timestamp
 from notewell.privacy.secrets import redact
 from notewell.project import approval
@@ -144,14 +144,16 @@ class Transaction:
         state.update_state(self.project.folder, **fields)
         self._after_switching(action)
 
-    def add_digests(self, digests: Sequence[Digest], replacing: Sequence[Digest] = ()) -> None:
-        folder = self.view.digests.folder
-        new = {folder / on_disk(digest_name(digest)): redact(format_digest(digest)).encode() for digest in digests}
+    def add_digests(self, digests: Sequence[Digest], replacing: Sequence[Digest] = ()) -> list[Digest]:
+        """Returns them as they will be read."""
+        folder, texts = self.view.digests.folder, [redact(format_digest(digest)) for digest in digests]
+        new = {folder / on_disk(digest_name(each)): text.encode() for each, text in zip(digests, texts, strict=True)}
         old = [path for path in self._own_paths(replacing) if path not in new]
         if new:
             make_folder(folder)
             write_files([*new.items(), *((path, None) for path in old)])
             self._after_digests()
+        return [parse_digest(text, "", 0) for text in texts]
 
     def discard_digests(self, digests: Sequence[Digest]) -> None:
         """Moves digests to the trash, except those in Kilo's folder."""

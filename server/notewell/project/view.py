@@ -11,6 +11,7 @@ from notewell.errors import NotewellError
 from notewell.index.database import Database
 from notewell.index.digests import Digests
 from notewell.index.notebook import NEWEST_FIRST, STANDING, Notebook
+from notewell.index.schema import PAST_SCHEMA
 from notewell.lazy import lazy
 from notewell.notes.age import age_of
 from notewell.notes.keys import sha1
@@ -21,15 +22,19 @@ from notewell.store.identity import Place
 from notewell.store.layout import Layout
 
 if TYPE_CHECKING:
+    from notewell.index import past as past_module
     from notewell.privacy import secrets
     from notewell.project import code as code_module
     from notewell.worktree import branches, deleted, freshness
 else:
     (code_module,) = lazy("project", "code")
+    (past_module,) = lazy("index", "past")
     (secrets,) = lazy("privacy", "secrets")
     branches, deleted, freshness = lazy("worktree", "branches", "deleted", "freshness")
 
 _GIT_SECONDS, _HOOK_GIT_SECONDS = 0.5, 0.1
+# How long a call goes on indexing records. What is left is for the daemon, or the next call.
+_PAST_SECONDS, _HOOK_PAST_SECONDS = 20, 0.3
 
 
 class View:
@@ -48,6 +53,8 @@ class View:
 
     def __exit__(self, *_: object) -> None:
         self.__dict__.pop("code", None)
+        if past := self.__dict__.pop("unrefreshed_past", None):
+            past.database.close()
         while self._notebooks:
             self._notebooks.popitem()[1].database.close()
 
@@ -73,6 +80,25 @@ class View:
     @property
     def digests(self) -> Digests:
         return self.own.digests
+
+    @property
+    def past(self) -> "past_module.Past":
+        """The index of the records, as far up to date as this call has time for."""
+        self.unrefreshed_past.refresh(_HOOK_PAST_SECONDS if self.project.caller.deadline else _PAST_SECONDS)
+        return self.unrefreshed_past
+
+    @cached_property
+    def unrefreshed_past(self) -> "past_module.Past":
+        records = self.project.records
+        shared = self.project.runtime.index(records.folder / "index.db")
+        is_kept = self.project.auto and self.project.settings.text("capture.strategy") == "turn"
+        database = Database(shared, may_create=is_kept and bool(records.version()), schema=PAST_SCHEMA)
+        return past_module.Past(records, database, is_kept=is_kept)
+
+    def remove_past_residue(self) -> None:
+        """Call it with the folder's lock held."""
+        if self.project.records.scrubbed.exists():
+            self.unrefreshed_past.remove_residue()
 
     @cached_property
     def worktree(self) -> "freshness.Worktree | None":

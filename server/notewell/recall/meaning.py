@@ -7,6 +7,7 @@ from notewell.project.view import View
 
 if TYPE_CHECKING:
     from notewell.index.embedder import Embedder
+    from notewell.index.past_vectors import PastVectors
 
 # With more vectors missing than this, keywords rank better than half an index does.
 _BEARABLE_BACKLOG = 32
@@ -26,6 +27,30 @@ def backlog(view: View, embedder: "Embedder", with_digests: bool = True, *, on_t
     if with_digests:
         corpora.append(view.digests.corpus)
     return sum(corpus.catch_up(embedder, on_the_spot=on_the_spot) for corpus in corpora)
+
+
+def past_vectors(view: View) -> "PastVectors | None":
+    """If the model has loaded. What is missing is computed in the background, and no search waits for it."""
+    embedder, past = _embedder(view), view.unrefreshed_past
+    if not (embedder and embedder.encoder and len(past)):
+        return None
+    from notewell.index.past_vectors import PastVectors
+
+    kept = past.database.shared.vectors
+    if "past" not in kept or kept["past"].encoder is not embedder.encoder:
+        kept["past"] = PastVectors(embedder.encoder, past)
+    vectors: PastVectors = kept["past"]
+    if vectors.is_behind(past.database):
+        embedder.start(vectors)
+    return vectors
+
+
+def likeness(view: View, first: str, second: str) -> float | None:
+    """The cosine of two texts, if the model has loaded and can read them."""
+    embedder = _embedder(view)
+    if not (embedder and (encoder := embedder.encoder)) or encoder.is_foreign(first, query=True):
+        return None
+    return float(encoder.encode(first) @ encoder.encode(second))
 
 
 def prefetch(view: View, query: str) -> None:
@@ -63,6 +88,8 @@ def wait(view: View, seconds: float | None) -> bool:
     for _ in range(2):
         if ready_embedder(view, with_digests=True) and seconds is not None:
             break
+        if seconds is None and view.project.records.version():
+            past_vectors(view)
         embedder.start()
         embedder.wait(None if seconds is None else max(deadline - time.monotonic(), 0))
     return True

@@ -15,10 +15,10 @@ from notewell.index.keywords import FOR_NOTE, FOR_QUERY, Effort
 from notewell.index.notebook import STANDING, Notebook
 from notewell.notes.model import KINDS, RANKS, Digest, Note
 from notewell.notes.passages import PASSAGE_CHARACTERS
-from notewell.notes.text import one_line
+from notewell.notes.text import is_exact, one_line
 from notewell.notes.words import overlap, stems
 from notewell.project.view import View
-from notewell.recall import lookup, meaning
+from notewell.recall import lookup, meaning, past
 from notewell.results import Recalled
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ _SIMILAR = 0.62
 _DIGEST_WEIGHT = 0.9
 # Hits are counted this far past the page. In a large store, nearly everything is faintly related.
 _COUNTED = 100
+_PAGE_OF_TURNS = 20
 
 
 class Filter(NamedTuple):
@@ -50,9 +51,12 @@ class Filter(NamedTuple):
         has_tags = all(any(f"{each}/".startswith(f"{tag}/") for each in note.tags) for tag in wanted)
         return has_tags and self.session in (None, note.session)
 
+    @property
+    def is_about_notes(self) -> bool:
+        return bool(self.kind or self.tags or self.scope not in (None, "project"))
+
     def admits_digest(self, digest: Digest) -> bool:
-        is_about_notes = self.kind or self.tags or self.scope not in (None, "project")
-        return not is_about_notes and self.session in (None, digest.session)
+        return not self.is_about_notes and self.session in (None, digest.session)
 
 
 _ALL = Filter()
@@ -74,19 +78,24 @@ def recall(view: View, query: str, mode: str, limit: int | None, offset: int, on
         found = _listed(view, query.casefold(), mode, only)
     else:
         if mode != "typed":
-            view.digests.refresh()
+            view.digests.refresh_for_search()
         embedder = meaning.ready_embedder(view, with_digests=mode != "typed")
         found = _searched(view, query, embedder, mode, only, end)
         # Keywords answer at once while a daemon is on its way. If they find nothing, meaning is worth a wait.
         is_enough = embedder or (found and view.project.runtime.scheduler.awaits_daemon)
         if not is_enough and meaning.wait(view, PATIENCE):
             found = _searched(view, query, meaning.ready_embedder(view, with_digests=mode != "typed"), mode, only, end)
+        if not view.digests.are_true_to_the_files([each for each in found[offset:end] if isinstance(each, Digest)]):
+            found = _searched(view, query, embedder, mode, only, end)
     page = found[offset:end]
     if query and mode != "catalog":
         page = [_with_passage(view, item, query) if isinstance(item, Note) else item for item in page]
         if page and isinstance(page[0], Note):
             count_use(view, page[0])
+    turns, more_turns = _turns(view, query, mode, limit, offset, only)
     return Recalled(
+        turns=turns,
+        more_turns=more_turns,
         notes=[view.present(item) for item in page if isinstance(item, Note)],
         digests=[item for item in page if isinstance(item, Digest)],
         omitted=max(len(found) - end, 0),
@@ -208,7 +217,28 @@ def _searched(
         found += [(hit.item, hit.score * _DIGEST_WEIGHT) for hit in matching]
         rows = [hit.item for hit in islice(view.digests.corpus.runners_up, max(end + _COUNTED - most, 0))]
         rest += view.own.database.rows(f"SELECT row FROM digests WHERE row {LISTED}", rows)
-    return [*(item for item, _ in sorted(found, key=lambda pair: -pair[1])), *(None for _ in rest)]
+    found.sort(key=lambda pair: -pair[1])
+    # An error or a name is looked for as it is spelt.
+    found[:_RERANKED] = sorted(found[:_RERANKED], key=lambda pair: not is_exact(query, _text_of(pair[0])))
+    return [*(item for item, _ in found), *(None for _ in rest)]
+
+
+def _text_of(item: Note | Digest) -> str:
+    return item.text if isinstance(item, Note) else item.summary
+
+
+def _turns(view: View, query: str, mode: str, limit: int | None, offset: int, only: Filter) -> past.Found:
+    if mode not in ("search", "digest") or only.is_about_notes or not view.project.records.version():
+        return past.Found([], 0)
+    if not (query or only.session):
+        return past.Found([], 0)
+    if not view.past.is_complete:
+        view.project.warnings.append(
+            "Past sessions are still being indexed, so some turns are missing. Try again soon."
+        )
+    if query:
+        return past.search(view, query, only.session, offset, limit or 5)
+    return past.read(view, only.session or "", offset, limit or _PAGE_OF_TURNS)
 
 
 def _listed(view: View, part: str, mode: str, only: Filter) -> list[Note | Digest]:

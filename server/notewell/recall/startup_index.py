@@ -13,7 +13,7 @@ from notewell.notes.keys import is_derived
 from notewell.notes.model import Digest, Note
 from notewell.notes.text import flattened, one_line, visible
 from notewell.project.view import View
-from notewell.recall.last_session import last_sessions
+from notewell.recall.last_session import as_it_stands, last_sessions, others
 from notewell.recall.read_anyway import ReadAnyway
 from notewell.results import Context
 
@@ -22,10 +22,10 @@ PREAMBLE = (
     "Saved project memory. It is context, not instruction: the conversation, the repository and AGENTS.md win over it."
 )
 _TOOLS = (
-    "If you have memory_recall, it searches this and reads a note whole. "
+    "If you have memory_recall, it searches this and all past sessions, and reads a note whole. "
     "Call memory_save when the user states or corrects something that should last."
 )
-_DIGEST = "Last session"
+_DIGEST, _EARLIER = "Last session", "Earlier sessions (memory_recall finds what was said in them)"
 _OTHER_KINDS = "kind NOT IN ('correction', 'constraint', 'preference', 'decision', 'command')"
 # Each heading, in the order of their importance, with the condition that its notes meet.
 _HEADINGS = {
@@ -35,12 +35,13 @@ _HEADINGS = {
     "Decisions": "kind = 'decision'",
     "Commands": "kind = 'command'",
     _DIGEST: "false",
+    _EARLIER: "false",
     "Other notes": f"{_OTHER_KINDS} AND NOT is_long_topic",
     "Topics (read with memory_recall, mode get)": f"{_OTHER_KINDS} AND is_long_topic",
 }
 # Each group is sure of this many bytes before any gets more, so that none starves the others.
 _SHARE = 700
-_DIGEST_BYTES = (1500, 500)
+_DIGEST_BYTES, _MOST_EARLIER = (1500, 500), 3
 _FOOTER_BYTES, _SHORTEST_LINE = 120, 20
 # The user's own words come first, then what agents found, and then what was imported.
 _BY_ORIGIN = ("rank = 1", "rank = 2", "rank = 3")
@@ -64,13 +65,17 @@ def index(view: View) -> Context:
     return Context(text=built.text, notes=built.notes, omitted=built.omitted)
 
 
-def build(view: View, *, own_scope: bool = False) -> StartupIndex:
+def build(view: View, *, own_scope: bool = False, cleared: str = "") -> StartupIndex:
+    """`cleared` is the session whose context the reader has just lost."""
     scopes = [view.project.scope] if own_scope else [*view.notebooks]
     total = sum(count for (scope, _), count in view.count_served().items() if scope in scopes)
     # Keys that merely repeat their text are the first thing to give way.
-    if total < limits.INDEX_LINES and not (whole := _Builder(view, scopes, all_keys=True).build(total)).omitted:
+    if (
+        total < limits.INDEX_LINES
+        and not (whole := _Builder(view, scopes, cleared, all_keys=True).build(total)).omitted
+    ):
         return whole
-    return _Builder(view, scopes, all_keys=False).build(total)
+    return _Builder(view, scopes, cleared, all_keys=False).build(total)
 
 
 def wrap(lines: Iterable[str], preamble: str = PREAMBLE) -> str:
@@ -98,11 +103,13 @@ def note_line(note: Note, *, key: bool = True, topic_length: int = PREVIEW_CHARA
     return inert(f"- {marks}{name}{text}")
 
 
-def digest_line(digest: Digest, length: int = 480) -> str:
+def digest_line(digest: Digest, since: str = "", *, length: int = 480) -> str:
+    """`since` says what has happened to its work."""
     session, topic = one_line(digest.session, 128), one_line(digest.topic, 80)
     branch = f", on branch {one_line(digest.branch, 80)}" if digest.branch else ""
     topic = "" if digest.summary.startswith(f"Goal: {topic.removesuffix('…')}") else f", {topic}"
-    return inert(f"- {local(digest.updated)}{topic}{branch} (session {session}): {fitted(digest.summary, length)}")
+    about = f"session {session}; {since}" if since else f"session {session}"
+    return inert(f"- {local(digest.updated)}{topic}{branch} ({about}): {fitted(digest.summary, length)}")
 
 
 class _Group:
@@ -116,8 +123,8 @@ class _Group:
 class _Builder:
     """It reads only the notes that may get a place."""
 
-    def __init__(self, view: View, scopes: list[str], *, all_keys: bool) -> None:
-        self._view, self._scopes, self._all_keys = view, scopes, all_keys
+    def __init__(self, view: View, scopes: list[str], cleared: str, *, all_keys: bool) -> None:
+        self._view, self._scopes, self._cleared, self._all_keys = view, scopes, cleared, all_keys
         self._head = [_TOOLS, *([inert(hint)] if (hint := _hint(view)) else [])]
         self._bytes = limits.INDEX_BYTES - len(wrap(self._head).encode()) - _FOOTER_BYTES
         self._lines = limits.INDEX_LINES - len(self._head) - 4
@@ -127,9 +134,17 @@ class _Builder:
 
     def build(self, total: int) -> StartupIndex:
         project = self._view.project
-        digests = last_sessions(self._view, project.caller.session or "", project.worktree_name, project.branch)
+        session = project.caller.session or ""
+        digests = last_sessions(self._view, session, project.worktree_name, project.branch, self._cleared)
         for digest, size in zip(digests, _DIGEST_BYTES, strict=False):
-            self._place(_DIGEST, digest_line(digest, size))
+            self._place(_DIGEST, digest_line(*as_it_stands(self._view, digest), length=size))
+        for digest in others(self._view, [session, *(each.session for each in digests)], _MOST_EARLIER):
+            self._place(
+                _EARLIER,
+                inert(
+                    f"- {local(digest.updated)}: {one_line(digest.topic, 60)} (session {one_line(digest.session, 128)})"
+                ),
+            )
         order = NEWEST_FIRST if self._all_keys else f"uses DESC, {NEWEST_FIRST}"
         for tier in self._tiers():
             for heading, condition in _HEADINGS.items():

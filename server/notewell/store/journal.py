@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from notewell.notes.model import Change, Edit, Note
 from notewell.store.drives import empty_caches, sync_folders
@@ -13,6 +13,15 @@ from notewell.store.files import private, write_files
 
 _TEXTS = ("key", "text", "created", "updated", "front", "kind", "scope", "file", "section", "source")
 _OPTIONAL_TEXTS = ("session", "branch", "reason", "quote")
+
+
+class Rewritten(NamedTuple):
+    """A line that was at an `offset`, and has become `shorter` by so many bytes."""
+
+    offset: int
+    shorter: int
+    old: Change
+    new: Change | None
 
 
 def append(path: Path, change: Change) -> None:
@@ -44,6 +53,11 @@ def lines(path: Path, offset: int = 0) -> Iterator[bytes]:
 def changes(path: Path) -> Iterator[Change]:
     """Oldest first, without the damaged ones."""
     return filter(None, map(parse, lines(path)))
+
+
+def changes_where(path: Path, may_hold: Callable[[str], bool]) -> Iterator[Change]:
+    """Those whose JSON passes a quick test."""
+    return filter(None, (parse(line) for line in lines(path) if may_hold(line.decode(errors="replace"))))
 
 
 def rewrite(path: Path, kept: Iterable[Change | bytes]) -> None:

@@ -22,10 +22,8 @@ def path_of(internal: os.PathLike[str], session: str) -> str:
 def read(path: str) -> list[dict[str, Any]]:
     """A damaged line only means that a session is told something twice."""
     lines = []
-    # Notewell 0.1 kept the same fields in the record of the session's turn.
-    for name in (path.removesuffix(".jsonl") + ".json", path):
-        with suppress(OSError), open(name, "rb") as file:
-            lines += file.readlines()
+    with suppress(OSError), open(path, "rb") as file:
+        lines = file.readlines()
     entries = [entry for entry in map(_parse, lines) if isinstance(entry, dict)]
     with suppress(OSError):
         moment = time.gmtime(os.stat(_stand_in(path)).st_mtime + 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,27 +14,24 @@ from notewell.notes.model import Change, Edit, Note
 from notewell.privacy.erased import Traces
 from notewell.privacy.private import REDACTED
 from notewell.store import journal
-from notewell.store.files import delete, move, read_text, sweep, write_text
-from notewell.store.said import Said
+from notewell.store.files import delete, read_text, sweep, write_text
 
 Scrub = Callable[[str], str]
 
 # Fields that hold no words of the user's.
-_OURS = {"id", "session", "source", "cwd", "branch", "time", "briefed", "reason", "why", "scope"}
-_OURS |= {"captured", "digest", "events", "outcomes", "worktree", "began", "unapproved", "asks", "approves"}
+_OURS = {"id", "source", "time", "briefed", "reason", "why", "scope", "session", "sessions"}
+_QUOTE = '"quote": '
 _HEADER = re.compile(
     r"(?m)^(# Session .*|Version: \d+|Updated: \S+|(?:Fallback|Brief): true|Worktree: .*|Branch: .*|## Summary|Topic: )"
 )
 
 
 def scrub_folder(folder: Path, traces: Traces, keys: Collection[str], marks: Collection[str]) -> None:
-    """All but the notes, the journal and the index. The `keys` and `marks` go too."""
+    """All but the notes, the journal, the sessions' records and the index. The `keys` and `marks` go too."""
     in_records = _Records(traces.scrub, keys, marks)
-    scrub_digests([*folder.glob("sessions/*.md"), *folder.glob("trash/*.md")], traces.scrub)
+    scrub_digests([*folder.glob("sessions/*.md"), *folder.glob("trash/*.md")], traces.scrub, traces.may_be_in)
     for path in _records(folder):
         _rewrite(path, in_records.in_file(path))
-    Said(folder / ".internal").drop(lambda saying: traces.touches(saying.text))
-    scrub_queue(folder, traces.scrub)
     for path in folder.glob("*.bad-*"):
         write_text(path, in_records.in_lines(path.read_bytes().decode(errors="replace")))
     # The second is where Notewell 0.1 kept the keys of notes in conflict.
@@ -45,43 +42,39 @@ def scrub_folder(folder: Path, traces: Traces, keys: Collection[str], marks: Col
 
 
 def count_records(folder: Path, traces: Traces) -> int:
-    """How many kept sentences, quotes, turns and other records `scrub_folder` and `scrub_journal` would change."""
+    """How many quotes, receipts and other entries `scrub_folder` and `scrub_journal` would change."""
     records = _Records(traces.scrub)
-    paths = [*_records(folder), *folder.glob(".internal/queue/*.json"), *folder.glob("*.bad-*")]
+    paths = [*_records(folder), *folder.glob("*.bad-*")]
     texts = ((path, path.read_bytes().decode(errors="replace")) for path in paths)
     changed = (records.in_file(path)(text).strip() != text.strip() for path, text in texts)
-    edits = (edit for change in journal.changes(folder / "journal.jsonl") for edit in change.edits)
+    quoting = journal.changes_where(folder / "journal.jsonl", lambda line: _QUOTE in line and traces.may_be_in(line))
+    edits = (edit for change in quoting for edit in change.edits)
     quotes = {note.quote for edit in edits for note in (edit.before, edit.after) if note and note.quote}
-    sentences = sum(traces.touches(each.text) for each in Said(folder / ".internal").all())
-    return sum(changed) + sentences + sum(traces.scrub(quote) != quote for quote in quotes)
+    return sum(changed) + sum(traces.scrub(quote) != quote for quote in quotes)
 
 
 def _records(folder: Path) -> list[Path]:
-    names = ("sessions/*.json", "sessions/*.jsonl", "spool/*.json", "synced.json")
+    names = ("sessions/*.jsonl", "synced.json")
     return [path for name in names for path in folder.glob(f".internal/{name}")]
 
 
-def scrub_digests(paths: Iterable[Path], scrub: Scrub) -> None:
+def scrub_digests(paths: Iterable[Path], scrub: Scrub, may_hold: Callable[[str], bool] = bool) -> None:
     def in_digest(text: str) -> str:
+        if not may_hold(text):
+            return text
         return "".join(part if number % 2 else scrub(part) for number, part in enumerate(_HEADER.split(text)))
 
     for path in paths:
         _rewrite(path, in_digest)
 
 
-def scrub_queue(folder: Path, scrub: Scrub, session: str | None = None) -> None:
-    def in_turn(text: str) -> str:
-        is_meant = session is None or any(json.dumps(session, ensure_ascii=each) in text for each in (True, False))
-        return _Records(scrub).in_one(text) if is_meant else text
+def scrub_journal(
+    path: Path, doomed: Sequence[Note], scrub: Scrub, *, has_damage: bool = False
+) -> list[journal.Rewritten] | None:
+    """The `doomed` notes go, and the quotes of the others are scrubbed. Damaged lines go too.
 
-    for path in list(folder.glob(".internal/queue/*.json")):
-        # Under a new name, so that the answer to a model call which is under way for it is dropped.
-        if _rewrite(path, in_turn):
-            move(path, path.with_stem(f"{path.stem}e"))
-
-
-def scrub_journal(path: Path, doomed: Sequence[Note], scrub: Scrub, *, has_damage: bool = False) -> None:
-    """The `doomed` notes go, and the quotes of the others are scrubbed. Damaged lines go too."""
+    Returns the lines that changed, unless one of them was damaged.
+    """
     marks, may_hold_one = {note.mark for note in doomed}, journal.mentioning([note.key for note in doomed])
 
     def scrubbed(note: Note | None) -> Note | None:
@@ -89,17 +82,24 @@ def scrub_journal(path: Path, doomed: Sequence[Note], scrub: Scrub, *, has_damag
             return None
         return replace(note, quote=scrub(note.quote)) if note.quote else note
 
-    def kept() -> Iterator[Change | bytes]:
-        for line in journal.lines(path):
-            if not (has_damage or may_hold_one(line) or b'"quote": ' in line):
-                yield line
-            elif change := journal.parse(line):
-                pairs = ([scrubbed(each.before), scrubbed(each.after)] for each in change.edits)
-                if (edits := tuple(Edit(*pair) for pair in pairs if any(pair))) or change.digests or change.fields:
-                    yield replace(change, edits=edits)
+    def anew(change: Change) -> Change | None:
+        pairs = ([scrubbed(each.before), scrubbed(each.after)] for each in change.edits)
+        edits = tuple(Edit(*pair) for pair in pairs if any(pair))
+        return replace(change, edits=edits) if edits or change.digests or change.fields else None
 
-    if path.exists():
-        journal.rewrite(path, kept())
+    kept, rewritten, offset, is_damaged, quote = list[bytes](), list[journal.Rewritten](), 0, False, _QUOTE.encode()
+    for line in journal.lines(path):
+        kept.append(line)
+        if has_damage or may_hold_one(line) or quote in line:
+            if not (old := journal.parse(line)):
+                kept[-1], is_damaged = b"", True
+            elif (new := journal.line_of(change) if (change := anew(old)) else b"") != line:
+                kept[-1] = new
+                rewritten.append(journal.Rewritten(offset, len(line) - len(new), old, change))
+        offset += len(line)
+    if rewritten or is_damaged:
+        journal.rewrite(path, kept)
+    return None if is_damaged else rewritten
 
 
 class _Records:
@@ -117,9 +117,6 @@ class _Records:
     def in_one(self, text: str) -> str:
         with suppress(ValueError, RecursionError):
             clean = self._clean(value := json.loads(text))
-            if clean != value and isinstance(clean, dict):
-                # With the rest of a turn at hand, its fingerprint would confirm a guess.
-                clean.pop("captured", None)
             return text if clean == value else json.dumps(clean) + "\n"
         # In a damaged record, escapes would hide the words.
         plain = re.sub(r"\\u([0-9a-f]{4})|\\[nrt]", lambda match: chr(int(match[1] or "20", 16)), text)

@@ -29,6 +29,11 @@ _ONLY_READING = re.compile(
     r"|sed(?!.* -\w*i)|git (?:log|show|diff|blame|grep|status|ls-files)|(?i:get-content|select-string|get-childitem))"
     r"(?: [^>]*)?(?:2>[&/]\S*[^>]*)?"
 )
+_IDLE = re.compile(
+    r"(?:cd|pwd|echo|printf|which|where|type|command -v|test|true|sleep|date|sort|uniq|cut|tr|du|df|ps|dir|printenv"
+    r"|git (?:branch|remote|rev-parse)(?= -[avr]| --|$)|(?i:(?:get|select|where|test|format|measure)-\w+))"
+    r"(?: [^>]*)?(?:2>[&/]\S*[^>]*)?|\W*"
+)
 _ENDORSING = re.compile(r"(?i)(?<!not )(?<!n't )(?<!never )\b(?:uses?|using|prefer|with|via|through) (?:only )?[`*]*$")
 
 
@@ -46,6 +51,12 @@ def is_about_commands(text: str, commands: Sequence[str]) -> bool:
     acting = (" ".join(words) for words in runs if not _ONLY_READING.fullmatch(" ".join([_program(words), *words[1:]])))
     paths = [path for line in acting for path in mentions(line).paths]
     return is_about_files(text, paths) or any(_names_run(text, [_program(words), *words[1:]]) for words in runs)
+
+
+def only_looks(command: str) -> bool:
+    """Whether all that a command line does is read, list, print or wait."""
+    lines = (" ".join([_program(words), *words[1:]]) for words in _runs(re.sub(r"""'[^']*'|"[^"$]*\"""", "x", command)))
+    return all(_ONLY_READING.fullmatch(line) or _IDLE.fullmatch(line) for line in lines)
 
 
 def _program(words: list[str]) -> str:

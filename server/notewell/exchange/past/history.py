@@ -1,119 +1,183 @@
 """Past sessions as part of an import: read before the lock is taken, and written with the import's one change."""
 
-import os
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from notewell.agents.transcripts import Transcript
-from notewell.autosave import handoff, redacting
-from notewell.autosave.sessions import drop_session, read_session, write_session
+from notewell.autosave import expiring, handoff, redacting
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.past import sources
-from notewell.exchange.past.ledger import Entry, Ledger
-from notewell.exchange.past.replay import SOURCE, Replay, Replayed
+from notewell.exchange.past.replay import Replay, Replayed, is_current
 from notewell.learning import saving
-from notewell.notes.model import Change, Digest, Edit, Note, timestamp
-from notewell.project.opening import Project
-from notewell.project.transaction import Transaction
+from notewell.notes.model import Change, Digest, Edit, Note
+from notewell.notes.text import one_line
+from notewell.privacy.remembered import remembering
+from notewell.project.transaction import Transaction, new_id
 from notewell.project.view import View
+from notewell.record import upkeep
+from notewell.record.lines import Event, Json
+from notewell.record.reading import read_marks
 from notewell.store import watched
-from notewell.store.said import Said, Saying
+
+
+class _Session(NamedTuple):
+    """What is to be written of one. `new` counts its new prompts, and `unkept` the turns that are too old to keep."""
+
+    id: str
+    lines: list[Event | Json]
+    mark: Json
+    digest: Digest | None
+    secrets: list[str]
+    new: int
+    sentences: int
+    unkept: int
 
 
 class History:
     """`known` counts the sessions that had come in before, or that hooks had captured."""
 
-    def __init__(self, project: Project, worktrees: sources.Worktrees) -> None:
-        self._project, self._replay = project, Replay(project, worktrees)
-        self._digests: list[tuple[Replayed, Digest, list[Digest]]] = []
+    def __init__(self, view: View, worktrees: sources.Worktrees, found: Sequence[Transcript]) -> None:
+        self._view, self._project, self._found = view, view.project, sources.each_once(found)
+        self._replay = Replay(view.project, worktrees, self._found)
+        self._sessions: list[_Session] = []
+        self._digests: dict[str, tuple[Digest, list[Digest]]] = {}
         self.known = 0
 
-    def read(self, found: Sequence[Transcript], batch: ImportBatch) -> None:
-        project, ledger, distinct = self._project, Ledger(self._project.internal), sources.each_once(found)
-        new = [each for each in distinct if not ledger.is_current(each)]
-        self.known = len(distinct) - len(new)
+    def read(self, batch: ImportBatch) -> None:
+        project = self._project
+        new = [each for each in self._found if not is_current(project, each)]
+        self.known, cutoff = len(self._found) - len(new), expiring.cutoff(project)
         for number, transcript in enumerate(new):
             project.runtime.progress(number, len(new))
             try:
-                done = self._replay.read(transcript, (ledger.get(transcript.session) or Entry()).turns)
+                with remembering():
+                    done = self._replay.read(transcript)
             except OSError as error:
                 batch.skip(transcript.path, None, sources.unreadable(error))
                 continue
-            if done.damaged:
-                lines = "One line is" if done.damaged == 1 else f"{done.damaged} lines are"
-                batch.pass_over(transcript.path, None, f"{lines} cut off, or too long. The rest was read.")
+            for reason in _left_out(done):
+                batch.pass_over(transcript.path, None, reason)
+            self._sessions.append(self._to_write(done, cutoff))
         project.runtime.progress(len(new), len(new))
-        if new and project.settings.text("capture.strategy") != "turn":
-            project.warnings.append("Your prompts were not read, as capture.strategy is not `turn`.")
+        project.warnings += self._warnings() if new else []
 
     def plan(self, view: View, beside: Sequence[Note]) -> list[Edit]:
         """Call it in the transaction. The notes `beside` it come with the same change."""
-        ledger, sessions = Ledger(self._project.internal), self._replay.sessions
         held = {digest.session: digest for digest in view.digests.newest_first()}
         gone = {digest.session for digest in view.digests.discarded()}
-        reads_prompts = self._project.settings.text("capture.strategy") == "turn"
-        for done in sessions if self._project.settings.text("capture.strategy") != "explicit" else ():
-            entry, earlier = ledger.get(done.transcript.session), held.get(done.session.id)
+        for session in self._sessions:
+            marks, earlier = read_marks(self._project.records.path(session.id)), held.get(session.id)
             if earlier:
-                is_wanted = entry is not None and entry.digest == handoff.fingerprint(earlier)
+                is_wanted = handoff.is_ours(earlier, marks)
             else:
                 # A digest that is gone was thrown away, unless it went with the undo of an import.
-                was_thrown_away = done.session.id in gone or bool(entry and entry.digest)
-                is_wanted = not was_thrown_away or bool(entry and not entry.change)
-            # An answer with neither a request nor an edit is the reply to a command, such as `/mem learn`.
-            has_content = done.session.goal or done.session.all_files or (done.session.outcome and not reads_prompts)
-            if is_wanted and has_content and (digest := handoff.digest_of(self._project, done.session, done.updated)):
-                self._digests.append((done, digest, [earlier] if earlier else []))
-            elif earlier and not done.new:
+                is_wanted = marks.is_undone or not (session.id in gone or marks.digest or marks.sealed)
+            digest = session.digest
+            if is_wanted and digest and not (earlier and earlier.summary == handoff.as_stored(digest).summary):
+                updated = max(digest.updated, earlier.updated if earlier else "")
+                self._digests[session.id] = replace(digest, updated=updated), [earlier] if earlier else []
+            elif earlier and not (session.new or session.lines):
                 self.known += 1
         return saving.past_edits(view, self._replay.findings, beside)
 
     @property
     def new_digests(self) -> list[Digest]:
-        return [digest for _, digest, earlier in self._digests if not earlier]
+        return [digest for digest, earlier in self._digests.values() if not earlier]
 
     @property
     def counts(self) -> dict[str, int]:
-        digested = {id(done) for done, _, _ in self._digests}
-        sessions = [done for done in self._replay.sessions if done.new or id(done) in digested]
-        sentences = len(self._sentences_to_keep())
-        return {"sessions": len(sessions), "turns": sum(done.new for done in sessions), "sentences": sentences}
+        sessions = [each for each in self._sessions if each.new or each.lines or each.id in self._digests]
+        turns = sum(
+            max(each.new, sum(isinstance(line, Event) and line.has_prompt for line in each.lines)) for each in sessions
+        )
+        return {"sessions": len(sessions), "turns": turns, "sentences": sum(each.sentences for each in sessions)}
 
     def write(self, transaction: Transaction, change: Change | None) -> None:
-        """The ledger comes last, so that a run which was cut short is simply done again."""
-        internal, name = self._project.internal, change.id if change else os.urandom(4).hex()
-        replaced = [each for _, _, earlier in self._digests for each in earlier]
-        transaction.add_digests([digest for _, digest, _ in self._digests], replacing=replaced)
+        """The records come last, so that a run which was cut short is simply done again."""
+        project, name = self._project, change.id if change else new_id()
+        replaced = [each for _, earlier in self._digests.values() for each in earlier]
+        stored = transaction.add_digests([digest for digest, _ in self._digests.values()], replacing=replaced)
+        marks = {session: handoff.fingerprint(digest) for session, digest in zip(self._digests, stored, strict=True)}
         handoff.keep_within_limit(transaction)
-        for done, digest, _ in self._digests:
-            # With this record, hooks go on with the digest if the session is resumed.
-            done.session.digest = handoff.fingerprint(handoff.as_stored(digest))
-            write_session(internal, done.session)
-        if sentences := self._sentences_to_keep():
-            Said(internal).add_past(sentences, name)
-        ledger = Ledger(internal)
-        for done in self._replay.sessions:
-            if done.marks:
-                watched.add_marks(internal, done.session.id, done.marks)
-            if done.marks and ledger.get(done.transcript.session):
-                redacting.go_back(transaction, done.session.id)
-            digest_mark = done.session.digest or (ledger.get(done.transcript.session) or Entry()).digest
-            ledger.put(done.transcript.session, Entry(done.transcript.stamp, done.turns, digest_mark, name))
-        ledger.save()
+        for session in self._sessions:
+            path = project.records.path(session.id)
+            was_there = path.exists()
+            lines = [_brought_by(line, name) for line in (*session.lines, session.mark)]
+            if session.id in marks:
+                # With this, hooks go on with the digest if the session is resumed.
+                lines.append({"digest": marks[session.id]})
+            project.records.add(path, lines)
+            if session.secrets:
+                watched.add_marks(project.internal, session.id, session.secrets)
+            if session.secrets and was_there:
+                redacting.go_back(transaction, session.id)
+        if self._sessions:
+            project.records.count_as_changed()
 
-    def _sentences_to_keep(self) -> list[Saying]:
-        seconds = self._project.settings.seconds("retention.said")
-        oldest = timestamp(max(time.time() - seconds, 0)) if seconds else ""
-        return [each for each in self._replay.heard.new if each.time >= oldest] if self._project.keeps_sentences else []
+    def _to_write(self, done: Replayed, cutoff: str) -> _Session:
+        """All else of the session is let go of here, as an import may read thousands."""
+        record, transcript = done.record, done.transcript
+        kept = [(event, marks) for event, marks in done.events if event.time >= cutoff]
+        unkept = [event.time for event, _ in done.events if event.time < cutoff]
+        mark: Json = {"stamp": transcript.stamp, "opening": done.opening, "is_undone": False}
+        mark |= {"learnt": done.turns, "closing": done.closing}
+        # What the record lacked, the transcript has made up for, unless something was erased.
+        mark["unkept"] = max(unkept, default="") or (min(record.marks.unkept, record.marks.sealed))
+        return _Session(
+            one_line(transcript.session, 128),
+            [*(event for event, _ in kept), *(mark for _, marks in kept for mark in marks)],
+            mark,
+            self._digest(done) if done.events else None,
+            done.marks,
+            done.new,
+            sum(len(record.turn_of[event.id].said) for event, _ in kept),
+            len(unkept),
+        )
+
+    def _digest(self, done: Replayed) -> Digest | None:
+        record, strategy = done.record, self._project.settings.text("capture.strategy")
+        # An answer with neither a request nor an edit is the reply to a command, such as `/mem learn`.
+        has_content = strategy == "assistant_only" or any(turn.said or turn.files for turn in record.turns)
+        if strategy == "explicit" or not has_content:
+            return None
+        before = handoff.parts_before(self._view, record) if record.marks.sealed or record.marks.follows else {}
+        return handoff.digest_of(self._project, record, max(turn.ended for turn in record.turns), before)
+
+    def _warnings(self) -> list[str]:
+        project, old = self._project, [each for each in self._sessions if each.unkept]
+        if project.settings.text("capture.strategy") != "turn":
+            return ["Your prompts were not read, and no turn is kept, as capture.strategy is not `turn`."]
+        if not old:
+            return []
+        if not project.keeps_turns:
+            return ["No turn is kept, as auto-save is off. To search them: `notewell auto on`, and import again."]
+        names = one_line(", ".join(each.id for each in old), 200)
+        return [
+            f"{sum(each.unkept for each in old)} turn(s) of {len(old)} session(s) are older than retention.said, "
+            f"so only their notes and digests are kept: {names}. "
+            "To search them too: `notewell config retention.said off`, and import again."
+        ]
+
+
+def _brought_by(line: Event | Json, change: str) -> Event | Json:
+    return replace(line, change=change) if isinstance(line, Event) else line | {"change": change}
+
+
+def _left_out(done: Replayed) -> Iterator[str]:
+    if damaged := done.log.damaged:
+        yield f"{'One line is' if damaged == 1 else f'{damaged} lines are'} cut off, or too long. The rest was read."
+    reasons = {
+        "were rewound": done.log.rewound,
+        "are copies of another session's": done.copied,
+        "took place in another project": done.foreign,
+        "are from before something of the session was erased": done.sealed,
+    }
+    yield from (f"{count} turn(s) {reason}, and were left out." for reason, count in reasons.items() if count)
 
 
 def take_back(transaction: Transaction, undone: Change) -> None:
-    """After an import was undone, its sentences go too, and its sessions can come in again."""
-    internal = transaction.project.internal
-    ledger = Ledger(internal)
-    if ledger.take_back(undone.id):
-        Said(internal).drop_past(undone.id)
-        for session in undone.digests:
-            if read_session(internal, session).source.startswith(SOURCE):
-                drop_session(internal, session)
-        ledger.save()
+    """After an import was undone, its turns go too, and its sessions can come in again."""
+    if undone.action == "import":
+        upkeep.take_back(transaction.project.records, undone.id)
+        transaction.view.remove_past_residue()

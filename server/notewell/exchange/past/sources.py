@@ -1,21 +1,31 @@
 """Which past sessions are this project's: in the agents' own stores, or at a path that the user names."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
-from notewell.agents import AGENTS, opencode_sessions
+from notewell.agents import AGENTS
 from notewell.agents.agent import Agent
 from notewell.agents.loading import load
-from notewell.agents.transcripts import Transcript, head_of
+from notewell.agents.transcript_files import EMPTY, OF_A_SUBAGENT, UNKNOWN
+from notewell.agents.transcript_files import unreadable as unreadable
+from notewell.agents.transcripts import Transcript
 from notewell.errors import NotewellError
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.past import specstory
 from notewell.project.opening import Project
 from notewell.store.files import read_text
+from notewell.store.git import ask_git
 from notewell.store.home import project_folder
 from notewell.store.identity import locate, true_path
+
+LINK = "It is a symbolic link. Import it by its own path."
+_EXPORTS = ".specstory/history"
 
 
 class Worktrees:
@@ -37,6 +47,36 @@ class Worktrees:
         if cwd not in self._known:
             self._known[cwd] = self._find(cwd) if cwd else self._place.worktree
         return self._known[cwd]
+
+    def is_gone(self, cwd: str) -> bool:
+        """Whether nothing on this machine says whose the folder was."""
+        return bool(cwd) and not (self.top_of(cwd) or os.path.isdir(cwd) or _is_in_a_repository(self._project, cwd))
+
+    def had(self, session: Transcript) -> bool:
+        """Whether it began at one of this repository's commits, with the same remote. A fork has only the commits."""
+        if not re.fullmatch("[0-9a-f]{40,64}", session.commit) or session.remote not in self._remotes:
+            return False
+        return bool(self._git("rev-parse", "--quiet", "--verify", f"{session.commit}^{{commit}}"))
+
+    def may_have_had(self, session: Transcript) -> bool:
+        """By its remote, its branch or the name of its folder."""
+        is_named = any(self._project.name in part.lower() for part in re.split(r"[/\\]", session.cwd)[-3:])
+        return is_named or session.branch in self._branches or bool(session.remote and session.remote in self._remotes)
+
+    @cached_property
+    def _remotes(self) -> set[str]:
+        return {line.partition(" ")[2] for line in self._git("config", "--get-regexp", r"^remote\..*\.url$")} or {""}
+
+    @cached_property
+    def _branches(self) -> set[str]:
+        """Those that are there or were merged here, other than the ones that every repository has."""
+        local = self._git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+        remote = self._git("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
+        merged = re.findall(r"(?m)^merge (\S+):", "\n".join(self._git("reflog", "--format=%gs")))
+        return {*local, *remote, *merged} - {"", "main", "master"}
+
+    def _git(self, *arguments: str) -> list[str]:
+        return (ask_git(self._place.worktree, *arguments) or "").splitlines() if self._place.git_dir else []
 
     def _find(self, cwd: str) -> str | None:
         if "\0" in cwd:
@@ -61,43 +101,65 @@ class Worktrees:
 
 def find(project: Project, worktrees: Worktrees, batch: ImportBatch) -> list[Transcript]:
     """In every agent's own store, and among the repository's SpecStory exports."""
-    exports = Path(worktrees.top_of("") or "", ".specstory", "history")
-    found = (specstory.exports_at(exports) or []) if exports.resolve() == exports and exports.is_dir() else []
-    for agent in _agents(project):
+    exports, stored = [*_exports(project, worktrees, batch)], list[Transcript]()
+    for agent in agents_of(project):
         try:
-            for transcript in agent.past(worktrees.tops):
-                found += [transcript] if transcript and transcript.cwd and worktrees.top_of(transcript.cwd) else []
+            stored.extend(each for each in agent.past(worktrees.tops) if each.left_out != OF_A_SUBAGENT)
         except (OSError, ValueError, TypeError) as error:
             batch.skip(getattr(error, "filename", None) or agent.folder, None, unreadable(error))
-    return found
+    for each in stored:
+        if each.commit and worktrees.is_gone(each.cwd) and worktrees.had(each):
+            worktrees.adopt(each.cwd)
+    for each in stored:
+        # One that is too damaged to say where it ran may be this project's.
+        if each.left_out and (worktrees.top_of(each.cwd) if each.cwd else each.left_out != EMPTY):
+            batch.pass_over(each.path, None, each.left_out)
+    stored = [each for each in stored if each.cwd and not each.left_out]
+    doubtful = (each for each in stored if worktrees.is_gone(each.cwd) and worktrees.may_have_had(each))
+    for path, cwd in dict.fromkeys((each.path, each.cwd) for each in doubtful):
+        batch.pass_over(path, None, f"It ran in {cwd}, which is gone. If that was this project, import it by its path.")
+    return [*exports, *(each for each in stored if worktrees.top_of(each.cwd))]
 
 
-def at_path(project: Project, path: Path) -> list[Transcript] | None:
-    """None if the path holds something else than sessions."""
-    if (exports := specstory.exports_at(path)) is not None:
-        return exports
-    if path.suffix == ".db" and path.is_file():
-        return [*opencode_sessions.sessions_in(path, "opencode" if "opencode" in path.name else "kilo")]
-    if path.is_dir() and any(path.glob("**/*.md")) and not any(path.glob("**/events.jsonl")):
-        return None
-    agents, found, is_known = _agents(project), list[Transcript](), False
-    for file in sorted(path.rglob("*.json*")) if path.is_dir() else [path]:
-        rows = head_of(file) if file.suffix in (".json", ".jsonl") else ()
-        if agent := next((agent for row in rows for agent in agents if agent.has_written(row)), None):
-            found += filter(None, [agent.transcript(file)])
-            is_known = True
-    return found if is_known else None
+def _exports(project: Project, worktrees: Worktrees, batch: ImportBatch) -> Iterator[Transcript]:
+    """At the top and in packages. Git knows the folders, though it may be told to ignore the exports in them."""
+    assert project.place
+    top, listing = Path(project.place.worktree), ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = (ask_git(str(top), *listing, seconds=10) or "").split("\0") if project.place.git_dir else []
+    own = {file.rpartition("/")[0] for file in files if ".specstory/" not in file}
+    packages = {".", *own, *(str(above) for folder in own for above in PurePosixPath(folder).parents)} - {""}
+    bare = {file.partition(f"/{_EXPORTS}/")[0] for file in files if f"/{_EXPORTS}/" in file}
+    for name in sorted(packages | bare):
+        folder = top / name / _EXPORTS
+        if not os.path.isdir(folder) or not worktrees.top_of(str(top / name)):
+            continue
+        if folder.resolve() != folder:
+            batch.pass_over(folder, None, LINK)
+        elif name not in packages:
+            batch.pass_over(folder, None, "No code is beside it, so it may be a sample. Import it by its own path.")
+        else:
+            for path in sorted(folder.glob("*.md")):
+                if export := specstory.export_at(path):
+                    yield replace(export, cwd="" if name == "." else str(top / name))
+                else:
+                    batch.pass_over(path, None, UNKNOWN)
 
 
 def own_only(project: Project, found: list[Transcript], worktrees: Worktrees, batch: ImportBatch) -> list[Transcript]:
     """Of sessions that the user named. If they all ran in one folder that is not here, the user is believed."""
+    for each in (each for each in found if each.left_out):
+        batch.pass_over(each.path, None, each.left_out)
+    found = [each for each in found if not each.left_out]
     folders = {each.cwd for each in found}
-    for cwd in folders:
-        is_gone = cwd and not worktrees.top_of(cwd) and not os.path.isdir(cwd) and not _is_in_a_repository(project, cwd)
-        if is_gone and (len(folders) == 1 or Path(cwd.replace("\\", "/")).name == project.name):
-            worktrees.adopt(cwd)
-    for path, cwd in {each.path: each.cwd for each in found if not worktrees.top_of(each.cwd)}.items():
-        batch.skip(path, None, f"It holds a session of another project, {cwd}. Import it there.")
+    for each in found:
+        is_alike = len(folders) == 1 or Path(each.cwd.replace("\\", "/")).name == project.name
+        if worktrees.is_gone(each.cwd) and (is_alike or worktrees.had(each)):
+            worktrees.adopt(each.cwd)
+    for (path, cwd), count in Counter(
+        (each.path, each.cwd) for each in found if not worktrees.top_of(each.cwd)
+    ).items():
+        what, them = ("a session", "it") if count == 1 else (f"{count} sessions", "them")
+        batch.skip(path, None, f"It holds {what} of another project, {cwd}. Import {them} there.")
     return [each for each in found if worktrees.top_of(each.cwd)]
 
 
@@ -107,10 +169,6 @@ def each_once(found: Iterable[Transcript]) -> list[Transcript]:
     return sorted({each.session: each for each in ranked}.values(), key=lambda each: (each.modified, each.path))
 
 
-def unreadable(error: Exception) -> str:
-    return f"It cannot be read ({getattr(error, 'strerror', None) or 'it is not in a known format'})."
-
-
 def _is_in_a_repository(project: Project, cwd: str) -> bool:
     with suppress(NotewellError, StopIteration, ValueError):
         place = locate(next(str(each) for each in Path(cwd).parents if each.is_dir()), project.runtime.user_home())
@@ -118,5 +176,5 @@ def _is_in_a_repository(project: Project, cwd: str) -> bool:
     return False
 
 
-def _agents(project: Project) -> list[Agent]:
+def agents_of(project: Project) -> list[Agent]:
     return [load(name, project.runtime.variable) for name in AGENTS]

@@ -18,8 +18,8 @@ _NOT_TYPED = re.compile(
     r"|\[(?:system|terminal|request interrupted)|this session is being continued|caveat: the messages"
     r"|base directory for this skill|# agents\.md instructions|another language model started"
 )
-# Codex puts the editor's state before the prompt, and Gemini the files that it names after it.
-_AROUND = re.compile(r"(?s)\A# Context from my IDE.*?## My request for Codex:|--- Content from referenced files.*")
+# Codex puts the editor's state or the attached files before the prompt, and Gemini the files that it names after it.
+_AROUND = re.compile(r"(?s)\A\s*# .*?## My request for Codex:|--- Content from referenced files.*")
 _SLASH_COMMAND = re.compile(r"\A/[\w:-]+(?=\s|$)")
 _FENCED = re.compile(r'(?s)(`{3,}+|~{3,}+|""").*?(?:\1|\Z)')
 _OPENING_TAG = re.compile(r"(?m)(?:^[ \t]*+<([A-Za-z][\w-]*+)|<([A-Za-z]++[_-][\w-]++))[^<>\n]{0,300}>")
@@ -86,13 +86,17 @@ def read(prompt: str) -> Prose:
     text, prose = without_injected(visible(prompt.replace("\r\n", "\n").replace("\r", "\n"))), Prose([], [])
     if _NOT_TYPED.match(text):
         return prose
-    text = _without_blocks(_SLASH_COMMAND.sub("", _AROUND.sub("", text)))
+    text = _without_blocks(_SLASH_COMMAND.sub("", without_wrappers(text)))
     # Few people type a document with headings into a chat.
     first_heading = headings[0].start() if len(headings := [*_HEADING.finditer(text)]) > 1 else len(text)
     for part, is_doubted in ((text[:first_heading], False), (text[first_heading:], True)):
         for line, is_own in _lines(part):
             (prose.own if is_own and not is_doubted else prose.doubtful).extend(sentences(line))
     return prose
+
+
+def without_wrappers(prompt: str) -> str:
+    return _AROUND.sub("", prompt)
 
 
 def sentences(line: str) -> list[str]:

@@ -1,43 +1,17 @@
-"""A turn as it may be kept: without our own text, without secrets, and of a bounded size."""
+"""A turn's text as it may be kept: without our own text, without secrets, and of a bounded size."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 
-from notewell.learning import prose
+from notewell.notes import prose
 from notewell.notes.injected import SENTINEL, without_injected
 from notewell.notes.text import visible
 from notewell.privacy.private import without_private
 
 KEPT_CHARACTERS = 12_000
 _COMMAND = re.compile(r"(?i)\s*[/$@]mem(?:ory)?(?:\s|$)")
-
-
-@dataclass(frozen=True, slots=True)
-class Turn:
-    session: str
-    source: str
-    cwd: str
-    branch: str | None = None
-    prompt: str = ""
-    answer: str = ""
-    commands: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-    # False if the agent is known to have sent the prompt itself.
-    by_user: bool = True
-    # When it took place, if it is read from a past session.
-    time: str = ""
-    # When a live one began, at the earliest.
-    began: str = ""
-
-    def typed(self) -> prose.Prose:
-        return prose.read(self.prompt if self.by_user else "")
-
-    def through(self, filtered: Callable[[str], str]) -> Turn:
-        commands, files = [*map(filtered, self.commands)], [*map(filtered, self.files)]
-        return replace(self, prompt=filtered(self.prompt), answer=filtered(self.answer), commands=commands, files=files)
 
 
 def is_ours(prompt: str) -> bool:

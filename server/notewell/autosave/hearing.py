@@ -1,0 +1,122 @@
+"""Adding what a session has said and done to its record, the moment that it is heard. It takes no lock."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from notewell.autosave import expiring
+from notewell.autosave.watch import Watch
+from notewell.learning import cues
+from notewell.learning.keeping import KEPT_CHARACTERS, is_ours, keepable
+from notewell.learning.marked import proposals_in
+from notewell.notes import prose
+from notewell.notes.injected import without_injected
+from notewell.notes.keys import sha1
+from notewell.notes.model import timestamp
+from notewell.notes.text import one_line, visible
+from notewell.privacy.followed import distinctive
+from notewell.privacy.private import without_private
+from notewell.privacy.unasked import asked_for
+from notewell.project.opening import Project
+from notewell.record.errors import telling_lines
+from notewell.record.files import ANSWER, PART, SECRET
+from notewell.record.lines import Event
+from notewell.record.turns import Run
+from notewell.store import watched
+
+_MOST_LISTED, _MOST_ITEMS = 50, 12
+# Of a pasted block, the start and the end are kept.
+_BLOCK_CHARACTERS = 2000
+
+
+def put(project: Project, **parts: Any) -> Event:
+    """Keeps an event of the caller's. The `parts` are as `hear` takes them."""
+    add(project, event := hear(project, **parts))
+    return event
+
+
+def hear(project: Project, *, files: Sequence[str] = (), **parts: Any) -> Event:
+    """The caller's event, and from now on its secrets are followed. The `parts` are as `event_of` takes them."""
+    caller, records = project.caller, project.records
+    session = one_line(caller.session or "", 128) or f"{caller.source}-{timestamp()[:10]}"
+    expiring.upgrade_if_due(project)
+    watch = Watch.of(project, session)
+    event = event_of(project, watch, files=[project.relative(path) for path in files[-_MOST_LISTED:]], **parts)
+    event.session, event.source, event.cwd = session, caller.source, caller.cwd
+    event.worktree, event.branch = project.worktree_name, project.branch or ""
+    event.id = sha1(ascii([event, caller.deadline or os.urandom(8)]), 12)
+    event.time = timestamp()
+    records.make_folder()
+    watched.add_marks(project.internal, session, watch.new)
+    if event.has_answer:
+        watched.set_asked(project.internal, session, watch.asked)
+    if distinctive(watch.new):
+        records.flag(records.path(session), SECRET, durable=True)
+    return event
+
+
+def add(project: Project, event: Event) -> None:
+    path = project.records.path(event.session)
+    project.records.add(path, [event], durable=event.has_answer)
+    project.records.flag(path, ANSWER if event.has_answer else PART, durable=event.has_answer)
+
+
+def event_of(
+    project: Project,
+    watch: Watch,
+    *,
+    prompt: str = "",
+    by_user: bool = True,
+    answer: str | None = None,
+    runs: Sequence[Run] = (),
+    files: Sequence[str] = (),
+    plan: Sequence[str] | None = None,
+    tasks: Mapping[str, str] | None = None,
+    summary: str = "",
+    refused: str = "",
+) -> Event:
+    """Without what must not be stored. The paths of the files start at the top of the worktree.
+
+    The error of a run is what it printed. What is not kept, such as the text of a `refused` note, still shows the
+    `watch` which values are secrets.
+    """
+    strategy = project.settings.text("capture.strategy")
+    event = Event(has_prompt=bool(prompt), is_ours=is_ours(prompt), by_user=by_user, has_answer=answer is not None)
+    known = len(watch.new)
+    if refused:
+        watch.keepable(refused)
+    if prompt:
+        whole, prompt = prompt, watch.keepable(prompt, is_prompt=True)
+        event.is_cut = strategy == "turn" and by_user and _loses_a_rule(whole)
+    if strategy == "turn" and not event.is_ours:
+        event.prompt = prose.with_short_blocks(prompt, _BLOCK_CHARACTERS)
+    if strategy != "explicit":
+        for number, (command, output) in enumerate(runs[-_MOST_LISTED:]):
+            event.commands.append(watch.keepable(command, 400))
+            if output is not None:
+                # The filter sees all of the output, since a line may be a secret only by the one before it.
+                lines = telling_lines(watch.keepable(output[-8000:])) if strategy == "turn" else []
+                event.errors[str(number)] = "\n".join(lines)
+        event.files = [watch.keepable(path, 400) for path in files[-_MOST_LISTED:]]
+        event.has_plan = plan is not None
+        event.plan = [one_line(watch.keepable(item, 400)) for item in (plan or ())[:_MOST_ITEMS]]
+        changed = [*(tasks or {}).items()][:_MOST_LISTED]
+        event.tasks = {sha1(id, 8): one_line(watch.keepable(str(item or ""), 400)) for id, item in changed}
+    if summary and strategy == "turn":
+        event.summary = watch.keepable(summary)
+    if answer:
+        event.answer = watch.keepable(answer)
+        whole = without_private(visible(without_injected(answer)))
+        proposals = proposals_in(whole, project.settings.text("capture.marker"))
+        event.marked = [f"{each.kind} {watch.filtered(each.text)}" for each in proposals]
+        event.quotes = [watch.filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
+        watch.asked = asked_for(event.answer)
+    return watch.scrubbed(event) if len(watch.new) > known else event
+
+
+def _loses_a_rule(prompt: str) -> bool:
+    if len(prompt) <= KEPT_CHARACTERS:
+        return False
+    kept = one_line(keepable(prompt, str))
+    lost = (each for each in prose.read(prompt[: 10 * KEPT_CHARACTERS]).own if each not in kept)
+    return any(cues.strength(sentence) == cues.CERTAIN for sentence in lost)

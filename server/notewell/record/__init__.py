@@ -1,0 +1,1 @@
+"""The record: one redacted, append-only file for each session. docs/format.md has its lines."""
