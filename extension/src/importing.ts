@@ -31,15 +31,16 @@ export async function takeIn({ daemon, projects, notices, page, log }: Parts, pr
   const outcome = { message: summary(reply), change: reply.change };
   notices.done(project, outcome, details);
   if (project.cwd === projects.current?.cwd) {
+    const isFilledIn = reply.sessions && !reply.digests && !reply.notes.length;
     // An import takes a while, and by now the user may be typing elsewhere.
-    await page.show({ list: "notes", outcome }, true);
+    await page.show({ list: isFilledIn ? "sessions" : "notes", outcome }, true);
   }
 }
 
-function summary({ notes, digests, linked, sentences, skipped }: Imported): string {
+function summary({ notes, digests, sessions = 0, linked, sentences, skipped }: Imported): string {
   const waiting = notes.filter((note) => note.pending).length;
   return [
-    `Learnt ${count(notes.length - waiting, "note")} and ${count(digests, "session")}.`,
+    `Learnt ${count(notes.length - waiting, "note")} and ${count(Math.max(digests, sessions), "session")}.`,
     linked && "Claude Code's memory is now served to other agents.",
     skipped.length && `Left out ${count(skipped.length, "part")}.`,
     waiting && `${waiting} more to review in the Inbox.`,

@@ -7,6 +7,7 @@ import { openAt } from "./files";
 import type { Notices } from "./notices";
 import type { Projects } from "./projects";
 import type { Asked, Outcome, Project, Requests, Showing, ToPage } from "./protocol";
+import { readSession } from "./sessions";
 import { codeOf } from "./text";
 import { load } from "./webview";
 
@@ -102,6 +103,8 @@ export class MemoryPage implements vscode.WebviewPanelSerializer {
     switch (asked.name) {
       case "browse":
         return this.daemon.call("browse", project.cwd, asked.params);
+      case "read":
+        return readSession(this.daemon, project.cwd, asked.params);
       case "index":
         return this.daemon.call("index", project.cwd);
       case "act":

@@ -18,10 +18,11 @@ export interface Note {
   line: number | null;
 }
 
-/** The `other` note is the one that it contradicts, or that approving it would replace. */
+/** The `other` note is the one that it contradicts, or that approving it would replace. A `passage` is a hit. */
 export interface Row {
   note?: Note | null;
   digest?: Digest | null;
+  passage?: Passage | null;
   other?: Note | null;
   problem?: string | null;
   reason?: string | null;
@@ -35,6 +36,17 @@ export interface Digest {
   summary: string;
   updated: string;
   path: string | null;
+}
+
+/** A piece of a past turn. Its `offset` is its place among those of its session. */
+export interface Passage {
+  session: string;
+  turn: number;
+  offset: number;
+  time: string;
+  who: "user" | "pasted" | "command" | "error" | "agent";
+  agent: string;
+  text: string;
 }
 
 export interface Status {
@@ -60,6 +72,8 @@ export interface Status {
 export interface Imported {
   notes: Note[];
   digests: number;
+  /** Those that brought turns, even to a digest that was there. */
+  sessions?: number;
   sentences: number;
   linked: string | null;
   skipped: { path: string; line: number | null; reason: string }[];
@@ -87,6 +101,8 @@ export interface Receipts {
     notes: { key: string; score: number | null }[];
     omitted: number;
     left_out: string[];
+    /** The past sessions whose words were given. */
+    sessions?: string[];
   }[];
   sessions: { session: string; source: string; time: string; tokens: number }[];
 }
@@ -121,6 +137,7 @@ export interface Methods {
   apply: Changed;
   "clear-auto": Changed;
   browse: { rows: Row[]; total: number };
+  recall: { digests: Digest[]; turns: Passage[]; more_turns: number };
   index: { text: string; notes: Note[]; omitted: number };
   inspect: { folder: string };
   purge: unknown;
@@ -176,6 +193,7 @@ export interface Outcome {
 export interface Requests {
   ready: [undefined, undefined];
   browse: [{ list: List; limit: number; offset: number } & Record<string, unknown>, Methods["browse"]];
+  read: [{ session: string; offset: number; limit: number }, Methods["recall"]];
   index: [undefined, Methods["index"]];
   act: [Act, Outcome];
   undo: [string | null | undefined, Outcome];
@@ -199,6 +217,8 @@ export interface Showing {
   kind?: string;
   search?: boolean;
   edit?: Row;
+  /** The session to read. */
+  session?: string;
   outcome?: Outcome;
 }
 

@@ -1,6 +1,6 @@
 // How notes are put into words, here and in web/. A note is text wherever it is shown: never a link, an icon or markup.
 
-import type { Note, Row } from "./protocol";
+import type { Note, Passage, Row } from "./protocol";
 
 export const KINDS: Record<string, string> = {
   correction: "Corrections",
@@ -74,6 +74,18 @@ export function originOf({ source }: Note): string {
     file: "written in its file",
   };
   return origins[front] ?? source;
+}
+
+export function speakerOf({ who, agent }: Passage): string {
+  const name = AGENTS[agent] ?? "The agent";
+  const speakers = {
+    user: "You",
+    pasted: "Pasted or attached",
+    command: `${name} ran or changed`,
+    error: "A command failed",
+    agent: name,
+  };
+  return speakers[who];
 }
 
 /** The key of the note that it contradicts would tell a person little. */

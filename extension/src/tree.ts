@@ -3,7 +3,8 @@
 import * as vscode from "vscode";
 import { act } from "./actions";
 import type { Parts } from "./commands";
-import type { Act, List, Project, Row, Showing } from "./protocol";
+import type { Act, List, Project, Receipts, Row, Showing } from "./protocol";
+import { readSession } from "./sessions";
 import { KINDS, PLAIN_KINDS, count, oneLine, problemOf, provenance, when, withQuote } from "./text";
 
 const SHOWN = 25;
@@ -155,16 +156,33 @@ export class Tree implements vscode.TreeDataProvider<Item>, vscode.Disposable {
   private receipts({ cwd }: Project): Item {
     const { daemon } = this.parts;
     const collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
-    const told = async (session: string): Promise<Item[]> =>
-      (await daemon.call("why", cwd, { session })).receipts.map(({ why, tokens, notes, omitted, left_out }) => ({
+    const quoted = async (session: string): Promise<Item> => {
+      // While memory is off, no session can be read, and its id has to do.
+      const read = await readSession(daemon, cwd, { session, offset: 0, limit: 1 }).catch(() => undefined);
+      const digest = read?.digests[0];
+      return {
+        label: oneLine(digest?.topic ?? session),
+        description: digest ? `past session · ${when(digest.updated)}` : "past session",
+        iconPath: new vscode.ThemeIcon("history"),
+        command: { command: "notewell.showList", title: "", arguments: [{ list: "sessions", session }] },
+      };
+    };
+    const receipt = ({ why, tokens, notes, omitted, left_out, sessions }: Receipts["receipts"][number]): Item => {
+      const given = sessions
+        ? `from ${count(sessions.length, "session")}`
+        : `${notes.length} given, ${omitted} left out`;
+      return {
         label: why,
-        description: `${notes.length} given, ${omitted} left out · about ${tokens} tokens`,
+        description: `${given} · about ${tokens} tokens`,
         collapsibleState,
-        children: [
+        fetch: async () => [
           ...notes.map(({ key, score }) => ({ label: key, description: score?.toFixed(2) })),
+          ...(await Promise.all((sessions ?? []).map(quoted))),
           ...left_out.map((key) => ({ label: key, description: "left out" })),
         ],
-      }));
+      };
+    };
+    const told = async (session: string) => (await daemon.call("why", cwd, { session })).receipts.map(receipt);
     const fetch = async (): Promise<Item[]> => {
       const items = (await daemon.call("why", cwd)).sessions.map(({ session, source, time, tokens }) => ({
         id: `${cwd} receipts ${session}`,

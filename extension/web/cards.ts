@@ -1,37 +1,43 @@
-// One row of the Memory page: a note whole, a conflict side by side, or a session's digest.
+// One row of the Memory page: a note whole, a conflict side by side, a session's digest, or a hit in a turn.
 
-import type { Act, Digest, List, Note, Row } from "../src/protocol";
+import type { Act, Digest, List, Note, Passage, Row } from "../src/protocol";
 import { ago, labelsOf, oneLine, originOf, when } from "../src/text";
 import { type Child, button, element } from "./dom";
+import { speaker, words } from "./passages";
 
 export interface Handlers {
   act(action: Act["action"], rows: Row[]): void;
   edit(row: Row): void;
   open(path: string, line: number | null): void;
+  read(row: Row): void;
   select(row: Row, isSelected: boolean, isRange: boolean): void;
 }
 
 const PARTS = /(?<=^|\s)(?=(?:Goal|Summary|Earlier|Last request|Left|Outcome|Files|Failing|Ruled|Commands): )/;
 
-export function idOf({ note, digest, other, problem }: Row): string {
-  return [note?.id ?? digest?.path, problem, problem && other?.id].join(" ");
+export function idOf({ note, digest, passage, other, problem }: Row): string {
+  return [note?.id ?? passage?.session ?? digest?.path, passage?.offset, problem, problem && other?.id].join(" ");
+}
+
+/** A conflict is two notes, and a passage is only a part of its session. So no key or selection acts on them. */
+export function isSelectable({ problem, passage }: Row): boolean {
+  return problem !== "conflict" && !passage;
 }
 
 export function card(list: List, row: Row, handlers: Handlers): HTMLElement {
-  const { note, digest, other, problem } = row;
-  const name = oneLine(note?.text ?? digest?.topic ?? "", 120);
+  const { note, digest, passage, other, problem } = row;
+  const name = oneLine(note?.text ?? passage?.text ?? digest?.topic ?? "", 120);
   const box: HTMLInputElement = element("input", {
     type: "checkbox",
     ariaLabel: `Select ${name}`,
     tabIndex: -1,
     onclick: (event) => handlers.select(row, box.checked, event.shiftKey),
   });
+  const body = () => (note ? noteBody(note, row) : passage ? hitBody(passage, digest) : digest && digestBody(digest));
   const content =
-    problem === "conflict" && note && other
-      ? conflict(note, other, handlers)
-      : [note ? noteBody(note, row) : digest && digestBody(digest), actions(list, row, handlers)];
+    problem === "conflict" && note && other ? conflict(note, other, handlers) : [body(), actions(list, row, handlers)];
   const properties = { className: "card", role: "listitem", tabIndex: -1, id: idOf(row), ariaLabel: name };
-  return element("li", properties, problem !== "conflict" && box, element("div", { className: "content" }, ...content));
+  return element("li", properties, isSelectable(row) && box, element("div", { className: "content" }, ...content));
 }
 
 function conflict(newer: Note, older: Note, handlers: Handlers): Child[] {
@@ -83,7 +89,22 @@ function noteBody(note: Note, { other, reason, problem }: Row): HTMLElement {
   );
 }
 
-function digestBody({ topic, summary, updated }: Digest): HTMLElement {
+function hitBody(passage: Passage, digest: Row["digest"]): HTMLElement {
+  return element(
+    "div",
+    {},
+    element(
+      "div",
+      { className: "detail facts" },
+      speaker(passage),
+      element("time", {}, when(passage.time)),
+      element("span", {}, `turn ${passage.turn}${digest ? ` of “${oneLine(digest.topic, 80)}”` : ""}`),
+    ),
+    words(passage),
+  );
+}
+
+export function digestBody({ topic, summary, updated }: Digest): HTMLElement {
   return element(
     "div",
     {},
@@ -94,7 +115,7 @@ function digestBody({ topic, summary, updated }: Digest): HTMLElement {
 }
 
 function actions(list: List, row: Row, handlers: Handlers): HTMLElement {
-  const { note, digest, problem } = row;
+  const { note, digest, passage, problem } = row;
   const act = (label: string, action: Act["action"], style = "quiet") =>
     button(label, () => handlers.act(action, [row]), style);
   const edit = (label: string) => note && button(label, () => handlers.edit(row), "quiet");
@@ -102,6 +123,7 @@ function actions(list: List, row: Row, handlers: Handlers): HTMLElement {
   const open = path && button("Open File", () => handlers.open(path, note?.line ?? null), "quiet");
   // Claude Code's notes are only read.
   const forget = note?.scope !== "claude-code" && act("Forget", "forget");
+  const read = (label: string) => button(label, () => handlers.read(row), "quiet");
   const byList: Record<List, Child[]> = {
     notes: [edit("Edit"), forget, open],
     inbox: [act("Approve", "approve", "secondary"), edit("Edit and Approve"), act("Reject", "reject")],
@@ -111,7 +133,9 @@ function actions(list: List, row: Row, handlers: Handlers): HTMLElement {
       problem === "stale" && act("Keep as It Is", "keep"),
       forget,
     ],
-    sessions: [forget, open],
+    sessions: passage
+      ? [read("Read from Here"), digest && act("Forget Session", "forget")]
+      : [read("Read"), forget, open],
     trash: [act("Restore", "restore")],
   };
   return element("div", { className: "actions" }, ...byList[list]);

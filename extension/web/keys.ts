@@ -1,18 +1,22 @@
 // What the keyboard does on the Memory page.
 
 import type { Act, List, Row } from "../src/protocol";
+import { isSelectable } from "./cards";
+import type { Reader } from "./reader";
 import type { Rows } from "./rows";
 
 export type Tab = List | "next";
 
 export interface Page {
   rows: Rows;
+  reader: Reader;
   query: HTMLElement;
   tabs: Map<Tab, HTMLElement>;
   current(): Tab;
   go(tab: Tab): Promise<void>;
   act(what: Act | "undo"): void;
   edit(row: Row): void;
+  read(row: Row): void;
 }
 
 type Run = (() => unknown) | undefined;
@@ -40,12 +44,16 @@ export function listenToKeys(page: Page): void {
 
 /** A letter that is typed in a text box is only a letter. */
 function meaningOf(page: Page, key: string, target: HTMLElement): Run {
-  const { rows, query, tabs } = page;
+  const { rows, reader, query, tabs } = page;
   const isTab = target.role === "tab";
   if (isTab && /^Arrow(Left|Right)$/.test(key)) {
     const names = [...tabs.keys()];
     const next = names.at((names.indexOf(page.current()) + (key === "ArrowLeft" ? -1 : 1)) % names.length) ?? "notes";
     return () => page.go(next).then(() => tabs.get(next)?.focus());
+  }
+  const reading = reader.isOpen ? inReader(reader, key) : undefined;
+  if (reading) {
+    return reading;
   }
   if (key === "ArrowDown" && (isTab || target === query)) {
     return () => rows.focus();
@@ -55,9 +63,20 @@ function meaningOf(page: Page, key: string, target: HTMLElement): Run {
   }
   const anywhere: Record<string, Run> = {
     u: () => page.act("undo"),
-    "/": () => page.go("notes").then(() => query.focus()),
+    "/": () => page.go(page.current() === "sessions" ? "sessions" : "notes").then(() => query.focus()),
   };
   return (rows.element.contains(target) ? inRow(page, key, target) : undefined) ?? anywhere[key];
+}
+
+function inReader(reader: Reader, key: string): Run {
+  const meanings: Record<string, Run> = {
+    ArrowDown: () => reader.move(1),
+    ArrowUp: () => reader.move(-1),
+    Home: () => reader.move(-Infinity),
+    End: () => reader.move(Infinity),
+    Escape: () => reader.back(),
+  };
+  return meanings[key];
 }
 
 function inRow(page: Page, key: string, target: HTMLElement): Run {
@@ -66,10 +85,8 @@ function inRow(page: Page, key: string, target: HTMLElement): Run {
   if (!row || list === "next") {
     return undefined;
   }
-  // Of a conflict's two notes, a key could not say which is meant.
-  const isPair = row.problem === "conflict";
   const action = KEYS[list][key];
-  if (action && (rows.selected.length || !isPair)) {
+  if (action && (rows.selected.length || isSelectable(row))) {
     return () => page.act({ action, rows: rows.selected.length ? rows.selected : [row] });
   }
   const meanings: Record<string, Run> = {
@@ -79,7 +96,8 @@ function inRow(page: Page, key: string, target: HTMLElement): Run {
     End: () => rows.focus(Infinity),
     Escape: () => rows.set(rows.all, false),
     " ": target.matches("li") ? () => rows.select(row) : undefined,
-    e: row.note && !isPair && list !== "trash" ? () => page.edit(row) : undefined,
+    Enter: list === "sessions" && target.matches("li") ? () => page.read(row) : undefined,
+    e: row.note && isSelectable(row) && list !== "trash" ? () => page.edit(row) : undefined,
   };
   return meanings[key];
 }

@@ -2,10 +2,11 @@
 
 import type { Act, List, Outcome, PageState, Row, Showing, ToPage } from "../src/protocol";
 import { KINDS, PLAIN_KINDS, count } from "../src/text";
-import { type Handlers, idOf } from "./cards";
+import { type Handlers, idOf, isSelectable } from "./cards";
 import { type Child, button, element, fill, host, listen, select } from "./dom";
 import { editor } from "./editing";
 import { KEYS, type Tab, listenToKeys } from "./keys";
+import { Reader } from "./reader";
 import { ask } from "./requests";
 import { Rows } from "./rows";
 
@@ -18,7 +19,7 @@ const TABS: Record<Tab, [title: string, empty: string, keys: string]> = {
   ],
   inbox: ["Inbox", "Nothing awaits review.", "A approve · R reject · E edit"],
   check: ["To check", "No note is stale or in conflict.", "E edit · Delete forget"],
-  sessions: ["Sessions", "No session has left a digest yet.", "Delete forget"],
+  sessions: ["Sessions", "No session has left a digest yet.", "Enter read · Delete forget · / search"],
   trash: ["Trash", "The trash is empty.", "R restore"],
   next: ["Next session", "", ""],
 };
@@ -48,7 +49,7 @@ const query = element("input", {
   type: "search",
   placeholder: "Search",
   ariaLabel: "Search",
-  oninput: () => go("notes"),
+  oninput: () => go(tab),
 });
 const kind = select("Kind", { "": "All kinds", ...KINDS }, () => go("notes"));
 const origin = select(
@@ -57,15 +58,16 @@ const origin = select(
   () => go("notes"),
 );
 const scope = select("Scope", {}, () => go("notes"));
-const filters = element(
+const forNotes = element(
   "div",
-  { className: "bar" },
-  query,
+  { className: "inline" },
   kind,
   origin,
   scope,
   button("New Note", () => edit(), "secondary"),
 );
+const filters = element("div", { className: "bar" }, query, forNotes);
+const lead = element("div");
 const selection = element("div", { className: "bar selection" });
 const draft = element("div");
 const rows = new Rows(drawSelection);
@@ -75,9 +77,12 @@ const handlers: Handlers = {
   act: (action, some) => act({ action, rows: some }),
   edit,
   open: (path, line) => void ask(cwd(), "open", { path, line }).catch(fail),
+  read: ({ passage, digest }) => void reader.open(cwd(), (passage ?? digest)?.session ?? "", passage?.offset),
   select: (row, isSelected, isRange) => rows.select(row, isSelected, isRange),
 };
-const main = element("main", { role: "tabpanel" }, filters, selection, draft, rows.element, rest);
+const listing = element("div", {}, filters, lead, selection, draft, rows.element, rest);
+const reader = new Reader(listing, () => rows.focus());
+const main = element("main", { role: "tabpanel" }, listing, reader.element);
 
 fill(
   document.body,
@@ -87,7 +92,7 @@ fill(
   main,
   status,
 );
-listenToKeys({ rows, query, tabs, current: () => tab, go, act, edit });
+listenToKeys({ rows, reader, query, tabs, current: () => tab, go, act, edit, read: (row) => handlers.read(row) });
 listen(({ state: next, showing }: ToPage) => void (next && receive(next, showing)));
 host.postMessage({ name: "ready" });
 
@@ -109,6 +114,8 @@ async function receive(next: PageState, showing?: Showing): Promise<void> {
     tell(showing.outcome);
   } else if (showing?.edit) {
     edit(showing.edit);
+  } else if (showing?.session) {
+    await reader.open(cwd(), showing.session);
   } else if (showing) {
     return showing.search ? query.focus() : rows.focus();
   }
@@ -152,11 +159,14 @@ function drawHead({ project, hasSeveral, found }: PageState): void {
 function go(next: Tab, from = 0): Promise<void> {
   [tab, offset] = [next, from];
   rows.reset();
+  reader.close();
   tabs.forEach((each, name) =>
     Object.assign(each, { ariaSelected: String(name === tab), tabIndex: name === tab ? 0 : -1 }),
   );
   Object.assign(main, { ariaLabel: TABS[tab][0] });
-  filters.hidden = tab !== "notes";
+  filters.hidden = tab !== "notes" && tab !== "sessions";
+  forNotes.hidden = lead.hidden = tab !== "notes";
+  query.placeholder = tab === "sessions" ? "Search all that was said" : "Search";
   return load();
 }
 
@@ -171,7 +181,7 @@ async function load(): Promise<void> {
           origin: origin.value || undefined,
           scope: scope.value || undefined,
         }
-      : {};
+      : { query: list === "sessions" ? query.value : undefined };
   try {
     if (!state.project?.status || (list === "next" && !state.project.status.enabled)) {
       rows.show("notes", [], handlers);
@@ -182,11 +192,17 @@ async function load(): Promise<void> {
         drawIndex(index.text, index.notes.length, index.omitted);
       }
     } else {
-      const page = await ask(cwd(), "browse", { list, limit: SIZE, offset, ...only });
+      const [page, elsewhere] = await Promise.all([
+        ask(cwd(), "browse", { list, limit: SIZE, offset, ...only }),
+        list === "notes" && query.value.trim()
+          ? ask(cwd(), "browse", { list: "sessions", limit: 1, offset: 0, query: query.value })
+          : undefined,
+      ]);
       if (mine === round && !page.rows.length && offset) {
         return await go(list, Math.max(offset - SIZE, 0));
       }
       if (mine === round) {
+        drawLead(elsewhere?.total ?? 0);
         drawList(list, page.rows, page.total, Object.values(only).some(Boolean));
       }
     }
@@ -212,6 +228,15 @@ async function drawCounts(mine: number): Promise<void> {
   }
 }
 
+/** From a search of the notes to what the same words find in past sessions. */
+function drawLead(total: number): void {
+  if (String(total) !== lead.dataset.drawn) {
+    lead.dataset.drawn = String(total);
+    const show = () => go("sessions").then(() => rows.focus());
+    fill(lead, total > 0 && button(`Show ${count(total, "result")} from past sessions`, show, "quiet"));
+  }
+}
+
 function drawList(list: List, shown: Row[], total: number, isFiltered: boolean): void {
   rows.show(list, shown, handlers);
   const step = (label: string, from: number) =>
@@ -220,18 +245,18 @@ function drawList(list: List, shown: Row[], total: number, isFiltered: boolean):
       { disabled: from < 0 || from >= total },
     );
   const range = `${(offset + 1).toLocaleString()}–${(offset + shown.length).toLocaleString()} of ${total.toLocaleString()}`;
+  const unmatched =
+    list === "sessions"
+      ? "No session matches. Try other words."
+      : "No note matches. Try other words, or fewer filters.";
+  const keys = shown.every(({ passage }) => passage) ? "Enter read · / search" : `Space select · ${TABS[list][2]}`;
   const next = element(
     "div",
     {},
-    !total &&
-      element(
-        "p",
-        { className: "empty" },
-        isFiltered ? "No note matches. Try other words, or fewer filters." : TABS[list][1],
-      ),
+    !total && element("p", { className: "empty" }, isFiltered ? unmatched : TABS[list][1]),
     total > SIZE &&
       element("div", { className: "bar" }, step("Previous", offset - SIZE), range, step("Next", offset + SIZE)),
-    total > 0 && element("p", { className: "detail" }, `↑ ↓ move · Space select · ${TABS[list][2]} · U undo`),
+    total > 0 && element("p", { className: "detail" }, `↑ ↓ move · ${keys} · U undo`),
   );
   const drawn = next.outerHTML + list;
   if (drawn !== rest.dataset.drawn) {
@@ -261,7 +286,8 @@ function drawSelection(): void {
   const offered = Object.entries(labels).filter(
     ([action]) => tab !== "next" && Object.values<string>(KEYS[tab]).includes(action),
   );
-  const drawn = `${tab} ${some.length} ${rows.all.length}`;
+  const most = rows.all.filter(isSelectable).length;
+  const drawn = `${tab} ${some.length} ${most}`;
   if (drawn !== selection.dataset.drawn) {
     selection.dataset.drawn = drawn;
     selection.hidden = !some.length;
@@ -277,7 +303,7 @@ function drawSelection(): void {
           { "": "Change kind…", ...Object.fromEntries(PLAIN_KINDS.map((each) => [each, each])) },
           (to) => to && act({ action: "kind", rows: rows.selected, kind: to }),
         ),
-      some.length < rows.all.length && button(`Select All ${rows.all.length}`, () => rows.set(rows.all, true), "quiet"),
+      some.length < most && button(`Select All ${most}`, () => rows.set(rows.all, true), "quiet"),
       button("Clear", () => rows.set(rows.all, false), "quiet"),
     );
   }

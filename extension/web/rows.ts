@@ -1,7 +1,7 @@
 // The list of the Memory page: which rows it shows, which are selected, and which has the focus.
 
 import type { List, Row } from "../src/protocol";
-import { type Handlers, card, idOf } from "./cards";
+import { type Handlers, card, idOf, isSelectable } from "./cards";
 import { element } from "./dom";
 
 export class Rows {
@@ -71,7 +71,7 @@ export class Rows {
     }
   }
 
-  /** A range runs from the nearest selected row above. A conflict is two notes, so it cannot be selected. */
+  /** A range runs from the nearest selected row above. */
   select(row: Row, isSelected = !this.chosen.has(idOf(row)), isRange = false): void {
     const end = this.rows.findIndex((each) => idOf(each) === idOf(row));
     const above = this.rows.slice(0, end).map((each) => this.chosen.has(idOf(each)));
@@ -79,9 +79,7 @@ export class Rows {
   }
 
   set(rows: Row[], isSelected: boolean): void {
-    rows
-      .filter(({ problem }) => problem !== "conflict")
-      .forEach((row) => this.chosen[isSelected ? "add" : "delete"](idOf(row)));
+    rows.filter(isSelectable).forEach((row) => this.chosen[isSelected ? "add" : "delete"](idOf(row)));
     this.mark();
   }
 
