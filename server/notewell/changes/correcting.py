@@ -57,8 +57,11 @@ def _clarity(new: str, old: str) -> int:
         return 0
     if relations.turns_down(new, old) and (ours & theirs or not ours or not theirs):
         return 2 if ours <= theirs or theirs <= ours else 0
+    if relations.may_be_used_together(new, old):
+        return int(relations.is_certain(new, old))
     # What is narrower than a note is an exception to it.
-    return int((ours <= theirs and contradicts(new, old)) or relations.differs_only_in_code(new, old))
+    is_opposed = relations.is_certain(new, old) or (ours <= theirs and contradicts(new, old))
+    return int(is_opposed or relations.differs_only_in_code(new, old))
 
 
 def _warn_of_instructions(view: View, note: Note) -> None:

@@ -15,6 +15,7 @@ _NEGATION = re.compile(
 )
 _REJECTING = re.compile(r"(?i)(?:\bnot|n['’]t|\bnever|\bover|\binstead of|\brather than|\bfrom|\bno)(?: us\w+)? $")
 _NAMING = re.compile(r"(?i)\b(?:with|use[sd]?|using|via|through|(?:moved|switched|migrated)(?: \w+)? to) $")
+CONTRAST = r"(?:[,;(] *(?:and )?(?:not|never)|\binstead of|\brather than)"
 # After these, a number says which thing is meant, rather than how much of it.
 _NUMBERED = re.compile(r"(?i)\b(?:issue|ticket|bug|pr|adr|rfc|step|phase|item|note|tenant|shard|(?<!port )number) $")
 _TOKEN = re.compile(r"`[^`\s]{1,200}`|[^\s,;:()!?\"“”`]+(?::\d+)?")
@@ -117,9 +118,9 @@ def _claim_of(text: str) -> Claim:
             sequence.append(word.lstrip("#"))
         elif word in NUMBERS or re.match(r"[v~<>=^$€£]{0,2}\d", word) or _DATES.match(word):
             kind, word = "numbers", _quantity(NUMBERS.get(word, word))
-        elif _PATH.search(word) and (sequence or before.strip()):
+        elif _PATH.search(word) and (sequence or before.strip()) and not _is_framework(match[0], before):
             kind, word = "paths", raw.rstrip("/").removeprefix("./")
-        elif word in JOBS or (_is_name(match[0], rest) and _NAMING.search(before)):
+        elif word in JOBS or (_is_name(match[0], rest) and _introduces_a_tool(before, bool(found["tools"]))):
             kind = "rejected" if _REJECTING.search(before) and (found["tools"] or "from" in before[-5:]) else "tools"
         elif _PATH.search(word):
             # A path that opens the sentence is what it is about.
@@ -184,4 +185,15 @@ def _quantity(word: str) -> str:
 
 
 def _is_name(token: str, rest: str) -> bool:
-    return token[0] == "`" or token[0].isupper() or (not rest.strip() and bool(stems(token)))
+    is_last = not rest.strip() or re.match(f" ?{CONTRAST}", rest) is not None
+    return token[0] == "`" or token[0].isupper() or (is_last and bool(stems(token)))
+
+
+def _introduces_a_tool(before: str, follows_one: bool) -> bool:
+    """In "use ruff, not black", the second name is a tool because the first is."""
+    return bool(_NAMING.search(before) or (follows_one and re.search(f"{CONTRAST} $", before)))
+
+
+def _is_framework(token: str, before: str) -> bool:
+    """Next.js only looks like a file."""
+    return bool(re.fullmatch(r"[A-Z]\w+\.js\.?", token) and _NAMING.search(before))

@@ -6,41 +6,12 @@ import re
 
 from notewell.notes.words import stems
 
-# Each line names tools that do the same job, so that a project usually has one of them.
-_RIVALS = """npm pnpm yarn bun
-    pip poetry uv pipenv pdm conda hatch
-    jest vitest mocha jasmine ava karma pytest unittest nose rspec minitest junit testng
-    cypress playwright selenium puppeteer
-    eslint biome oxlint tslint flake8 pylint ruff black prettier yapf
-    mypy pyright pyre
-    webpack vite rollup esbuild parcel turbopack rspack
-    maven gradle bazel cmake meson sbt
-    postgres mysql mariadb sqlite mongodb dynamodb oracle cassandra cockroachdb
-    redis memcached valkey
-    kafka rabbitmq sqs nats pulsar
-    react vue svelte angular preact
-    django flask fastapi rails fastify
-    aws gcp azure heroku vercel netlify cloudflare
-    docker podman
-    terraform pulumi cloudformation opentofu
-    jenkins circleci travis buildkite github-actions gitlab-ci teamcity
-    celery dramatiq rq huey sidekiq resque bullmq
-    alembic flyway liquibase goose dbmate prisma drizzle typeorm sequelize knex sqlalchemy
-    elasticsearch opensearch solr meilisearch algolia
-    sentry datadog rollbar bugsnag honeycomb
-    redux zustand mobx recoil jotai
-    tailwind bootstrap sass
-    sphinx mkdocs docusaurus
-    auth0 okta keycloak cognito
-    sendgrid mailgun postmark ses
-    axios httpx aiohttp
-    dayjs luxon date-fns
-    lerna nx turborepo
-    nginx apache caddy traefik haproxy
-    grpc graphql soap
-    tabs spaces
-    json yaml toml xml protobuf
-    camelcase snake_case kebab-case pascalcase"""
+# Each line names tools that exclude each other. Any other tool is known only by its place in a sentence.
+_RIVALS = """npm pnpm yarn
+    poetry pipenv pdm
+    maven gradle
+    terraform opentofu
+    tabs spaces"""
 JOBS = {tool: job for job, line in enumerate(_RIVALS.splitlines()) for tool in line.split()}
 
 NUMBERS = {

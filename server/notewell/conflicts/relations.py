@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from notewell.conflicts.claims import Claim, contradicts, read, rewords
+from notewell.conflicts.claims import CONTRAST, Claim, contradicts, read, rewords
+from notewell.conflicts.glossary import JOBS
 
 # As the index has them.
 REWORDING, CONFLICT, POSSIBLE = 0, 1, 2
@@ -22,7 +23,8 @@ _STATING = re.compile(
     r"|times? out|we|our)\b|^(?:always |only )?(?:use|keep|set|pin|target|indent|limit)\b"
 )
 _LABEL = re.compile(r"[\s*_]*(`[^`]+`|[^:`]{2,40}?)[\s*_]*(?::[*_]* | [-–—] )")
-_CONTRAST = re.compile(r"(?i)\w\W*(?:[,;(] *(?:and )?(?:not|never)|instead of|rather than)")
+_SLOT = re.compile(r"(?i)(?:the|our) ([\w -]+?) is (\w+|`[\w-]+`)\.?")
+_CONTRAST = re.compile(rf"(?i)\w\W*{CONTRAST}")
 _TURNED_DOWN = re.compile(
     r"(?i)(?:\bnot|\binstead of|\brather than|\bno longer|\bover)(?: (?:on|in|at|port))* `?([\w./:-]*\w)"
 )
@@ -41,12 +43,18 @@ def is_certain(first: str, second: str) -> bool:
     """Whether two plain sentences are about exactly the same thing, and cannot both hold."""
     if any(len(text) > _LONGEST_CERTAIN or "\n" in text or _LIST_ITEM.search(text) for text in (first, second)):
         return False
+    if _fill_one_slot(first, second):
+        return True
     one, other = read(first), read(second)
     a, b = one.whole, other.whole
-    if one.is_adding or other.is_adding or a.subject != b.subject:
+    if one.is_adding or other.is_adding:
         return False
-    if turns_down(first, second) or turns_down(second, first):
-        return not (a.is_negative and b.is_negative)
+    # What turns a tool down with no word of where, does so everywhere.
+    for new, old, claim in ((first, second, a), (second, first, b)):
+        if turns_down(new, old) and (a.subject == b.subject or (claim.rejected and not claim.subject)):
+            return not (a.is_negative and b.is_negative)
+    if a.subject != b.subject:
+        return False
     if a.is_negative != b.is_negative:
         return bool(a.words) and a.words == b.words and _SPAN.findall(first) == _SPAN.findall(second)
     verbs = [_STATING.search(text) for text in (first, second)]
@@ -70,8 +78,34 @@ def differs_only_in_code(first: str, second: str) -> bool:
     return len(frames[0]) >= 2 and frames[0] == frames[1] and _SPAN.findall(first) != _SPAN.findall(second)
 
 
+def may_be_used_together(first: str, second: str) -> bool:
+    """Whether each text names a tool that the other does not, and those are not known to exclude each other."""
+    ours, theirs = _tools(first), _tools(second)
+    jobs = [{JOBS.get(tool) for tool in only} for only in (ours - theirs, theirs - ours)]
+    return all(jobs) and not (jobs[0] & jobs[1]) - {None}
+
+
+def _tools(text: str) -> frozenset[str]:
+    """A plain word in backticks may be a program."""
+    return read(text).whole.tools | {span.casefold() for span in _SPAN.findall(text) if span.isalpha()}
+
+
+def _fill_one_slot(first: str, second: str) -> bool:
+    """As "The database is Postgres" and "The database is SQLite" do. "Slow" and "flaky" are no names."""
+    one, other = _SLOT.fullmatch(first), _SLOT.fullmatch(second)
+    if not (one and other and one[1].casefold() == other[1].casefold()):
+        return False
+    are_names = all(value[0] == "`" or value[0].isupper() or value in JOBS for value in (one[2], other[2]))
+    short, long = sorted((match[2].strip("`").casefold() for match in (one, other)), key=len)
+    # Postgres is PostgreSQL.
+    return are_names and not long.startswith(short)
+
+
 def _differs_in_one_value(a: Claim, b: Claim) -> bool:
-    pairs = ((a.numbers, b.numbers), (a.paths, b.paths), (a.tools, b.tools))
+    """A number or a path. Two tools may both be in use."""
+    if a.tools != b.tools:
+        return False
+    pairs = ((a.numbers, b.numbers), (a.paths, b.paths))
     differing = [(ours, theirs) for ours, theirs in pairs if ours != theirs]
     return len(differing) == 1 and all(len(ours - theirs) == len(theirs - ours) == 1 for ours, theirs in differing)
 
