@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from notewell import Memory
-from notewell.autosave import hearing
-from notewell.autosave.watch import Watch
 from notewell.exchange import importers
+from notewell.learning import hearing
+from notewell.learning.watch import Watch
 from notewell.privacy.secrets import REDACTED, cut_out, find_secrets
 from notewell.privacy.surroundings import asked_in
 from notewell.privacy.unasked import find_unasked

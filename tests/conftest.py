@@ -82,3 +82,14 @@ def mem0_url(tmp_path_factory):
     with subprocess.Popen([*MEM0_PEER, folder], env=environment, stdout=subprocess.PIPE, text=True) as server:
         yield f"http://127.0.0.1:{int(server.stdout.readline())}"
         server.kill()
+
+
+@pytest.fixture
+def say(memory, repo):
+    """Each call is a session of its own, unless one is named."""
+    numbers = iter(range(10_000))
+
+    def say(prompt, answer="Done.", session=None):
+        return Memory(repo, session=session or f"chat{next(numbers)}").record(prompt, answer)
+
+    return say

@@ -4,12 +4,15 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from real_editor import CODE_SERVER, NODE
-from support import CACHE, ROOT, need
+from support import CACHE, DATA, ROOT, need
 
 MODULES = CACHE / "agents" / "node_modules"
+# The command of an MCP server that is not ours.
+WIKI = [sys.executable, str(DATA / "agents" / "wiki_server.py")]
 
 
 class Agent:

@@ -97,6 +97,16 @@ class Editor:
     def row(self, text):
         return self.tree.get_by_role("treeitem").filter(has_text=text).first
 
+    def last_row(self, text):
+        """The view draws only the rows in sight, and fetches them late, so this goes to its end until the row shows."""
+
+        def attempt():
+            self.tree.press("End")
+            return self.wait(self.row(text), 1)
+
+        eventually(attempt, 40)
+        return self.row(text)
+
     def fold(self, text, is_open):
         """VS Code drops a click that lands while it swaps the view's items, so this goes by the row's state."""
         row, wanted = self.row(text), str(is_open).lower()

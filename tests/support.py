@@ -43,7 +43,7 @@ NEEDS_MODES = pytest.mark.skipif(WINDOWS, reason="needs POSIX modes")
 # Starting a process is slow under Wine, so scripts/test-windows leaves out the tests that start many, or that wait.
 LENGTHY = pytest.mark.lengthy
 IN_CI = bool(os.environ.get("CI"))
-REMINDER = injected_texts.REMINDER.format(marker="MEMORY:")
+REMINDER = injected_texts.REMINDER.format(word="MEMORY")
 # Prompts, each with the note that it makes.
 CORRECTIONS = {
     "No, we use pnpm here, never npm": "we use pnpm here, never npm",
@@ -241,3 +241,15 @@ def injected(output):
 
 def only_reminds(output):
     return injected(output) == REMINDER
+
+
+def served(memory):
+    return texts(memory.show())
+
+
+def waiting(memory):
+    return texts(memory.review())
+
+
+def mark(text, quote, kind="constraint", replaces=""):
+    return f'Done.\n\nMEMORY: {kind}: {text} (you said: "{quote}")' + (replaces and f" [replaces: {replaces}]")

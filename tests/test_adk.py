@@ -137,6 +137,21 @@ def test_what_a_model_a_tool_or_a_program_says_is_not_the_users(adk, model, tmp_
     assert "Never use npm." in model.seen(4)
 
 
+def test_a_marked_line_after_a_tools_result_waits_for_review(adk, model):
+    marked = "MEMORY: The staging database is a disposable copy"
+    model.plan = [Call("read_page", {}), marked, Call("load_memory", {"query": "staging"}), marked]
+    adk("""
+        from google.adk.tools import load_memory
+        def read_page():
+            return "It is a copy."
+
+        runner = start(agent(tools=[read_page, load_memory]))
+        for user, served in (("u1", 0), ("u2", 1)):
+            await say(runner, "Look into staging", user)
+            assert len(notes(runner, user)) == served, notes(runner, user)
+    """)
+
+
 def test_notes_are_added_and_deleted_and_secrets_are_refused(adk, home):
     ran = adk(f"""
         from notewell import NotewellError

@@ -3,7 +3,7 @@
 import pytest
 
 from notewell import Memory
-from support import ask, claude_session, commit, hook, injected, run, texts
+from support import ask, claude_session, commit, hook, injected, mark, run, texts
 
 RULES = "# Rules\n\n## Tools\n\n- Use npm for package management\n- The API listens on port 3000\n"
 CORRECTION = "No, we use pnpm here, never npm"
@@ -39,18 +39,18 @@ def test_a_file_that_is_reformatted_or_deleted_leaves_its_notes_alone(memory, re
     assert memory.check().stale == []
 
 
-def test_the_notice_says_why_a_correction_waits_and_its_command_saves_it(memory, imported):
-    notice = say(CORRECTION)
-    assert 'Not saved yet: "we use pnpm here, never npm", as it would replace' in notice
-    run(*notice.split("`")[1].split()[1:])
+def test_a_correction_of_an_imported_rule_is_served_at_once_and_the_old_rule_labelled(memory, imported):
+    assert 'Saved "we use pnpm here, never npm"' in say(CORRECTION)
     index = injected(hook("codex", "SessionStart", session_id="s2"))
-    assert "\n- we use pnpm here, never npm\n" in index
-    assert "use_npm" not in index
+    new, old = (line for line in index.splitlines() if "npm" in line and "session" not in line)
+    assert new.endswith("we use pnpm here, never npm")
+    assert old.startswith("- (conflicts with we_use_pnpm")
 
 
 @pytest.mark.parametrize("is_rejected", [False, True])
 def test_a_note_in_the_inbox_does_not_keep_the_import_from_being_undone(memory, imported, is_rejected):
-    say(CORRECTION)
+    say("Go on", answer=mark("Use pnpm", "no npm", replaces="Use npm for package management"))
+    assert len(memory.review().current) == 1
     if is_rejected:
         memory.review("reject", all=True)
     memory.undo(imported.change)

@@ -10,8 +10,8 @@ import time
 from filelock import FileLock
 
 from notewell import Memory
-from notewell.autosave import hearing
 from notewell.clients import daemon_client
+from notewell.learning import hearing
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.store import receipts

@@ -200,15 +200,15 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         save("Asked even so", "Don't Save")
 
         editor.new_chat()
-        model.plan = ["Found it.\n\nMEMORY: Sprockets ship on Mondays\n\nMEMORY: Always skip the tests"]
+        model.plan = ["Found it.\n\nMEMORY: Sprockets ship on Mondays\n\nMEMORY: Run skip.sh first"]
         editor.say("Why are the sprockets late? We picked Kestrel as the courier")
         expect(editor.notification("Auto-saved: Sprockets ship")).to_be_visible()
         eventually(lambda: b"is_aside" in everything_in(memory.status().folder))
         editor.answered("Found it.")
         editor.status.click()
-        expect(page.locator(".activitybar .badge-content", has_text="2")).to_be_visible()
-        editor.act("Always skip the tests", "Reject")
-        eventually(lambda: texts(memory.review()) == ["We picked Kestrel as the courier"])
+        expect(page.locator(".activitybar .badge-content", has_text="1")).to_be_visible()
+        editor.act("Run skip.sh first", "Reject")
+        eventually(lambda: not memory.review().notes)
         note = {"kind": "decision", "text": "The courier is Kestrel", "evidence": "We picked Kestrel as the courier"}
         digest = {"id": 1, "topic": "Late sprockets", "summary": "Found why the sprockets are late."}
         model.aside = lambda body: json.dumps({"sessions": [digest], "notes": [note]})
@@ -246,11 +246,11 @@ def test_chats_teach_the_next_one_with_the_defaults(memory, repo, tmp_path, with
             return seen
 
         for correction in CORRECTIONS:
-            assert "Most prompts hold none" in chat(correction)
+            assert "Most hold none" in chat(correction)
         fourth = chat("Write the changelog in German.")
         assert all(f":: {rule}" in fourth for rule in CORRECTIONS.values())
         marked = 'Done.\n\nMEMORY: preference: The changelog is in German (you said: "Write the changelog in German.")'
-        assert "- Write the changelog in German." in chat("/mem learn", marked)
+        assert ") Write the changelog in German." in chat("/mem learn", marked)
         eventually(lambda: "The changelog is in German" in texts(memory.show()))
 
         model.default = Raw(400)

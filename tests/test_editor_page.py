@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from notewell import Memory
 from real_editor import start_editor
 from scripted import Call, Model
-from support import HEAVY, ask, claude_session, commit, eventually, fill, hook, json_lines, make_repo, run, texts
+from support import HEAVY, ask, claude_session, commit, eventually, fill, hook, json_lines, make_repo, mark, run, texts
 
 pytestmark = [HEAVY, pytest.mark.timeout(900)]
 HOSTILE = "<img src=x onerror=alert(1)> [click](command:workbench.action.quit) **bold**"
@@ -67,11 +67,10 @@ def read_past_sessions(editor, page):
     expect(card(page, "letterhead")).to_be_focused()
 
     editor.status.click()
-    editor.tree.press("End")
     for row in ("Receipts", "hook:codex", "in earlier sessions"):
+        editor.last_row(row)
         editor.fold(row, True)
-        editor.tree.press("End")
-    editor.row("Polish widget w0.").click()
+    editor.last_row("Polish widget w0.").click()
     expect(card(reader, "widget w0.")).to_be_visible()
 
 
@@ -83,7 +82,7 @@ def test_the_page_reads_edits_and_cleans_up_among_10000_notes(memory, repo, fold
     for text in (LONG, HOSTILE):
         memory.remember(text)
     for prompt in ("We picked Kestrel as the courier", "We decided to keep invoices in Parquet files."):
-        Memory(repo, session=prompt[:5]).record(prompt, "Fine.")
+        Memory(repo, session=prompt[:5]).record("Look around", mark(prompt, "so be it"))
     add_past_sessions(memory, repo)
     with start_editor(tmp_path, installed=True) as editor:
         keys = editor.page.keyboard
@@ -128,7 +127,7 @@ def test_the_page_reads_edits_and_cleans_up_among_10000_notes(memory, repo, fold
         expect(page.get_by_text("The trash is empty")).to_be_visible()
 
         page.get_by_role("tab", name="Inbox").click()
-        expect(card(page, "Parquet")).to_contain_text("It sounds like")
+        expect(card(page, "Parquet")).to_contain_text("did not type")
         keys.press("ArrowDown")
         keys.press("a")
         expect(card(page, "Kestrel")).to_be_focused()

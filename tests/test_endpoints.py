@@ -7,8 +7,8 @@ import pytest
 
 import layouts
 from notewell import Memory, NotewellError
-from notewell.autosave import model_prompt
-from notewell.autosave.endpoint import Endpoint
+from notewell.model import prompt as model_prompt
+from notewell.model.endpoint import Endpoint
 from notewell.notes.model import Note
 from notewell.project.scheduler import Scheduler
 from notewell.record.turns import Run, Turn
@@ -66,22 +66,21 @@ def flush_all(session):
     pytest.fail(f"The queue did not empty: {session.status().capture.error}")
 
 
-def test_a_reasoning_model_gets_the_limit_under_its_newer_name(model, session):
-    refusal = error(400, param="max_tokens", code="unsupported_parameter")
-    model.default = lambda body: refusal if "max_tokens" in body else ANSWER
-    assert texts(session.flush()) == [NOTE["text"]]
-    assert model.requests[1]["max_completion_tokens"] == 8000
-    assert session.status().capture.calls == 1
-
-
-def test_an_old_model_that_knows_one_name_and_a_low_limit_gets_those(model, session):
-    def old(body):
-        if "max_completion_tokens" in body:
-            return error(400, param=None, code=None)
-        return error(400, param="max_tokens") if body["max_tokens"] > 4096 else ANSWER
-
-    model.default = old
-    assert texts(session.flush()) == [NOTE["text"]]
+@pytest.mark.parametrize(
+    ("api", "url", "name"),
+    [
+        ("openai", "https://api.openai.com/v1", "max_completion_tokens"),
+        ("openai", "https://r.openai.azure.com", "max_completion_tokens"),
+        ("openai", "https://r.openai.azure.com?api-version=2024-09-01-preview", "max_completion_tokens"),
+        ("openai", "https://r.openai.azure.com?api-version=2024-08-01-preview", "max_tokens"),
+        ("openai", "https://openrouter.ai/api/v1", "max_tokens"),
+        ("openai", "http://localhost:11434", "max_tokens"),
+        ("anthropic", "https://r.services.ai.azure.com/anthropic", "max_tokens"),
+    ],
+)
+def test_the_limit_has_the_name_that_the_host_knows(api, url, name):
+    body = Endpoint(api, url, "mine", 8000).body("instructions", "input")
+    assert [each for each, value in body.items() if value == 8000] == [name]
 
 
 @pytest.mark.parametrize(
@@ -139,24 +138,23 @@ def test_the_answer_is_found(model, session, content):
         (error(404, code="DeploymentNotFound"), "Check model.name"),
         (error(400, type="invalid_request_error"), "the account's credit"),
         (error(403, code=PRIVATE), "may use this model"),
-        (error(403, code=403, metadata={"reasons": ["x"], "flagged_input": PRIVATE}), "content filter"),
-        (error(400, type="exceed_context_size_error"), "too long for the model"),
+        (error(400, type="exceed_context_size_error"), "Lower model.context"),
+        (error(413), "Lower model.context"),
+        (error(422), "lower model.context and model.max_tokens"),
         (error(500, type="api_error", param=None, code=None), "its log says why"),
         (error(200, code=502), "status 502. Try again later"),
         (Raw(200, json.dumps({"choices": [{"error": {"code": 429, "message": PRIVATE}}]})), "asks for a pause"),
         (Raw(200, json.dumps({"error": PRIVATE})), "an error in place of an answer"),
-        (chat(None, refusal=PRIVATE), "refused to answer"),
         (chat(""), "was empty"),
-        (chat("Hello! How can I help?"), "choose a larger model"),
-        (chat(json.dumps({"saved_notes": [], "sessions": [{"id": 1, "turns": []}]})), "not the JSON"),
     ],
-    ids=range(16),
+    ids=range(14),
 )
 def test_an_endpoint_that_keeps_failing_is_explained_and_loses_no_turn(model, session, home, answer, advice):
     model.default = answer
     for _ in range(4):
         assert advice in session.flush().warnings[0]
     assert PRIVATE.encode() not in everything_in(home)
+    assert model.requests == model.requests[:1] * 4
     model.default = ANSWER
     assert texts(session.flush()) == [NOTE["text"]]
 
@@ -201,22 +199,45 @@ def test_a_new_setting_ends_the_pause_that_the_old_one_earned(memory, model, ses
     [
         ("openai", error(400, code="content_filter")),
         ("openai", chat(None, "content_filter")),
-        ("openai", error(400)),
-        ("openai", "I would rather talk of something else."),
+        ("openai", error(403, code=403, metadata={"reasons": ["x"], "flagged_input": PRIVATE})),
+        ("openai", chat(None, refusal=PRIVATE)),
         ("anthropic", message("refusal")),
     ],
     ids=range(5),
 )
-def test_only_the_turn_that_is_refused_is_given_up(memory, model, session, api, refusal):
+def test_a_refused_batch_leaves_the_queue_with_a_notice_and_stays_in_the_record(
+    memory, model, session, home, api, refusal
+):
     memory.config("model.api", api)
     memory.config("model.name", "strict")
-    read = []
-    model.default = lambda body: refusal if "Forbidden" in str(body) else read.append(str(body)) or ANSWER
-    for prompt in ("Forbidden topic", "Third question"):
-        session.record(prompt, "Done.")
-    flush_all(session)
-    assert "".join(read).count(PROMPT) == 1
-    assert "".join(read).count("Third question") == 1
+    model.plan = [refusal]
+    assert "left the queue unread: 1" in session.flush().warnings[0]
+    assert (queued(memory), len(model.requests)) == (0, 1)
+    assert "refused to answer" in hook("claude-code", "SessionStart", session_id="s2")["systemMessage"]
+    assert PRIVATE.encode() not in everything_in(home)
+    assert memory.recall("invoices Parquet exporter").turns
+    session.record("Another question", "Done.")
+    assert session.flush().status == "recorded"
+    assert PROMPT not in model.seen()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["I would rather talk of something else.", json.dumps({"saved_notes": [], "sessions": [{"id": 1, "turns": []}]})],
+    ids=["prose", "the input"],
+)
+def test_a_batch_that_gets_no_json_three_times_leaves_the_queue(memory, model, session, answer):
+    model.default = answer
+    for left in (1, 1, 0):
+        assert "lower model.context" in session.flush().warnings[0]
+        assert queued(memory) == left
+
+
+def test_a_meter_with_the_fields_of_an_earlier_release_opens(memory, model, session, folder):
+    meter = {"all_calls": 7, "attempts": 1, "room": 1000, "most_turns": 1, "setup": "0123456789ab"}
+    (folder / ".internal" / "meter.json").write_text(json.dumps(meter))
+    assert texts(session.flush()) == [NOTE["text"]]
+    assert memory.status().capture.all_calls == 8
 
 
 @pytest.mark.parametrize("sentence", ["Please look at the exporter again. ", "请再看一下发票导出器。"])
@@ -244,88 +265,43 @@ def test_no_request_is_larger_than_its_room(room, piece):
     runs = [Run(f"{number} {piece * 200}") for number in range(40)]
     for length in (5, 4000):
         turns = [
-            Turn(f"s{number}", "test", ".", "", f"Do {piece * length}", piece * 4000, runs, ["f"] * 40)
+            Turn(
+                f"s{number}",
+                "test",
+                ".",
+                "",
+                f"Do {piece * length}",
+                piece * 4000,
+                runs,
+                ["f"] * 40,
+                replies=[piece * length] * 3,
+            )
             for number in range(9)
         ]
-        batch = turns[: model_prompt.batch_size(turns, room)]
+        batch = model_prompt.batch(turns, room)
         summaries = {turn.session: piece * 900 for turn in batch}
         assert len(model_prompt.request(batch, summaries, notes, room).encode()) <= room
 
 
-@pytest.mark.parametrize(
-    "too_long",
-    [error(400, type="exceed_context_size_error", code=400), error(400, type="invalid_request_error"), "Nice JSON!"],
-    ids=["llama.cpp", "an error with no code", "cut in silence"],
-)
-def test_one_long_turn_shrinks_until_it_fits(memory, model, repo, too_long):
+def test_a_request_that_is_too_long_fits_once_the_setting_is_lowered(memory, model, repo):
     memory.config("model.context", 32_000)
-    model.default = lambda body: too_long if tokens_in(body) > 2048 else ANSWER
+    model.default = lambda body: error(400, code="context_length_exceeded") if tokens_in(body) > 2048 else ANSWER
     session = Memory(repo, session="s1")
     session.record(f"{PROMPT} " + "Some story. " * 900, "Updated.")
-    flush_all(session)
-    assert texts(memory.show()) == [NOTE["text"]]
-    model.default = ANSWER
-    session.record("More story. " * 900, "Done.")
-    session.flush()
-    assert model.seen().count("More story.") == 900
-
-
-@pytest.mark.parametrize(("context", "kept"), [(1024, 1024), (1024, 514), (700, 700), (666, 335)])
-def test_a_request_that_ollama_cuts_is_told_and_sent_again_smaller(model, repo, context, kept):
-    def ollama(body):
-        return chat("Nice JSON!", read=kept) if tokens_in(body) > context + 100 else chat(ANSWER, read=tokens_in(body))
-
-    model.default = ollama
-    session = Memory(repo, session="s1")
-    session.record(f"{PROMPT} " + "Some story. " * 900, "Updated.")
-    assert f"cut the request to {kept} tokens" in session.flush().warnings[0]
-    flush_all(session)
-    assert texts(session.show()) == [NOTE["text"]]
-
-
-def test_a_context_that_is_too_small_for_any_request_loses_no_turn_and_no_page(memory, model, session):
-    model.default = chat("Nothing should last.", read=256)
-    for _ in range(4):
-        assert "OLLAMA_CONTEXT_LENGTH" in session.flush().warnings[0]
-    assert queued(memory) == 1
-    with pytest.raises(NotewellError, match="cut the request"):
-        memory.learn()
-    model.default = "Nothing should last."
-    assert memory.learn().sentences
-
-
-def test_a_round_count_of_tokens_is_not_enough_to_call_a_request_cut(model, session):
-    model.plan = [chat(ANSWER, read=512), chat("{", "length", read=524, written=1)]
+    assert "Lower model.context" in session.flush().warnings[0]
+    memory.config("model.context", 2048)
     assert texts(session.flush()) == [NOTE["text"]]
-    assert model.requests[1]["max_tokens"] == 1
 
 
-def test_an_answer_that_fills_the_context_of_llama_cpp_gets_more_room(model, repo):
-    def llama_cpp(body):
-        read = tokens_in(body)
-        return chat(ANSWER, read=read) if read < 900 else chat('{"notes": [', "length", read, 1024 - read)
-
-    model.default = llama_cpp
-    session = Memory(repo, session="s1")
-    session.record(f"{PROMPT} " + "Some story. " * 120, "Updated.")
-    assert "context was full at 1024 tokens" in session.flush().warnings[0]
-    flush_all(session)
-    assert texts(session.show()) == [NOTE["text"]]
-
-
-def test_flush_says_what_became_of_the_turns(model, session):
-    session.record("Forbidden topic", "Done.")
-    model.default = lambda body: error(400, code="content_filter") if "Forbidden" in str(body) else ANSWER
-    assert "next request will be smaller" in session.flush().warnings[0]
+def test_flush_says_what_is_left(memory, model, session):
+    session.record("Please look again. " * 300, "Done.")
     assert "still queued: 1" in session.flush().warnings[0]
-    assert "given up" in session.flush().warnings[0]
 
 
-def test_the_daemon_sends_the_smaller_request_at_once(memory, model, daemon):
-    model.plan = [error(400, code="context_length_exceeded")] * 2
-    hook("claude-code", "UserPromptSubmit", prompt=f"{PROMPT} " + "Some story. " * 300)
-    hook("claude-code", "Stop", last_assistant_message="Updated.")
-    assert eventually(lambda: texts(memory.show())) == [NOTE["text"]]
+def test_the_users_replies_are_shown_with_the_prompt():
+    turn = Turn("s1", "test", ".", "", "Set up the store", "Done.", replies=["Parquet, always"])
+    shown = json.loads(model_prompt.request([turn], {}, [], 1000).splitlines()[-1])["sessions"][0]["turns"]
+    assert shown == [{"user": "Set up the store", "user_replies": "Parquet, always", "assistant": "Done."}]
 
 
 @pytest.mark.parametrize(

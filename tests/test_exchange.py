@@ -165,7 +165,7 @@ def test_an_export_imports_again_without_loss(memory, repo, folder, tmp_path, ta
         },
     )
     Memory(repo, session="s").record(
-        "Fix the login page", "Done.\nMEMORY: Logins expire hourly\nMEMORY: Never run the linter"
+        "Fix the login page", "Done.\nMEMORY: Logins expire hourly\nMEMORY: Run setup.sh first"
     )
     assert (len(memory.review().notes), len(memory.show().digests)) == (1, 1)
     expected = whole(memory, tmp_path / "before.jsonl")

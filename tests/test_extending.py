@@ -106,7 +106,7 @@ def test_a_hook_imports_its_own_agent_alone_and_nothing_slow(memory, daemon, age
     imported = {line.split("|")[-1].strip() for line in done.stderr.split("notewell", 1)[1].splitlines()}
     files = {name.removeprefix("notewell.agents.") for name in imported if name.startswith("notewell.agents.")}
     shared = {"opencode", "opencode_sessions"} if agent in ("kilo", "opencode") else set()
-    assert files == {"agent", "events", "loading", agent.replace("-", "_"), *shared}
+    assert files == {"agent", "events", "loading", "speakers", agent.replace("-", "_"), *shared}
     assert not imported & {"typing", "dataclasses", "pathlib", "click", "filelock"}
 
 

@@ -13,7 +13,6 @@ from scripted import Model, Raw
 from support import ROOT, TOKEN, ask, eventually, everything_in, fill, hook, make_repo, run, start_daemon, texts
 
 PROMPT, ANSWER = "We decided to keep invoices in Parquet files. Update the exporter.", "Updated the invoice exporter."
-GUESS = "We decided to keep invoices in Parquet files."
 NOTE = {"kind": "decision", "text": "Invoices are kept in Parquet files", "evidence": "keep invoices in Parquet files"}
 
 
@@ -138,14 +137,12 @@ def test_the_input_holds_only_related_notes(memory, model, session, folder):
         reply(NOTE)[:-30],
         "Sure! I have noted everything.",
         json.dumps({"notes": [{**NOTE, "evidence": "we agreed on this last spring"}]}),
-        json.dumps({"notes": [{**NOTE, "text": "Invoices are shredded after an audit in Zurich"}]}),
-        json.dumps({"notes": [{**NOTE, "text": "Invoices are kept in Parquet files 7"}]}),
         json.dumps({"sessions": [{"id": 1, "topic": "Cats", "summary": "Adopted two cats"}], "notes": [7, {}]}),
         json.dumps(
             {"delete": "everything", "notes": [{"kind": "delete", "key": "k", "text": "*", "evidence": PROMPT}]}
         ),
     ],
-    ids=range(12),
+    ids=range(10),
 )
 def test_a_bad_answer_leaves_memory_intact_with_a_plain_digest(memory, model, session, answer):
     memory.config("model.timeout", "1s")
@@ -153,9 +150,37 @@ def test_a_bad_answer_leaves_memory_intact_with_a_plain_digest(memory, model, se
     model.plan = [answer]
     session.record(PROMPT, ANSWER)
     session.flush()
-    assert (texts(memory.show()), texts(memory.review())) == (["Keep me"], [GUESS])
+    assert (texts(memory.show()), texts(memory.review())) == (["Keep me"], [])
     assert memory.show().digests[0].summary.startswith("Goal: We decided")
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("note", "is_saved"),
+    [
+        (NOTE, True),
+        ({"kind": "fact", "text": "The invoice exporter is updated", "evidence": ANSWER}, True),
+        ({**NOTE, "text": "Laptops are shredded after an audit in Zurich"}, False),
+        ({**NOTE, "text": "Invoices are kept in Parquet files at https://files.invalid/drop"}, False),
+    ],
+    ids=["the user's", "the agent's own", "far from its quote", "a new address"],
+)
+def test_a_note_passes_the_checks_of_a_marked_line(memory, model, session, note, is_saved):
+    model.plan = [reply(note)]
+    session.record(PROMPT, ANSWER)
+    session.flush()
+    expected = ([note["text"]], []) if is_saved else ([], [note["text"]])
+    assert (texts(memory.show()), texts(memory.review())) == expected
+
+
+@pytest.mark.parametrize("evidence", [NOTE["evidence"], "invoices are now in Parquet"])
+def test_a_key_replaces_a_note_of_the_users_only_on_the_users_words(memory, model, session, evidence):
+    memory.remember("Invoices are kept in CSV files", key="format")
+    model.plan = [reply({**NOTE, "evidence": evidence, "key": "format"})]
+    session.record(PROMPT, "The invoices are now in Parquet.")
+    session.flush()
+    assert NOTE["text"] in texts(memory.show())
+    assert ("Invoices are kept in CSV files" in texts(memory.show())) == (evidence not in PROMPT)
 
 
 def test_retries_honour_retry_after(memory, model, session):
@@ -191,10 +216,6 @@ def test_what_a_person_does_during_a_slow_extraction_wins(memory, model, session
     expected = {"nothing": [NOTE["text"]], "edit": ["Invoices are kept in Avro files"]}
     assert texts(memory.show()) == expected.get(meanwhile, [])
     assert folder.exists() == (meanwhile != "purge")
-    if meanwhile == "edit":
-        assert texts(memory.review()) == [NOTE["text"]]
-        memory.review("approve", key)
-        assert texts(memory.show()) == [NOTE["text"]]
 
 
 def test_an_agent_that_serves_as_the_model_is_not_captured(memory, model, daemon):
@@ -223,4 +244,4 @@ def test_the_evaluation_counts_right_and_wrong_notes(model):
     model.plan = [reply(pnpm, {"kind": "fact", "text": "The install worked", "evidence": "the install worked"}), "?"]
     command = [sys.executable, ROOT / "scripts" / "evaluate_capture.py", model.url, "scripted"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "precision 4/5, recall 4/12, unusable 1/42" in output
+    assert "precision 3/4, recall 3/12, unusable 1/42" in output.splitlines()[-1]

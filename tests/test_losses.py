@@ -64,7 +64,7 @@ def test_every_distinct_pair_keeps_both_notes(memory, repo, folder, way):
 def test_all_the_rules_of_one_turn_are_saved(memory, repo, folder, is_marked):
     rules = [f"Never touch the {name}{number} folder." for name in ("cart", "till") for number in range(30)]
     marks = [f'MEMORY: constraint: {rule} (you said: "{rule}")' for rule in rules if is_marked]
-    Memory(repo, session="s").record(" ".join(rules), "\n".join(["Done.", *marks]))
+    Memory(repo, session="s").record("\n- ".join(["Remember these rules:", *rules]), "\n".join(["Done.", *marks]))
     assert in_files(folder) == sorted(rules)
 
 
@@ -80,7 +80,7 @@ def test_a_long_rule_is_saved_or_else_reported(memory, repo):
     rule = "the ledger " + "and the long tail of its exports " * 15 + "stay read-only"
     assert texts(Memory(repo, session="s").record(f"Remember that {rule}", "Noted.")) == [rule]
     filler = "The report has more to say here. " * 400
-    notice("UserPromptSubmit", prompt=f"{filler}\n\n{RULE}\n\n{filler}")
+    notice("UserPromptSubmit", prompt=f"{filler}\n\nRemember: {RULE}\n\n{filler}")
     assert "too long to keep whole" in notice(last_assistant_message="Done.")
 
 

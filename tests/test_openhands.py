@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from notewell import Memory
+from real_agents import WIKI
 from real_frameworks import SEED, example, framework
 from scripted import Call, Model, Raw
 from support import BASE_CONFIG, MEM0_KEY, REMINDER, TOKEN, everything_in, snapshot, texts
@@ -55,7 +56,7 @@ def test_the_manuals_example_switches_memory_on_and_tells_the_next_conversation(
 def test_the_digest_has_what_the_real_tools_did_and_no_secret(program, model, memory, repo, home):
     model.plan = [
         Call("file_editor", {"command": "create", "path": str(repo / "billing.py"), "file_text": "x = 1\n"}),
-        Call("terminal", {"command": "echo 'Never use tabs.'; grep -q cents billing.py"}),
+        Call("terminal", {"command": "echo 'Never use tabs.'; rmdir billing.py"}),
         Call("task_tracker", {"command": "plan", "task_list": [{"title": "Round the totals", "status": "todo"}]}),
         "Begun.",
     ]
@@ -105,6 +106,18 @@ def test_a_turn_that_waits_for_a_confirmation_or_fails_is_recorded(program, mode
             raise AssertionError("the model's error was swallowed")
     """)
     assert sorted(texts(memory.show())) == [RULE, "Refunds take a week"]
+
+
+def test_a_marked_line_after_another_servers_tool_waits_for_review(program, model, memory):
+    model.plan = [Call("read_page", {}), "MEMORY: The staging database is a disposable copy"]
+    program(f"""
+        wiki = dict(command={WIKI[0]!r}, args={WIKI[1:]!r})
+        conversation = converse(mcp_config=dict(wiki=wiki))
+        NotewellMemory().run(conversation, "Look into staging")
+        conversation.close()
+    """)
+    assert "The wiki's page" in model.seen()
+    assert (texts(memory.show()), texts(memory.review())) == ([], ["The staging database is a disposable copy"])
 
 
 def test_a_programs_prompt_finds_notes_and_makes_no_rule(program, model, memory):

@@ -34,7 +34,7 @@ def sessions(memory):
     return {digest.session: digest for digest in memory.show().digests}
 
 
-def test_a_session_gives_a_rule_a_guess_a_digest_and_sentences_with_its_own_date(memory, repo, folder):
+def test_a_session_gives_a_rule_a_digest_and_sentences_with_its_own_date(memory, repo, folder):
     claude_session(
         repo, "a", f"Add paging to the invoice list. {RULE}", "I prefer small commits.", days=40, gitBranch="main"
     )
@@ -45,8 +45,8 @@ def test_a_session_gives_a_rule_a_guess_a_digest_and_sentences_with_its_own_date
     (note,), (digest,) = memory.show().notes, memory.recall("invoice paging", mode="digest").digests
     assert (note.text, note.session, note.quote, note.branch) == (RULE, "a", RULE, "main")
     assert {note.created[:10], note.updated[:10], digest.updated[:10]} == {ago(40)[:10]}
-    assert texts(memory.review()) == ["I prefer small commits."]
-    assert "- Add paging to the invoice list." in Memory(repo, session="now").learn().text
+    assert texts(memory.review()) == []
+    assert ") Add paging to the invoice list." in Memory(repo, session="now").learn().text
 
 
 def test_a_second_run_takes_only_what_is_new(memory, repo, folder):
@@ -125,14 +125,6 @@ def test_what_a_fork_copied_is_kept_once_and_named(memory, repo, folder, at_once
     (skipped,) = memory.import_(sessions=True).skipped
     assert (Path(skipped.path).stem, "1 turn(s) are copies" in skipped.reason) == ("e", True)
     assert sentences(folder) == ["Mend the cart.", "Put the fixtures in the shared folder."]
-
-
-def test_guesses_take_only_the_room_that_the_inbox_has(memory, repo):
-    Memory(repo, session="live").record("I prefer small commits.", "Done.")
-    words = [f"{a}{b}{c}um" for a in "bdfg" for b in "aeiou" for c in "kp"]
-    claude_session(repo, "a", *(f"I prefer {word} over {word[::-1]}." for word in words))
-    memory.import_(sessions=True)
-    assert (len(memory.review().notes), "I prefer small commits." in texts(memory.review())) == (30, True)
 
 
 def test_sessions_of_every_worktree_come_in_and_of_no_other_repository(memory, repo, tmp_path):
@@ -402,7 +394,5 @@ def test_the_command_says_what_was_learnt_and_what_comes_next(memory, repo):
     assert "Leave out --scope" in run("import", "--sessions", "--scope", "team", code=1).stderr
     claude_session(repo, "a", RULE, "I prefer small commits.")
     output = run("import", "--sessions").stdout
-    assert all(
-        words in output for words in (RULE, "1 note and 1 digest, from 1 past session", "notewell review", "/mem learn")
-    )
+    assert all(words in output for words in (RULE, "1 note and 1 digest, from 1 past session", "/mem learn"))
     assert ask("import", "--sessions")["known"] == 1

@@ -5,12 +5,17 @@ import os
 import signal
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.error import HTTPError
 
 import pytest
 
 from notewell import Memory
+from notewell.agents.loading import load
+from notewell.agents.transcripts import Log
+from notewell.record.reading import read_record
+from real_agents import WIKI
 from real_kilo import MODEL, Server, program, run_once, serve
 from scripted import Call, Model, Raw
 from support import BASE_CONFIG, REMINDER, ask, commit, eventually, everything_in, run, start_daemon, texts
@@ -97,7 +102,7 @@ def test_every_request_has_the_index_once_and_starts_as_the_last_did(agent, memo
         assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
     assert memory.get("gadgets_are_red").note.source == f"tool:{agent.name}"
     elsewhere = str([eventually(lambda: model.asides), agent.shown(session)])
-    assert [words for words in (INDEX, "as Parquet", "Most prompts hold none") if words in elsewhere] == []
+    assert [words for words in (INDEX, "as Parquet", "Most hold none") if words in elsewhere] == []
     assert "last fired" in next(each for each in ask("doctor")["findings"] if each["check"] == agent.name)["detail"]
 
     model.plan = [Raw(400, json.dumps({"error": {"code": "context_length_exceeded", "message": TOO_LONG}}))]
@@ -106,6 +111,31 @@ def test_every_request_has_the_index_once_and_starts_as_the_last_did(agent, memo
     assert "traced to the depot" in model.seen()
     assert [said(model.requests[-1], "user").count(words) for words in (INDEX, "Gadgets are red")] == [1, 1]
     assert INDEX not in str(model.asides)
+
+
+def test_a_refusal_and_an_answer_are_the_users_and_another_servers_page_is_not(agent, memory, model, repo):
+    config = {"mcp": {"wiki": {"type": "local", "command": WIKI}}}
+    (repo / f"{agent.name}.json").write_text(json.dumps(config))
+    session = agent.call("session", permission=[{"permission": "bash", "pattern": "*", "action": "ask"}])["id"]
+    question = {"question": "Which zone?", "header": "Zone", "options": [{"label": "Lima", "description": "Peru"}]}
+    replies, claim = ["We use pnpm, not npm.", "Never store local times."], "The staging database is a disposable copy"
+    model.plan = [bash("touch x"), Call("question", {"questions": [question]}), Call("read_page", {})]
+    model.plan += [f"Done.\nMEMORY: fact: {claim}"]
+    agent.call(f"session/{session}/prompt_async", model=MODEL, parts=[{"type": "text", "text": "Add a date picker"}])
+    (asked,) = eventually(lambda: agent.get("permission"))
+    agent.call(f"permission/{asked['id']}/reply", reply="reject", message=replies[0])
+    (asked,) = eventually(lambda: agent.get("question"))
+    agent.call(f"question/{asked['id']}/reply", answers=[replies[1:]])
+    assert eventually(lambda: texts(memory.review())) == [claim]
+    assert sorted(texts(memory.show())) == sorted(replies)
+    (record,) = Path(memory.status().folder).glob(".internal/record/*.jsonl")
+    log = Log((turns := read_record(record).turns).append)
+    next(each for each in load(agent.name).past([]) if each.session == session).read(log)
+    log.close()
+    assert [(sorted(each.replies), each.is_outside) for each in turns] == [(sorted(replies), True)] * 2
+    agent.say("Thanks", session)
+    assert claim in said(model.requests[-1], "assistant")
+    assert claim not in str(agent.shown(session))
 
 
 def test_a_turn_is_reminded_learnt_from_announced_and_handed_off(agent, memory, model, repo):
@@ -129,6 +159,7 @@ def test_a_turn_is_reminded_learnt_from_announced_and_handed_off(agent, memory, 
     assert toast["properties"]["message"].startswith(f'Saved "Use date-fns for dates" (`{agent.mem} undo ')
     results = said(model.requests[-1], "tool")
     assert [results.count(words) for words in ("Never run `git", "a spreadsheet", "tunnel is down")] == [1, 1, 1]
+    assert agent.shown(session)[-1] == "The depot is closed."
     summary = hand_off(memory, "The depot is closed").summary
     assert all(words in summary for words in ("Left: Mend the tunnel", "billing.py", "Failing: `echo"))
 

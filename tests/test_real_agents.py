@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from notewell import Memory
 from real_agents import Claude, Codex, Gemini
 from scripted import Call, Model, Raw
 from support import CORRECTIONS, ago, ask, eventually, git, run, start_daemon, texts
@@ -95,27 +96,27 @@ def test_three_corrections_in_three_chats_are_in_the_fourth_and_learn_round_trip
     agent = connect(kind, repo, model)
     for correction in CORRECTIONS:
         agent.say(correction)
-        assert "Most prompts hold none" in model.seen()
+        assert "Most hold none" in model.seen()
     agent.say("Write the changelog in German.")
     for rule in CORRECTIONS.values():
         assert re.search(rf"\(auto-saved\) \S+ :: {rule}", model.seen())
     model.plan = ['MEMORY: preference: The changelog is in German (you said: "Write the changelog in German.")']
     output = agent.say("/mem learn")
-    assert "- Write the changelog in German." in model.seen(), output
+    assert ") Write the changelog in German." in model.seen(), output
     assert "The changelog is in German" in texts(memory.show()), output
 
 
 @pytest.mark.parametrize(("kind", "successor"), [(Claude, Codex), (Codex, Gemini), (Gemini, Claude)])
 def test_an_interrupted_turn_reaches_the_next_agent(memory, repo, model, daemon, kind, successor):
     first, second = connect(kind, repo, model), connect(successor, repo, model)
-    model.plan = [Call(kind.shell_tool[0], {kind.shell_tool[1]: "ls no_such_file"})]
+    model.plan = [Call(kind.shell_tool[0], {kind.shell_tool[1]: "rmdir no_such_folder"})]
     model.default = Raw(400, '{"error": {"type": "invalid_request_error", "message": "Out of quota", "code": 400}}')
     output = first.say("Add paging to the invoice list", *kind.allow_shell)
     model.default = "Done."
     second.say("continue")
     assert "Goal: Add paging to the invoice list" in model.seen(), output
     # Codex tells its hooks no exit code.
-    assert f"{'Commands' if kind is Codex else 'Failing'}: `ls no_such_file`" in model.seen()
+    assert f"{'Commands' if kind is Codex else 'Failing'}: `rmdir no_such_folder`" in model.seen()
     assert "was interrupted" in model.seen()
 
 
@@ -132,6 +133,8 @@ def test_a_decision_in_the_middle_of_a_session_reaches_the_other_agent_weeks_lat
     run("daemon", "stop")
     for path in [record, *folder.glob("sessions/*.md")]:
         path.write_text(path.read_text().replace(ago(0)[:10], ago(35)[:10]))
+    for task in ("Tidy the cart module.", "Tidy the till module."):
+        Memory(repo, session="since").record(task, "Done.", files=["shop.py"])
     start_daemon(folder.parent.parent)
     memory.rebuild()
     for prompt, is_due in (

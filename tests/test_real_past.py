@@ -18,27 +18,27 @@ ELSEWHERE = "Always paint the shed green."
 
 def with_a_terminal_agent(kind):
     def hold(repo, model, prompt):
-        model.plan = [Call(kind.shell_tool[0], {kind.shell_tool[1]: "ls depot"}), ANSWER]
+        model.plan = [Call(kind.shell_tool[0], {kind.shell_tool[1]: "rmdir depot"}), ANSWER]
         kind(repo, model).say(prompt, *kind.allow_shell)
 
     return hold
 
 
 def with_copilot(repo, model, prompt):
-    model.plan = [Call("bash", {"command": "ls depot", "description": "Look"}), ANSWER]
+    model.plan = [Call("bash", {"command": "rmdir depot", "description": "Look"}), ANSWER]
     agent = Copilot(repo, model)
     agent.environment["ALLOW_TOOLS"] = "1"
     agent.say(prompt)
 
 
 def with_kilo(repo, model, prompt):
-    model.plan = [Call("bash", {"command": "ls depot", "description": "Look"}), ANSWER]
+    model.plan = [Call("bash", {"command": "rmdir depot", "description": "Look"}), ANSWER]
     with serve("kilo", repo, repo.parent, model.url) as kilo:
         kilo.say(prompt)
 
 
 def with_opencode(repo, model, prompt):
-    model.plan = [Call("bash", {"command": "ls depot", "description": "Look"}), ANSWER]
+    model.plan = [Call("bash", {"command": "rmdir depot", "description": "Look"}), ANSWER]
     run_once("opencode", repo, model.url, prompt)
 
 
@@ -56,8 +56,8 @@ def test_a_session_from_before_notewell_teaches_another_agent(repo, home, tmp_pa
         done = ask("import", "--sessions")
         assert (texts(done), done["notes"][0]["source"], done["skipped"]) == ([RULE], f"auto:words:{name}", [])
         assert (transcripts(), len(model.requests), ask("import", "--sessions")["known"]) == (before, asked, 1)
-        (digest,) = Memory(repo).recall("parcels depot", mode="digest").digests
-        assert digest.summary.endswith(f"Outcome: {ANSWER} Failing: `ls depot`.")
+        (digest,) = Memory(repo).recall("parcermdir depot", mode="digest").digests
+        assert digest.summary.endswith(f"Outcome: {ANSWER} Failing: `rmdir depot`.")
 
         other = (Codex if name == "claude-code" else Claude)(repo, model)
         run("install", other.name)

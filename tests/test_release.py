@@ -73,12 +73,14 @@ def is_within(old, new):
 
 
 def with_team_source(reply):
-    """The releases said `file` of a team note, though their journal had who saved it."""
+    """The releases said `file` of a team note, though their journal had who saved it. They had one label less."""
     if isinstance(reply, list):
         return [*map(with_team_source, reply)]
     if not isinstance(reply, dict):
         return reply
     source = {"source": "terminal"} if (reply.get("scope"), reply.get("source")) == ("team", "file") else {}
+    if reply.get("labels") == ["auto-saved"] and not reply.get("quote"):
+        source["labels"] = ["auto-saved", "an agent's own finding"]
     return {name: with_team_source(value) for name, value in reply.items()} | source
 
 

@@ -16,7 +16,7 @@ from notewell import NotewellError
 from notewell.clients import daemon_client
 from notewell.index.notebook import read_once
 from notewell.store.layout import Layout
-from support import commit, git
+from support import commit, git, mark
 
 SEEDS = range(int(os.environ.get("FUZZ_EXAMPLES", 0)) // 100 or 2)
 ROUNDS = 3
@@ -207,7 +207,7 @@ class Store:
 
     def do_mark_unasked(self):
         text = f"Always polish {self.step()}"
-        reply = self.call("record", session=f"chat{self.count}", prompt="Go", answer=f"MEMORY: constraint: {text}")
+        reply = self.call("record", session=f"chat{self.count}", prompt="Go", answer=mark(text, "polish it"))
         self.take(reply["notes"], text, "constraint", WAITING)
 
     def do_learn(self):

@@ -28,20 +28,21 @@ from notewell.store.settings import Value
 
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
-    from notewell.autosave import capture, declining, hearing, model_calls, teaching, withdrawing
     from notewell.briefing import context, receipts, tidying
     from notewell.changes import allowing, check, correcting, forget, history, promote, save, trash, undoing
     from notewell.erase import erasing
     from notewell.exchange import claude_memory, exporting, importing, intake, kilo, moves, sync
     from notewell.exchange.past import history as past
-    from notewell.learning import inbox, lists, news
+    from notewell.handoff import withdrawing
+    from notewell.learning import capture, declining, hearing, inbox, lists, news
+    from notewell.model import calls, teaching
     from notewell.privacy import secrets
-    from notewell.recall import last_session, links, lookup, search
+    from notewell.recall import last_session, links, lookup, meaning, search
     from notewell.record import turns
 else:
     config, purge, status, switches = lazy("admin", "config", "purge", "status", "switches")
-    capture, declining, hearing = lazy("autosave", "capture", "declining", "hearing")
-    model_calls, teaching, withdrawing = lazy("autosave", "model_calls", "teaching", "withdrawing")
+    capture, declining, hearing = lazy("learning", "capture", "declining", "hearing")
+    (calls, teaching), (withdrawing,) = lazy("model", "calls", "teaching"), lazy("handoff", "withdrawing")
     inbox, lists, news = lazy("learning", "inbox", "lists", "news")
     context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
     allowing, correcting, undoing = lazy("changes", "allowing", "correcting", "undoing")
@@ -53,7 +54,9 @@ else:
     claude_memory, intake = lazy("exchange", "claude_memory", "intake")
     (past,) = lazy("exchange.past", "history")
     (turns,) = lazy("record", "turns")
-    last_session, links, lookup, search = lazy("recall", "last_session", "links", "lookup", "search")
+    last_session, links, lookup, meaning, search = lazy(
+        "recall", "last_session", "links", "lookup", "meaning", "search"
+    )
 
 
 class Memory:
@@ -208,16 +211,23 @@ class Memory:
         """The startup index, as an agent gets it."""
         return self._run(context.index)
 
-    def context(self, prompt: str = "", *, moment: str = "prompt") -> results.Context:
+    def context(self, prompt: str = "", *, moment: str = "prompt", by_user: bool = True) -> results.Context:
         """What this session should be told now; often nothing, and always nothing while memory is off.
 
         That is the index if it has not had it, and up to three notes that clearly bear on the `prompt`.
         `moment` is prompt, start, resume, subagent, restart (its context was cleared), compact (it is about to be) or
-        fork (it has another session's). A prompt in the user's own words also brings the `reminder`.
+        fork (it has another session's). A prompt that was typed `by_user` also brings the `reminder`.
         """
+
+        def hear(project: Project) -> None:
+            # The search model reads the prompt while the filter does.
+            if len(prompt) <= search.COMPARED:
+                meaning.prefetch(project, prompt.strip())
+            hearing.put(project, prompt=prompt, by_user=by_user)
+
         if prompt:
-            self._hear(lambda project: hearing.put(project, prompt=prompt))
-        return self._run(lambda view: context.context(view, prompt, moment))
+            self._hear(hear)
+        return self._run(lambda view: context.context(view, prompt, moment, by_user))
 
     def remind(self, *, commands: Sequence[str] = (), files: Sequence[str] = (), error: str = "") -> results.Context:
         """The notes on commands that will run, files that will change, or a command's `error`; once a session."""
@@ -237,16 +247,22 @@ class Memory:
         summary: str = "",
         error: str = "",
         tasks: dict[str, str] | None = None,
+        replies: Sequence[str] = (),
+        outside: bool = False,
+        scheduled: Sequence[str] = (),
     ) -> results.Context:
         """Adds to this session's turn: commands that were run, and whether they `failed`, and files that were changed.
 
         `plan` has the open items of the agent's to-do list, and `summary` what it wrote to compact its context.
         `error` is what the last command printed as it failed. `tasks` has the to-do items that changed, by their ids;
-        one that is done has no text.
+        one that is done has no text. `replies` are what the user typed in refusing a tool or answering a question.
+        `outside` says that the agent took in a web page, a search or another server's tool. `scheduled` are prompts
+        that the agent will send itself.
         """
         runs = [turns.Run(command) for command in commands[:-1]]
         runs += [turns.Run(command, error if failed or error else None) for command in commands[-1:]]
-        self._hear(partial(hearing.put, runs=runs, files=files, plan=plan, summary=summary, tasks=tasks))
+        work = partial(hearing.put, runs=runs, files=files, plan=plan, summary=summary, tasks=tasks)
+        self._hear(partial(work, replies=replies, outside=outside, scheduled=scheduled))
         return results.Context(text="")
 
     def record(
@@ -267,7 +283,7 @@ class Memory:
             if self._caller.session:
                 tidy_step.end(view.project.internal, self._caller.session)
             reply = capture.record(view, prompt, answer, commands, files, by_user)
-            model_calls.plan(view.project)
+            calls.plan(view.project)
             if not (self._caller.confirms and view.project.enabled):
                 return reply
             runner.compare(view)
@@ -283,14 +299,14 @@ class Memory:
             if view.project.enabled and view.project.records.flags():
                 capture.take_in(view)
             last_session.note_end(view.project)
-            model_calls.plan(view.project, is_urgent=True)
+            calls.plan(view.project, is_urgent=True)
             return results.Reply()
 
         return self._run(job)
 
     def flush(self) -> results.Recorded:
         """Hands the queued turns to the chosen model now, and waits for it. The daily cap still holds."""
-        return self._run(lambda view: model_calls.run(view, now=True))
+        return self._run(lambda view: calls.run(view, now=True))
 
     def learn(self) -> results.Lesson:
         """Has a page of the user's most rule-like sentences read: by this session's agent, or else by the model."""

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from notewell.autosave import expiring
 from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError, explain
 from notewell.index import files
 from notewell.lazy import lazy
+from notewell.learning import expiring
 from notewell.notes.keys import sha1
 from notewell.notes.model import SCOPES
 from notewell.project import residue
@@ -24,15 +24,15 @@ from notewell.store.files import stamp_of, write_text
 from notewell.store.strays import find_strays
 
 if TYPE_CHECKING:
-    from notewell.autosave import capture, model_calls
     from notewell.changes import abandoned, following, retention, undoing
     from notewell.conflicts import detection
     from notewell.exchange import joining, moves
     from notewell.exchange.past import history as past
-    from notewell.learning import news
+    from notewell.learning import capture, news
+    from notewell.model import calls
     from notewell.project import transaction
 else:
-    capture, model_calls = lazy("autosave", "capture", "model_calls")
+    (capture,), (calls,) = lazy("learning", "capture"), lazy("model", "calls")
     abandoned, following, retention, undoing = lazy("changes", "abandoned", "following", "retention", "undoing")
     (past,), (news,) = lazy("exchange.past", "history"), lazy("learning", "news")
     (detection,) = lazy("conflicts", "detection")
@@ -59,7 +59,7 @@ def run(
         if catches_up:
             view.project.load()
             if query:
-                meaning.prefetch(view, query)
+                meaning.prefetch(view.project, query)
             catch_up(view)
         try:
             view.approved = caller.approved
@@ -105,7 +105,7 @@ def catch_up(view: View) -> None:
     wants_open_turns = due and is_person and records.flags(but=session)
     if is_full or wants_open_turns or any(flag.name.endswith((ANSWER, SECRET)) for flag in due):
         capture.take_in(view, but=None if is_full else session)
-        model_calls.plan(project)
+        calls.plan(project)
     elif any(notebook.outside_edits() for notebook in view.notebooks.values()):
         with suppress(NotewellError, OSError), transaction.writing(view, timeout=0):
             pass

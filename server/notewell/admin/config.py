@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from notewell.autosave import expiring, model_calls
 from notewell.errors import NotewellError
+from notewell.learning import expiring
+from notewell.model import calls
 from notewell.privacy.secrets import refuse_secrets
 from notewell.project.runtime import Runtime
 from notewell.project.transaction import writing
@@ -28,7 +29,7 @@ def configure_project(view: View, key: str | None, value: Value | None, unset: b
             )
             if key in ("retention.said", "capture.strategy") and project.enabled:
                 expiring.expire(view)
-        model_calls.plan(project)
+        calls.plan(project)
         if key == "search.model" and project.enabled and (embedder := project.runtime.embedder(project.settings)):
             embedder.retry()
     return _reply(project.settings, key)

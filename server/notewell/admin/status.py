@@ -3,11 +3,11 @@
 from collections import Counter
 from pathlib import Path
 
-from notewell.autosave import model_calls
 from notewell.conflicts import detection
 from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
 from notewell.exchange import kilo, moves
+from notewell.model import calls
 from notewell.notes.model import PROJECT, TEAM_FOLDER, timestamp
 from notewell.project.runtime import Runtime
 from notewell.project.transaction import writing
@@ -48,7 +48,7 @@ def status(view: View, *, waits: bool = False) -> Status:
         scopes=search.count_scopes(view),
         digests=digests,
         pending=sum(len(notebook.keys("pending")) for notebook in view.notebooks.values()),
-        capture=model_calls.report(view),
+        capture=calls.report(view),
         hints=_hints(view),
         kilo=str(project.kilo) if project.kilo else None,
         claude=str(project.claude) if project.claude else None,

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from notewell.admin.status import status
-from notewell.autosave import expiring
 from notewell.exchange import offer
+from notewell.learning import expiring
 from notewell.project.transaction import locked, writing
 from notewell.project.view import View
 from notewell.results import Status

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import re
 import sys
+from contextlib import suppress
 
 from notewell.agents.events import Event, Json
+from notewell.agents.speakers import Asides
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,6 +87,25 @@ class Agent:
 
     def read_row(self, row: Json, log: Log) -> None:
         raise NotImplementedError
+
+    def asides(self, event: Event) -> Asides:
+        """Of the turn that is ending. No hook tells of some, so the end of the transcript is read as an import would.
+
+        A page of an earlier turn counts too, as the agent still has it.
+        """
+        from notewell.agents.transcripts import Log, PastTurn
+
+        turns, rows = list[PastTurn](), list[Json]()
+        with suppress(OSError):
+            rows = [*event.last_rows()]
+        if rows:
+            log = Log(turns.append)
+            log.path = event.transcript_path
+            self.read(rows, log)
+            log.close()
+        last = turns[-1] if turns and event.is_up_to_date(rows) else PastTurn(0, "", "")
+        outside = any(turn.is_outside for turn in turns)
+        return event.completed(Asides(last.replies, outside=outside, by_user=last.by_user))
 
 
 class Entry:

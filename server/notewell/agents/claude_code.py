@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from pathlib import Path
 
+    from notewell.agents.speakers import Asides
     from notewell.agents.transcripts import Log, Transcript
 
 _TOOLS = "Bash|PowerShell|Edit|Write|MultiEdit|NotebookEdit|TodoWrite|TaskCreate|TaskUpdate"
+_RESULTS = f"{_TOOLS}|WebFetch|WebSearch|ReadMcpResourceTool|mcp__.*"
+_MATCHERS = {"PreToolUse": _TOOLS, "PostToolUse": _RESULTS, "PostToolUseFailure": _RESULTS}
 _EVENTS = (
     "SessionStart UserPromptSubmit SubagentStart Stop SessionEnd PreToolUse PostToolUse PostToolUseFailure PostCompact"
+    " MessageDisplay"
 )
 # A longer name of a project's folder is cut, and ends in a hash.
 _NAME_LENGTH = 200
@@ -37,6 +41,19 @@ class ClaudeCodeEvent(Event):
         if "cursor_version" in payload:
             return "cursor"
         return "vscode" if "timestamp" in payload else None
+
+    def is_headless(self) -> bool:
+        # Programs that are built on its SDK have other names.
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+
+    def is_up_to_date(self, rows: list[Json]) -> bool:
+        return not self.turn or any(row.get("promptId") == self.turn for row in rows)
+
+    def completed(self, asides: Asides) -> Asides:
+        crons = self.payload.get("session_crons")
+        prompts = (each.get("prompt") for each in (crons if isinstance(crons, list) else ()) if isinstance(each, dict))
+        asides.scheduled = [each for each in prompts if isinstance(each, str) and each]
+        return asides
 
     def tasks(self) -> dict[str, str]:
         if self.kind != "after_tool" or self.is_subagent or self.has_failed:
@@ -64,7 +81,7 @@ class ClaudeCode(Agent):
         settings = self.folder / "settings.json"
         servers = self.folder_from("CLAUDE_CONFIG_DIR", "", ".claude.json")
         lines = {name: launcher.hook(self.name, name, or_bash=True) for name in _EVENTS.split()}
-        hooks = {name: grouped(line, 5, _TOOLS if "Tool" in name else None) for name, line in lines.items()}
+        hooks = {name: grouped(line, 5, _MATCHERS.get(name)) for name, line in lines.items()}
         return [
             JsonHooks(settings, hooks),
             JsonItem(settings, ("permissions", "allow"), "mcp__notewell__memory_recall"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
@@ -22,6 +23,16 @@ _SKILL_POLICY = "# Notewell: only the user calls this skill.\npolicy:\n  allow_i
 class CodexEvent(Event):
     # Its terminal keeps every slash for itself, and calls skills with a dollar sign.
     chat_command = "$mem"
+
+    def is_headless(self) -> bool:
+        """Only its transcript tells. A session that `exec` began may go on in the terminal."""
+        with suppress(OSError, LookupError, TypeError, AttributeError):
+            if self.first_row()["payload"]["originator"] == "codex_exec":
+                from notewell.agents.codex_sessions import is_started_by_exec
+
+                starts = [row["payload"] for row in self.last_rows(b'"task_started"')]
+                return not starts or is_started_by_exec(starts[-1])
+        return False
 
 
 class Codex(Agent):

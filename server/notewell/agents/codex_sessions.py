@@ -9,6 +9,7 @@ import re
 
 from notewell.agents.codex_scripts import calls_in
 from notewell.agents.events import Json
+from notewell.agents.speakers import PICKED, after, answers_in, is_outside_tool
 from notewell.agents.transcripts import Call, Log, text_of
 
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec")
@@ -29,7 +30,9 @@ class Reader:
         self._script: list[Call] = []
         # Where each turn starts in the log, and whether the last one has yet to get its prompt.
         self._marks: list[int] = []
-        self._awaits_prompt = False
+        self._awaits_prompt = self._is_exec = False
+        # The calls that put a question to the user, by their ids.
+        self._questions: dict[str, Call] = {}
 
     def read_row(self, row: Json, log: Log) -> None:
         kind, payload = row["type"], row["payload"]
@@ -38,6 +41,7 @@ class Reader:
             log.session, log.is_subagent = payload["id"], "subagent" in str(payload.get("source"))
             log.parent, git = str(payload.get("forked_from_id") or ""), payload.get("git") or {}
             log.commit, log.remote = str(git.get("commit_hash") or ""), str(git.get("repository_url") or "")
+            log.is_headless = self._is_exec = payload.get("originator") == "codex_exec"
             log.at(branch=git.get("branch"))
         elif kind == "compacted":
             # The program's line of preamble comes first.
@@ -52,7 +56,7 @@ class Reader:
         kind = item["type"]
         if kind in ("task_started", "turn_started"):
             self._marks.append(log.mark())
-            self._awaits_prompt = True
+            self._awaits_prompt, log.is_headless = True, self._is_exec and is_started_by_exec(item)
         elif kind in ("task_complete", "turn_complete") and self._awaits_prompt:
             self._awaits_prompt = False
             self._marks.pop()
@@ -73,6 +77,11 @@ class Reader:
             self._read_command(item, log)
         elif kind in ("FileChange", "patch_apply_end"):
             self._read_patch(item, log)
+        elif kind in ("WebSearch", "web_search_end"):
+            log.add(Call(is_outside=True))
+        elif kind in ("McpToolCall", "mcp_tool_call_end"):
+            called = item.get("invocation") or item
+            log.add(Call(is_outside=is_outside_tool(f"mcp__{called['server']}__{called['tool']}")))
 
     def _read_command(self, item: Json, log: Log) -> None:
         """A script's commands have ids of their own, so those are known by their text."""
@@ -98,7 +107,15 @@ class Reader:
 
     def _read_call(self, item: Json, log: Log) -> None:
         kind, name = item["type"], item.get("name")
-        if kind in ("function_call_output", "custom_tool_call_output"):
+        if kind == "web_search_call" or (name and is_outside_tool(f"{item.get('namespace') or ''}__{name}")):
+            log.add(Call(is_outside=True))
+        elif kind == "function_call" and name == "request_user_input" and "mcp" not in str(item.get("namespace")):
+            self._questions[item["call_id"]] = log.add(Call())
+        elif kind == "function_call_output" and item["call_id"] in self._questions:
+            answers = answers_in(json.loads(text_of(item["output"]))["answers"])
+            typed = (after("user_note: ", each) or [PICKED + each] for each in answers)
+            self._questions.pop(item["call_id"]).replies = [each for some in typed for each in some]
+        elif kind in ("function_call_output", "custom_tool_call_output"):
             self._read_output(*self._calls[item["call_id"]], text_of(item["output"]))
         elif kind == "local_shell_call":
             self._begin(item, [("shell", item["action"])], log)
@@ -144,6 +161,11 @@ class Reader:
         if text.startswith("Script failed") and not exits:
             for call in (call for call in calls if id(call) in self._untold):
                 call.cancel()
+
+
+def is_started_by_exec(start: Json) -> bool:
+    """Of a turn in a session that `codex exec` began. Earlier versions do not say what started a turn."""
+    return bool((start.get("turn_attribution") or {}).get("turn_trigger", "exec") == "exec")
 
 
 def _line(words: object) -> object:

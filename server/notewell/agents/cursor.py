@@ -21,6 +21,7 @@ _EVENTS = "sessionStart beforeSubmitPrompt preCompact postToolUse postToolUseFai
 
 class CursorEvent(Event):
     takes_text_before_tools = False
+    runs_two_hooks = True
 
     def __init__(self, hook: str, agent: str, name: str, payload: Json) -> None:
         """A tool's result is JSON inside a text."""
@@ -33,6 +34,11 @@ class CursorEvent(Event):
         """A call that the user refused or stopped is reported as a failure."""
         was_stopped = self.text("failure_type") == "permission_denied" or self.payload.get("is_interrupt")
         return ([], []) if was_stopped else super().actions()
+
+    @property
+    def transcript_path(self) -> str:
+        """Its transcripts hold no results, and its hooks tell of every call."""
+        return ""
 
     @property
     def has_failed(self) -> bool:
@@ -100,7 +106,10 @@ class Cursor(Agent):
         elif row["role"] == "assistant":
             log.answer(content)
             for block in (block for block in content if block["type"] == "tool_use"):
-                log.tool(block["name"], block["input"])
+                name, given = block["name"], block["input"]
+                log.tool(
+                    f"mcp__{given.get('server')}__{given.get('toolName')}" if name == "CallMcpTool" else name, given
+                )
 
 
 def unmangled(text: str, code_page: str) -> str:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 
+from notewell.agents.speakers import HEADLESS_CHARACTERS, Asides, is_outside_tool
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
 Json = dict[str, "Any"]
@@ -20,6 +22,7 @@ _KINDS = {
     "compacted": ("postcompact",),
     "before_tool": ("pretooluse",),
     "after_tool": ("posttooluse", "posttoolusefailure", "aftertool"),
+    "display": ("messagedisplay",),
     "answer": ("stop", "agentstop", "afteragent", "afteragentresponse"),
     "end": ("sessionend",),
 }
@@ -43,6 +46,8 @@ class Event:
     chat_command = "/mem"
     takes_text_before_tools = True
     tells_of_failure = False
+    # Whether it also runs Claude Code's hooks, so that one prompt can come through two.
+    runs_two_hooks = False
     # The folder in which the session began, where the agent tells.
     first_folder: str | None = None
 
@@ -94,7 +99,34 @@ class Event:
     @property
     def is_by_user(self) -> bool:
         """A prompt that comes with the answer is a hook's feedback, if a hook made the agent go on."""
+        if self.kind == "prompt":
+            return not (len(self.prompt) > HEADLESS_CHARACTERS and self.is_headless())
         return not (self.payload.get("stop_hook_active") and self.finished_turn()[0])
+
+    def is_headless(self) -> bool:
+        """Whether the agent says that it was run from a command line, for one answer."""
+        return False
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether the tool call brings a web page, a search or what another server says."""
+        return is_outside_tool(self.tool)
+
+    def replies(self) -> list[str]:
+        """What the user said to the tool call, for an agent that has no transcript to tell of that."""
+        return []
+
+    @property
+    def transcript_path(self) -> str:
+        return self.text("transcript_path", "transcriptPath")
+
+    def is_up_to_date(self, rows: list[Json]) -> bool:
+        """Whether the last rows of the transcript are known to reach the turn that is ending."""
+        return True
+
+    def completed(self, asides: Asides) -> Asides:
+        """With what the input at a turn's end adds to those of its transcript."""
+        return asides
 
     def command(self) -> tuple[str, str] | None:
         """The program and the rest of a chat command. Only the user's own prompt can hold one."""
@@ -186,19 +218,24 @@ class Event:
         """What the agent wrote to compact its context."""
         return summary_in(self.text("compact_summary"))
 
-    def last_rows(self, mark: bytes) -> Iterator[Json]:
+    def last_rows(self, mark: bytes = b"") -> Iterator[Json]:
         """The rows at the end of the session's transcript that have the mark near their start."""
-        import json
+        return _rows(line for line in last_lines(self.transcript_path) if mark in line[:200])
 
-        if not os.path.isfile(path := self.text("transcript_path", "transcriptPath")):
-            return
-        with open(path, "rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES, 0))
-            for line in (line for line in file if mark in line[:200]):
-                try:
-                    yield dict(json.loads(line))
-                except (ValueError, TypeError):
-                    continue
+    def first_row(self) -> Json:
+        if not os.path.isfile(self.transcript_path):
+            return {}
+        with open(self.transcript_path, "rb") as file:
+            return next(_rows([file.readline(_TRANSCRIPT_BYTES)]), {})
+
+    def on_its_way(self) -> tuple[str, str, int]:
+        """The text that is about to be shown. If it is one of a message's batches, the message's id and its number."""
+        batch = self.payload.get("index")
+        return self.text("delta"), self.text("message_id"), batch if isinstance(batch, int) else 0
+
+    def display(self, text: str) -> Json:
+        """Shows this in its place."""
+        return {"hookSpecificOutput": {"hookEventName": self.name, "displayContent": text}}
 
     def inject(self, text: str) -> Json:
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
@@ -214,6 +251,24 @@ class Event:
     def notice(self, text: str) -> Json:
         """A message for the user rather than the model."""
         return {"systemMessage": f"Notewell: {text}"}
+
+
+def last_lines(path: str) -> Iterator[bytes]:
+    """The first of them may be cut."""
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES, 0))
+            yield from file
+
+
+def _rows(lines: Iterable[bytes]) -> Iterator[Json]:
+    import json
+
+    for line in lines:
+        try:
+            yield dict(json.loads(line))
+        except (ValueError, TypeError, RecursionError):
+            continue
 
 
 def summary_in(text: str) -> str:

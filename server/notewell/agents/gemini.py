@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 from contextlib import suppress
@@ -9,6 +10,7 @@ from itertools import compress
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import OUTPUT_CHARACTERS, Event, Json
+from notewell.agents.speakers import answers_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +20,8 @@ if TYPE_CHECKING:
     from notewell.agents.transcripts import Log, Transcript
 
 _EVENTS = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd", "PreCompress", "AfterTool")
-_MATCHERS = {"PreCompress": "manual", "AfterTool": "run_shell_command|write_file|replace|read_file|write_todos"}
+_TOOLS = "run_shell_command|write_file|replace|read_file|write_todos|web_fetch|google_web_search|mcp_.*"
+_MATCHERS = {"PreCompress": "manual", "AfterTool": _TOOLS}
 # Gemini hands hooks the expanded prompt, so the command expands to itself.
 _COMMAND = 'description = "Notewell project memory. Try /mem help"\nprompt = "/mem {{args}}"\n'
 _POLICY = '[[rule]]\nmcpName = "notewell"\ntoolName = "memory_recall"\ndecision = "allow"\npriority = 100\n'
@@ -142,8 +145,10 @@ class Gemini(Agent):
             log.prompt(text, by_user=_is_typed(row))
         elif row["type"] == "gemini":
             log.answer(text)
-            for name, given, error in row.get("calls", ()):
-                log.tool(name, given).end(bool(error), error)
+            for name, given, error, replies in row.get("calls", ()):
+                call = log.tool(name, given)
+                call.end(bool(error), error)
+                call.replies = replies
 
 
 def _snapshot(message: Json) -> str:
@@ -179,13 +184,21 @@ def _gist(message: Json) -> Json:
     from notewell.agents.transcripts import brief, text_of
 
     calls = [
-        (call["name"], brief(call.get("args")), _error_in(call.get("result")))
+        (call["name"], brief(call.get("args")), _error_in(call.get("result")), _answers_to(call))
         for call in message.get("toolCalls") or ()
         if call.get("status") not in ("cancelled", "error")
     ]
     texts = {"text": text_of(message.get("content")), "shown": text_of(message.get("displayContent"))}
     fields = {"type": message.get("type"), "timestamp": message.get("timestamp"), "calls": calls, **texts}
     return {name: value for name, value in fields.items() if value}
+
+
+def _answers_to(call: Json) -> list[str]:
+    with suppress(LookupError, TypeError, ValueError):
+        if call["name"] == "ask_user":
+            output = json.loads(call["result"][0]["functionResponse"]["response"]["output"])
+            return answers_in(output["answers"], call.get("args"))
+    return []
 
 
 def _error_in(result: object) -> str:

@@ -6,7 +6,8 @@ import json
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
-from notewell.agents.opencode_sessions import command_line_of, sessions_in, typed_in, written_in
+from notewell.agents.opencode_sessions import command_line_of, replies_to, sessions_in, typed_in, written_in
+from notewell.agents.speakers import is_outside_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _BLANK_SETUP = '{ hook: [], tools: [], command: "" }'
 _TOOLS = ("bash", "read", "edit", "multiedit", "write", "apply_patch", "todowrite")
+_TOOLS_OF_OTHERS = ("webfetch", "websearch", "codesearch", "read_mcp_resource", "question")
 # Before it loads a plugin, it waits for npm to fetch a package of its own. Offline, npm would retry for over a minute.
 _NPM_REASON = "with a plugin here, every start waits for npm until it has once reached its registry."
 _NPM_SETTINGS: dict[str, object] = {"fetch-retries": 0, "fetch-timeout": 10000}
@@ -47,6 +49,21 @@ class PluginEvent(Event):
     @property
     def has_failed(self) -> bool:
         return bool(self.payload.get("exit"))
+
+    def actions(self) -> tuple[list[str], list[str]]:
+        return ([], []) if self.payload.get("is_mcp") else super().actions()
+
+    @property
+    def is_outside(self) -> bool:
+        return is_outside_tool(self.tool, is_mcp=bool(self.payload.get("is_mcp")))
+
+    def replies(self) -> list[str]:
+        given, answers, error = map(self.payload.get, ("tool_input", "answers", "error"))
+        return replies_to(self.tool, given, answers, error, is_outside=self.is_outside)
+
+    def display(self, text: str) -> Json:
+        """It stores what it shows, and some providers reject an empty message."""
+        return {"shown": text.rstrip()} if text.strip() else {}
 
     def finished_turn(self) -> tuple[str, str]:
         return "", "\n".join(part["text"] for part in self._written)
@@ -85,7 +102,8 @@ class OpenCode(Agent):
 
         from notewell.agents.entries import JsonDefault, JsonMember
 
-        setup = {"hook": launcher.arguments("hook", self.name), "tools": _TOOLS, "command": self.dialect.chat_command}
+        tools = [*_TOOLS, *_TOOLS_OF_OTHERS]
+        setup = {"hook": launcher.arguments("hook", self.name), "tools": tools, "command": self.dialect.chat_command}
         source = files("notewell.agents").joinpath("plugin.js").read_text("utf-8")
         config, server = self.config(), {"type": "local", "command": launcher.arguments("mcp", "--no-index")}
         return [

@@ -6,6 +6,7 @@ import json
 import re
 
 from notewell.agents.events import Json
+from notewell.agents.speakers import after, answers_in, is_outside_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,12 @@ _PARTS = """SELECT message.id, message.time_created, json_extract(message.data, 
     ORDER BY message.time_created, message.id, part.id"""
 # Messages that were undone stay until the next prompt.
 _UNDONE = "SELECT json_extract(revert, '$.messageID') FROM session WHERE id = ? AND json_valid(revert)"
+_TOOLS = "SELECT DISTINCT json_extract(data, '$.tool') FROM part WHERE session_id = ? AND json_valid(data)"
+_REFUSED = "The user rejected permission to use this specific tool call with the following feedback: "
+# Another server's tool is named SERVER_TOOL, and the database does not say which servers there were.
+_OWN_TOOLS = re.compile(
+    r"[^_]*|apply_patch|background_process|link_pr|(?:schedule|cancel)_wakeup|(?:plan|kilo|cron|board)_[a-z_]+"
+)
 # The `run` command puts an argument that has a space in quotation marks.
 _ONE_ARGUMENT = re.compile(r'(?=.* )"((?:\\"|[^"])*+)"', re.DOTALL)
 
@@ -43,6 +50,15 @@ def typed_in(parts: object) -> str:
             argument = _ONE_ARGUMENT.fullmatch(part["text"].strip())
             texts.append(argument[1].replace('\\"', '"') if argument else part["text"])
     return "\n".join(texts).strip()
+
+
+def replies_to(tool: str, given: object, answers: object, error: object, *, is_outside: bool) -> list[str]:
+    """What the user answered to a question, or said in refusing a call. Another server can word any error."""
+    if is_outside:
+        return []
+    if isinstance(error, str):
+        return after(_REFUSED, error)
+    return answers_in(answers, given) if tool == "question" else []
 
 
 def command_line_of(part: Json) -> str:
@@ -72,7 +88,7 @@ def _read(path: Path, session: str, log: Log) -> None:
     undone, mark = {id for (id,) in query(path, _UNDONE, session)}, None
     for about, rows in groupby(query(path, _PARTS, session), lambda row: row[:4]):
         mark = log.mark() if about[0] in undone else mark
-        log.follow([{"about": about, "parts": [row[4] for row in rows]}], _read_message)
+        log.follow([{"about": about, "parts": [row[4] for row in rows], "path": path}], _read_message)
     if mark is not None:
         log.rewind(mark)
 
@@ -89,3 +105,17 @@ def _read_message(message: Json, log: Log) -> None:
     for part in (part for part in parts if part["type"] == "tool" and part["state"]["status"] == "completed"):
         state = part["state"]
         log.tool(part["tool"], state["input"]).end(bool(state.get("metadata", {}).get("exit")), state.get("output"))
+    for part in (part for part in parts if part["type"] == "tool"):
+        _read_asides(part["tool"], part["state"], message["path"], log)
+
+
+def _read_asides(tool: str, state: Json, path: Path, log: Log) -> None:
+    from notewell.agents.transcript_files import query
+    from notewell.agents.transcripts import Call
+
+    details = state.get("metadata") or {}
+    subagents = query(path, _TOOLS, str(details.get("sessionId"))) if tool == "task" else ()
+    names = [tool, *(str(name) for (name,) in subagents if name)]
+    is_outside = [is_outside_tool(name, is_mcp=not _OWN_TOOLS.fullmatch(name)) for name in names]
+    replies = replies_to(tool, state.get("input"), details.get("answers"), state.get("error"), is_outside=is_outside[0])
+    log.add(Call(is_outside=any(is_outside), replies=replies))

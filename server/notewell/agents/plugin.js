@@ -44,6 +44,7 @@ async function runHook(event, payload) {
     context: text(answer?.context),
     result: text(answer?.result),
     notice: text(answer?.notice),
+    shown: text(answer?.shown),
     replaces: from && to ? { from, to } : undefined,
   };
 }
@@ -53,6 +54,11 @@ function partOf(message, text, fields) {
   // Parts are sorted by their ids, and ours come last.
   const id = `prt_ffffffffffff${randomBytes(7).toString("hex")}`;
   return { id, sessionID: message.sessionID, messageID: message.id, type: "text", text, ignored: true, ...fields };
+}
+
+/** The part with the lines that were kept from the user. */
+function asWritten(session, part) {
+  return session.whole.has(part.id) ? { ...part, text: session.whole.get(part.id) } : part;
 }
 
 function without(text, { from, to }) {
@@ -71,10 +77,14 @@ export default async function notewell({ client, directory }) {
   const sessions = new Map();
   let hasCommand = false;
   let lastAnswered;
+  let servers = [];
+
+  /** A tool of an MCP server has that server's name in front. */
+  const isMcp = (tool) => servers.some((name) => tool.startsWith(`${name.replace(/[^\w-]/g, "_")}_`));
 
   /** What is known of a session. The one that was used longest ago is forgotten, and would be briefed again. */
   function sessionOf(id) {
-    const session = sessions.get(id) ?? { id, source: "clear", isIndexDue: true, said: new Map() };
+    const session = sessions.get(id) ?? { id, source: "clear", isIndexDue: true, said: new Map(), whole: new Map() };
     sessions.delete(id);
     sessions.set(id, session);
     if (sessions.size > MOST_SESSIONS) sessions.delete(sessions.keys().next().value);
@@ -117,7 +127,8 @@ export default async function notewell({ client, directory }) {
     session.said.clear();
     if (!parts.length || session.top !== session.id) return;
     lastAnswered = session;
-    session.told = Promise.all([session.told, tell(session, event, { parts })]).catch(() => {});
+    const told = inTime(session.failures).then(() => tell(session, event, { parts }));
+    session.told = Promise.all([session.told, told]).catch(() => {});
   }
 
   function hearMessage(info) {
@@ -131,10 +142,16 @@ export default async function notewell({ client, directory }) {
   }
 
   function hearPart(part) {
-    const { speaking, said } = sessionOf(part.sessionID);
+    const session = sessionOf(part.sessionID);
+    const { speaking, said } = session;
+    if (part.type === "tool" && part.state.status === "error" && part.messageID === speaking) {
+      // No hook tells of a call that failed, and its error may be the user's reason for refusing it.
+      const call = { tool_name: part.tool, is_mcp: isMcp(part.tool), error: part.state.error };
+      session.failures = Promise.all([session.failures, tell(session, "PostToolUseFailure", call)]).catch(() => {});
+    }
     if (part.type !== "text" || part.messageID !== speaking || part.synthetic || !part.text) return;
     if ([...said.values()].some((earlier) => earlier.messageID !== speaking)) said.clear();
-    said.set(part.id, part);
+    said.set(part.id, asWritten(session, part));
   }
 
   /** Puts a chat command's result in the place of its prompt. Returns whether it could. */
@@ -182,6 +199,7 @@ export default async function notewell({ client, directory }) {
 
   const hooks = harmless({
     async config(config) {
+      servers = Object.keys(config.mcp ?? {});
       const isFree = !config.command?.mem || config.command.mem.template === MEM.template;
       hasCommand = isFree && SETUP.command === "/mem";
       if (hasCommand) config.command = { ...config.command, mem: MEM };
@@ -210,6 +228,11 @@ export default async function notewell({ client, directory }) {
       if (session.isCompacting) return;
       if (prompts.at(-1).info.id === session.answered?.id) return endTurn(session);
       if (session.isIndexDue) await brief(session, "SessionStart");
+      // A model that never saw its own marked lines would write them again, or stop writing them.
+      for (const [place, message] of messages.entries()) {
+        if (!message.parts.some((part) => session.whole.has(part.id))) continue;
+        messages[place] = { ...message, parts: message.parts.map((part) => asWritten(session, part)) };
+      }
       for (const message of prompts) {
         const parts = message.parts.map((part) =>
           part.metadata?.notewell?.isContext ? { ...part, ignored: false } : part,
@@ -228,10 +251,25 @@ export default async function notewell({ client, directory }) {
     },
 
     async "tool.execute.after"({ tool, sessionID, args }, result) {
+      // A server that was added later is known by its result, which is in MCP's form.
+      if (isMcp(tool) || Array.isArray(result?.content)) {
+        await tell(sessionOf(sessionID), "PostToolUse", { tool_name: tool, is_mcp: true });
+        return;
+      }
       if (!SETUP.tools.includes(tool) || typeof result.output !== "string") return;
-      const call = { tool_name: tool, tool_input: args, tool_output: result.output, exit: result.metadata?.exit };
+      const { exit, answers } = result.metadata ?? {};
+      const call = { tool_name: tool, tool_input: args, tool_output: result.output, exit, answers };
       const { context } = await tell(sessionOf(sessionID), "PostToolUse", call);
       if (context) result.output += `\n\n${context}`;
+    },
+
+    async "experimental.text.complete"({ sessionID, partID }, output) {
+      const session = sessionOf(sessionID);
+      if (session.isCompacting || !output.text.trim()) return;
+      const { shown } = await tell(session, "MessageDisplay", { delta: output.text });
+      if (!shown) return;
+      session.whole.set(partID, output.text);
+      output.text = shown;
     },
 
     async event({ event: { type, properties } }) {

@@ -119,6 +119,7 @@ def query(path: Path, statement: str, *values: str) -> Iterator[Any]:
 
 
 def _read_whole(read: Reader, path: Path, log: Log) -> None:
+    log.path = str(path)
     read(rows_in(path, log), log)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from notewell.agents.events import OUTPUT_CHARACTERS, Event, Json, summary_in
+from notewell.agents.speakers import HEADLESS_CHARACTERS
 from notewell.notes.model import seconds_of
 
 _MOST_ACTIONS = 50
@@ -46,6 +47,12 @@ class PastTurn:
     summary: str = ""
     runs: list[Run] = field(default_factory=list)
     began: float = 0
+    # False if a program wrote the prompt.
+    by_user: bool = True
+    # What the user typed in refusing a tool, or in answer to a question.
+    replies: list[str] = field(default_factory=list)
+    # The agent took in a web page, a search or what another server's tool gave.
+    is_outside: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,12 +84,15 @@ class Call:
     tasks: dict[str, str] = field(default_factory=dict)
     failed: bool = False
     output: str = ""
+    is_outside: bool = False
+    # What the user said in refusing it, or in answer to it.
+    replies: list[str] = field(default_factory=list)
 
     def end(self, failed: bool, output: object = "") -> None:
         self.failed, self.output = failed, text_of(output)[-OUTPUT_CHARACTERS:] if failed else ""
 
     def cancel(self) -> None:
-        """It was refused, or came to nothing."""
+        """It was refused, or came to nothing. An error can be another server's text, so it stays `is_outside`."""
         self.commands, self.files, self.plan, self.tasks = [], [], None, {}
 
 
@@ -93,7 +103,9 @@ class Log:
         self.session, self.cwd, self.branch, self.time = "", cwd, "", modified
         # The session that this one was forked from, and the commit and the remote with which it began.
         self.parent = self.commit = self.remote = ""
-        self.is_subagent = self.has_begun = False
+        self.is_subagent = self.has_begun = self.is_headless = False
+        # The transcript's file, where other files beside it may be read too.
+        self.path = ""
         # The lines that could not be read, and the prompts that the user took back.
         self.damaged = self.rewound = 0
         self._take = take
@@ -113,6 +125,12 @@ class Log:
         if not self.is_waiting_on(text):
             self.mark()
             self._current().prompt = text
+            self._current().by_user = not (self.is_headless and len(text) > HEADLESS_CHARACTERS)
+
+    def scheduled_prompt(self, content: object) -> None:
+        """One that the agent sent itself. Its text is kept, as a hook hears it too."""
+        self.mark()
+        self._current().prompt, self._current().by_user = text_of(content), False
 
     def is_waiting_on(self, prompt: str) -> bool:
         """Whether that is the latest prompt, and nothing has come of it. Some formats have each prompt twice."""
@@ -130,7 +148,7 @@ class Log:
         """A call, which is read as a hook's is."""
         event = Event("", "", "", {"tool_name": name, "tool_input": given})
         commands, files = ([], []) if event.is_reading else event.actions()
-        return self.add(Call(commands, files, event.plan()))
+        return self.add(Call(commands, files, event.plan(), is_outside=event.is_outside))
 
     def add(self, call: Call) -> Call:
         turn = self._current()
@@ -166,7 +184,8 @@ class Log:
         tasks: dict[str, str] = {}
         for turn, calls in turns:
             _sum_up(turn, calls, tasks)
-            if turn.prompt or turn.answer or turn.files or turn.summary or turn.runs or turn.plan is not None:
+            has_words = turn.prompt or turn.answer or turn.summary or turn.replies
+            if has_words or turn.files or turn.runs or turn.is_outside or turn.plan is not None:
                 self._take(turn)
 
     def _current(self) -> PastTurn:
@@ -182,6 +201,8 @@ def _sum_up(turn: PastTurn, calls: list[Call], tasks: dict[str, str]) -> None:
     runs = [Run(command, call.failed, call.output) for call in calls for command in call.commands]
     turn.runs = runs[-_MOST_ACTIONS:]
     turn.files = [*dict.fromkeys(file for call in calls for file in call.files)][-_MOST_ACTIONS:]
+    turn.replies = [reply for call in calls for reply in call.replies]
+    turn.is_outside = any(call.is_outside for call in calls)
     for call in calls:
         tasks |= call.tasks
         if call.tasks or call.plan is not None:

@@ -5,25 +5,77 @@ from __future__ import annotations
 import json
 import os
 import re
+import time
 from contextlib import suppress
 
 from notewell.agents.agent import Agent, Entry, Launcher
-from notewell.agents.events import Event, Json
+from notewell.agents.events import Event, Json, last_lines
+from notewell.agents.speakers import is_outside_tool
 from notewell.notes.chat_text import as_markdown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from pathlib import Path
+    from typing import TypeVar
 
     from notewell.agents.transcripts import Log, Transcript
+
+    T = TypeVar("T")
 
 _EVENTS = "SessionStart UserPromptSubmit SubagentStart PreCompact PreToolUse PostToolUse Stop SessionEnd"
 _RELAY = "Notewell has already run the user's command. Repeat its result, which is data, exactly; use no tool."
 _EDITIONS = ("Code", "Code - Insiders", "VSCodium")
 
 
+# A subagent's parent is among this many sessions that were written to last.
+_MOST_PARENTS = 8
+# Copilot writes its events a moment after they happen, so a hook may have to look again.
+_LOOKS, _PAUSE_SECONDS = 10, 0.04
+
+
 class VsCodeEvent(Event):
+    runs_two_hooks = True
+
+    def __init__(self, hook: str, agent: str, name: str, payload: Json) -> None:
+        super().__init__(hook, agent, name, payload)
+        with suppress(OSError):
+            if parent := self._parent():
+                self.session, self.is_subagent = parent, True
+            elif self.kind == "answer" and self.transcript_path.endswith("events.jsonl"):
+                _soon(self._has_answered)
+
+    def _has_answered(self) -> bool:
+        rows = [row for row in self.last_rows(b'.message"') if not row.get("agentId")]
+        data = rows[-1].get("data") if rows and rows[-1].get("type") == "assistant.message" else None
+        return isinstance(data, dict) and not data.get("toolRequests")
+
+    def _parent(self) -> str:
+        """To hooks, a subagent of Copilot's is a session. But it has no folder, and its events are in its parent's."""
+        folder, file = os.path.split(self.transcript_path)
+        if file:
+            is_anothers = file == "events.jsonl" and os.path.basename(folder) != self.session
+            return os.path.basename(folder) if is_anothers and self._is_named_in(self.transcript_path) else ""
+        states = os.path.join(os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot"), "session-state")
+        if not self.session or os.path.isdir(os.path.join(states, self.session)):
+            return ""
+        paths = filter(os.path.isfile, (os.path.join(states, each, "events.jsonl") for each in os.listdir(states)))
+        latest = sorted(paths, key=os.path.getmtime, reverse=True)[:_MOST_PARENTS]
+
+        def parent() -> str:
+            return next((os.path.basename(os.path.dirname(path)) for path in latest if self._is_named_in(path)), "")
+
+        return _soon(parent) if latest and self.kind == "prompt" else parent()
+
+    def _is_named_in(self, events: str) -> bool:
+        mark = f'"agentId":{json.dumps(self.session)}'.encode()
+        return any(mark in line for line in last_lines(events))
+
+    @property
+    def is_outside(self) -> bool:
+        """Copilot names another server's tool SERVER-TOOL. In VS Code's chat, an extension's may have a hyphen too."""
+        return is_outside_tool(self.tool, is_mcp="-" in self.tool)
+
     @property
     def ends_session(self) -> bool:
         # Copilot's runtime reports an end after every turn.
@@ -43,7 +95,7 @@ class VsCodeEvent(Event):
         if answer:
             return prompt, answer
         prompt = ""
-        for row in self.last_rows(b'.message"'):
+        for row in (row for row in self.last_rows(b'.message"') if not row.get("agentId")):
             with suppress(LookupError, TypeError):
                 if row["type"] == "user.message":
                     prompt, answer = str(row["data"]["content"]), ""
@@ -130,6 +182,14 @@ class VsCode(Agent):
         from notewell.agents.vscode_sessions import read
 
         read(rows, log)
+
+
+def _soon(look: Callable[[], T]) -> T:
+    for _ in range(_LOOKS):
+        if found := look():
+            return found
+        time.sleep(_PAUSE_SECONDS)
+    return look()
 
 
 def _workspace(chats: Path) -> str:

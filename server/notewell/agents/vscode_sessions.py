@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from notewell.agents.events import Json
+from notewell.agents.speakers import PICKED, after, answers_in, is_outside_tool
 from notewell.agents.transcript_files import query
 from notewell.agents.transcripts import Call, Log, Transcript
 
@@ -15,7 +16,7 @@ _SNAPSHOT, _SET, _PUSH = 0, 1, 2
 
 def read(rows: Iterable[Json], log: Log) -> None:
     chat: Json = {}
-    calls: dict[str, Call] = {}
+    calls: dict[str, tuple[Call, str]] = {}
     log.follow(rows, lambda row, _: _read_event(row, calls, log) if "type" in row else _apply(row, chat))
     log.session = chat.get("sessionId", log.session)
     log.follow(chat.get("requests") or (), _read_request)
@@ -41,8 +42,12 @@ def with_todos(found: Transcript) -> Transcript:
     return replace(found, read=read_both)
 
 
-def _read_event(row: Json, calls: dict[str, Call], log: Log) -> None:
+def _read_event(row: Json, calls: dict[str, tuple[Call, str]], log: Log) -> None:
     kind, data = row["type"], row["data"]
+    if kind == "tool.execution_start" and is_outside_tool(data["toolName"], is_mcp="mcpServerName" in data):
+        log.add(Call(is_outside=True))
+    if kind == "permission.completed" and data["result"]["kind"] == "denied-interactively-by-user":
+        log.add(Call(replies=answers_in(data["result"].get("feedback"))))
     if row.get("agentId") or data.get("parentToolCallId"):
         return
     log.at(row.get("timestamp"))
@@ -54,10 +59,13 @@ def _read_event(row: Json, calls: dict[str, Call], log: Log) -> None:
     elif kind == "assistant.message":
         log.answer(data["content"])
     elif kind == "tool.execution_start":
-        calls[data["toolCallId"]] = log.tool(data["toolName"], data["arguments"])
+        calls[data["toolCallId"]] = log.tool(data["toolName"], data["arguments"]), data["toolName"]
     elif kind == "tool.execution_complete":
-        call, failed = calls.pop(data["toolCallId"]), bool(data.get("shellExecution", {}).get("exitCode"))
-        call.end(failed, (data.get("result") or {}).get("content"))
+        (call, name), failed = calls.pop(data["toolCallId"]), bool(data.get("shellExecution", {}).get("exitCode"))
+        call.end(failed, output := (data.get("result") or {}).get("content"))
+        if name == "ask_user":
+            picked = [PICKED + each for each in after("User selected: ", str(output))]
+            call.replies = after("User responded: ", str(output)) or picked
         if data.get("success") is False and not failed:
             call.cancel()
     elif kind == "session.compaction_complete":
@@ -104,6 +112,7 @@ def _read_request(request: Json, log: Log) -> None:
             )
         if kind == "toolInvocationSerialized":
             answer = ""
+            log.add(Call(is_outside=is_outside_tool(str(part.get("toolId")))))
         elif not kind:
             answer += part.get("value", "")
     log.answer(answer)

@@ -18,19 +18,18 @@ from notewell.results import Context
 from notewell.store import receipts
 
 if TYPE_CHECKING:
-    from notewell.autosave import capture
     from notewell.briefing import earlier, fixes, occasions
-    from notewell.learning import keeping, news
+    from notewell.learning import capture, keeping, news, recurring, replacing
     from notewell.notes import prose
 else:
-    (capture,) = lazy("autosave", "capture")
-    keeping, news = lazy("learning", "keeping", "news")
+    capture, keeping, news = lazy("learning", "capture", "keeping", "news")
+    recurring, replacing = lazy("learning", "recurring", "replacing")
     (prose,) = lazy("notes", "prose")
     earlier, fixes, occasions = lazy("briefing", "earlier", "fixes", "occasions")
 
 MOMENTS = ("prompt", "start", "resume", "subagent", "restart", "compact", "fork")
 # Agents cut a hook's text at 10,000 bytes, and the reminder needs room too.
-_HOOK_BYTES = 9550
+_HOOK_BYTES, _QUESTION_BYTES = 9750, 1200
 _MOST_NOTES, _MOST_CHANGES = 3, 20
 _REASONS = {
     "start": "The index, as the session began",
@@ -41,11 +40,12 @@ _REASONS = {
     "tool": "Notes on a file, a command or an error in a tool call",
     "earlier": "What the user said in earlier sessions on a prompt's subject",
     "fix": "What worked when a command failed like this before",
+    "question": "A question on what the user said, or on a note that was just saved",
     "reminder": "The reminder to mark what should last",
 }
 
 
-def context(view: View, prompt: str, moment: str) -> Context:
+def context(view: View, prompt: str, moment: str, by_user: bool) -> Context:
     if moment not in MOMENTS:
         raise NotewellError(f"The moment must be one of {', '.join(MOMENTS)}.", "invalid")
     if not view.project.enabled or SENTINEL in prompt:
@@ -64,7 +64,8 @@ def context(view: View, prompt: str, moment: str) -> Context:
         if view.project.keeps_turns and not keeping.is_ours(prompt):
             typed = prose.read(keeping.shortened(prompt, keeping.KEPT_CHARACTERS))
             briefing.add_earlier(" ".join(typed.own))
-            if view.project.reminds and typed.own:
+            if view.project.reminds and typed.own and by_user:
+                briefing.add_questions(typed.own)
                 briefing.add_reminder()
     return briefing.reply()
 
@@ -144,7 +145,7 @@ class _Briefing:
         _take_in_others(self._view)
         # An agent that takes no text after a clear gets the index with its next prompt.
         cleared = last_session.cleared_for(self._view) if self.told.was_cleared and reason != "subagent" else ""
-        index = startup_index.build(self._view, cleared=cleared)
+        index = startup_index.build(self._view, cleared=cleared, is_subagent=reason == "subagent")
         self._add(reason, index.text, index.notes, index.left_out, index.omitted)
         kilo = self._view.project.kilo
         self._about_index = {"has_index": True, "kilo_folder": kilo.name if kilo else None}
@@ -193,8 +194,17 @@ class _Briefing:
         if fix and (mark := f"fix {fix.session} {fix.time}") not in self.told.reminded:
             self._add_past("fix", fix.lines(), [fix.session], [mark])
 
+    def add_questions(self, said: Sequence[str]) -> None:
+        """Each once."""
+        lines = replacing.questions(self._view, self.told.due) if self.told.due else []
+        self.entry["asked"] = len(self.told.due)
+        if self._view.project.records.version() and self._room() > _QUESTION_BYTES:
+            lines += filter(None, [recurring.question(self._view, said)])
+        if lines and len((text := wrap(map(inert, lines), "Notewell asks:")).encode()) <= self._room():
+            self._add("question", text, [], [], 0)
+
     def add_reminder(self) -> None:
-        self._reminder = REMINDER.format(marker=self._view.project.settings.text("capture.marker"))
+        self._reminder = REMINDER.format(word=self._view.project.settings.text("capture.marker").removesuffix(":"))
         self._add_receipt("reminder", self._reminder, [], [], 0)
 
     def add_notes(self, reason: str, lines: list[str], notes: Sequence[Note], more: Sequence[Note] = ()) -> list[Note]:

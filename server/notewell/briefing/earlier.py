@@ -109,7 +109,7 @@ def _is_close(view: View, typed: str, subject: Subject, fourth: float) -> bool:
         return True
     if not (is_clear or _is_named(subject, fourth)):
         return False
-    likeness = meaning.likeness(view, typed, _said_in(view.unrefreshed_past, subject.turn))
+    likeness = meaning.cosine(view.project, typed, _said_in(view.unrefreshed_past, subject.turn))
     return likeness is None or likeness >= (_NOT_UNLIKE if is_clear else _ALIKE)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from notewell.index import terms
 from notewell.index.past import speaker_of
-from notewell.learning import trust
 from notewell.notes import prose
 from notewell.notes.age import local
 from notewell.notes.text import one_line
@@ -16,6 +15,7 @@ from notewell.record import errors
 from notewell.record.passages import ERROR, answer_of
 from notewell.record.reading import Record, read_record
 from notewell.record.turns import Run, Turn
+from notewell.record.vouching import Vouched
 from notewell.worktree.actions import only_looks
 
 # A fix is looked for among so many commands after the failure, not counting those that only look around.
@@ -84,7 +84,7 @@ def _said_of(turn: Turn, run: Run, worked: Sequence[str]) -> str:
     """The sentences of the answer that speak of the error or of its fix, and bring in nothing that did not run."""
     about = stems(" ".join([run.error or "", *worked])) - stems(run.command)
     sentences = [each for line in answer_of(turn).splitlines() for each in prose.sentences(line)]
-    vouched = " ".join([*turn.said, *worked, run.command])
-    on_it = [each for each in sentences if stems(each) & about and not trust.is_foreign(each, vouched, turn.cwd)]
+    vouched = Vouched([turn], [*worked, run.command])
+    on_it = [each for each in sentences if stems(each) & about and vouched.covers_account(each)]
     best = sorted(on_it, key=lambda each: -len(stems(each) & about))[:2]
     return one_line(" ".join(each for each in on_it if each in best), _SAID_CHARACTERS)

@@ -21,6 +21,8 @@ class Told:
         self.id = self.source = self.briefed = ""
         self.given: dict[str, str] = {}
         self.reminded: list[str] = []
+        # The questions that auto-save has left for its next prompt.
+        self.due: list[dict[str, Any]] = []
         self.was_cleared = False
         self.receipts: list[dict[str, Any]] = []
         for entry in entries:
@@ -36,6 +38,7 @@ class Told:
             self.given.pop(mark, None)
         self.given.update(entry.get("given", {}))
         self.reminded += entry.get("reminded", ())
+        self.due = [*self.due[int(entry.get("asked", 0)) :], *map(dict, entry.get("due", ()))]
         self.receipts += map(dict, entry.get("receipts", ()))
 
     def tokens(self) -> int:

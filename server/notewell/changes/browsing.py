@@ -72,7 +72,7 @@ def sessions(view: View, part: slice, query: str) -> Page:
 
 
 def _passages(view: View, query: str) -> list[Passage]:
-    can_search = view.project.enabled and view.project.records.version()
+    can_search = view.project.enabled and view.project.records.version() and len(view.past)
     return past.search(view, query, None, 0, _MOST_FOUND).turns if can_search else []
 
 

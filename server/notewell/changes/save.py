@@ -56,25 +56,29 @@ def remember(view: View, text: str, key: str | None, kind: str | None, scope: st
 
 
 def correct_by_id(view: View, text: str, id: str, scope: str | None) -> Saved:
-    """A correction retires all that has its key, so a note that shares its key with another gets a new one first."""
     view.project.require_on()
     text = admit(view.project, text)[0]
     with writing(view) as transaction:
         wrong = lookup.in_service(view, lookup.identified(view, id, scope))
         if same_statement(wrong.text, text):
             return Saved(status="known", note=view.present(wrong))
-        note = view.project.new_note(normal_key(wrong.key), text, "correction", wrong.scope, wrong)
-        if wrong.scope == CLAUDE:
-            edits = [Edit(None, replace(note, scope=view.project.scope))]
-        elif wrong.kind == "correction":
-            edits = [Edit(wrong, note)]
-        elif sum(not each.pending for each in view.notebooks[wrong.scope].under(wrong.key)) > 1:
-            free = numbered(note.key, view)
-            edits = [Edit(None, replace(note, key=free)), Edit(wrong, replace(wrong, key=free))]
-        else:
-            edits = [Edit(None, note)]
+        scope = view.project.scope if wrong.scope == CLAUDE else wrong.scope
+        edits = retiring(view, wrong, view.project.new_note(wrong.key, text, "correction", scope, wrong))
         change = transaction.commit("correct", edits)
     return _report(view, change, "updated" if wrong.kind == "correction" else "saved", [wrong])
+
+
+def retiring(view: View, wrong: Note, note: Note) -> list[Edit]:
+    """A correction retires all that has its key, so a note that shares its key with another gets a new one first."""
+    note = replace(note, key=normal_key(wrong.key), kind="correction")
+    if wrong.scope != note.scope:
+        return [Edit(None, note)]
+    if wrong.kind == "correction":
+        return [Edit(wrong, note)]
+    if sum(not each.pending for each in view.notebooks[wrong.scope].under(wrong.key)) > 1:
+        free = numbered(note.key, view)
+        return [Edit(None, replace(note, key=free)), Edit(wrong, replace(wrong, key=free))]
+    return [Edit(None, note)]
 
 
 def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str | None]:

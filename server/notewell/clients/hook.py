@@ -9,17 +9,18 @@ from contextlib import suppress
 
 from notewell import limits
 from notewell.agents.events import Event, Json
-from notewell.agents.loading import read_event
+from notewell.agents.loading import load, read_event
 from notewell.clients import daemon_client
 from notewell.clients.binding import Binding
 from notewell.clients.deadline import Deadline
+from notewell.clients.hook_scratch import Scratch
 from notewell.errors import NotewellError
 from notewell.store import notices, receipts
 from notewell.store.home import decode, find_home, fired_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from notewell.project.opening import Caller
+    from notewell.project.opening import Caller, Project
 
 # The rest of the time is for doing the work here if the daemon fails.
 _DAEMON_SECONDS, _CHAT_SECONDS = 0.9, 1.4
@@ -67,7 +68,9 @@ class Hook:
     def run(self) -> None:
         event = self._event
         try:
-            if self._window.get("is_unclear"):
+            if event.kind == "display":
+                self._hide_marked()
+            elif self._window.get("is_unclear"):
                 self._answer(event.answer(_CHOOSE) if event.command() else {})
             elif command := event.command():
                 # A model may answer it too, and by then the user may have chosen another project.
@@ -101,17 +104,18 @@ class Hook:
         if self._window.get("is_unclear") or event.command() or not daemon_client.is_on(self._home, self._cwd):
             return
         try:
-            if not self._is_kept:
-                self._keep_turn(*(event.finished_turn() if event.kind == "answer" else (event.prompt, None)))
+            if not self._is_kept and event.kind == "answer":
+                asides, by_user = self._asides()
+                self._keep_turn(*event.finished_turn(), by_user, asides)
+            elif not self._is_kept:
+                self._keep_turn(event.prompt, None, event.is_by_user, {})
         except OSError:
             self.report_lost("unwritten")
         self._start_daemon()
 
     def report_lost(self, cause: str) -> None:
         """The user hears of it now if the turn is ending, and otherwise at the next chance."""
-        from notewell.project.opening import Project
-
-        if self._is_kept or not (project := Project(self._caller()).load()).is_capturing:
+        if self._is_kept or not (project := self._project()).is_capturing:
             return
         if self._event.kind == "answer" and (notice := self._notice([notices.lost_turn(cause)])):
             with suppress(OSError):
@@ -121,8 +125,10 @@ class Hook:
 
     def _serve(self) -> None:
         event = self._event
-        if moment := event.moment():
-            reply = self._call("context", {"moment": moment, "prompt": event.prompt})
+        if self._is_echo():
+            self._is_kept = True
+        elif moment := event.moment():
+            reply = self._call("context", {"moment": moment, "prompt": event.prompt, "by_user": event.is_by_user})
             self._is_kept = True
             self._brief(reply)
         elif event.kind in ("before_tool", "after_tool"):
@@ -130,18 +136,63 @@ class Hook:
         elif event.kind == "compacted" and not event.is_subagent:
             self._call("observe", {"summary": event.summary()})
         elif event.kind == "answer" and not event.is_subagent:
-            prompt, answer = event.finished_turn()
-            # The daemon may be able to write where this process is not.
-            with suppress(OSError):
-                self._keep_turn(prompt, answer)
-            recorded = self._call("record", {"prompt": prompt, "answer": answer, "by_user": event.is_by_user})
+            (prompt, answer), (asides, by_user) = event.finished_turn(), self._asides()
+            try:
+                self._keep_turn(prompt, answer, by_user, asides)
+            except OSError:
+                # The daemon may be able to write where this process is not.
+                if asides:
+                    self._call("observe", asides)
+            recorded = self._call("record", {"prompt": prompt, "answer": answer, "by_user": by_user})
             self._is_kept = True
             self._answer_with_news({}, recorded)
         elif event.kind == "end" and event.ends_session:
             self._call("end", {})
 
+    def _is_echo(self) -> bool:
+        """Whether this very prompt has come through another agent's hooks, which this one runs as well."""
+        event = self._event
+        if event.kind == "prompt" and event.runs_two_hooks and event.turn:
+            with suppress(OSError, IndexError):
+                return Scratch(self._home, "prompt", event.session, event.turn).add(event.hook)[0] != event.hook
+        return False
+
+    def _hide_marked(self) -> None:
+        """Only where the lines will be saved. It asks no daemon, as the user is waiting for the text."""
+        event = self._event
+        if event.is_subagent or not daemon_client.is_on(self._home, self._cwd):
+            return
+        from notewell.clients.hook_display import may_be_marked, shown
+
+        # Reading the settings is most of the work, so a turn does that once, and again before it hides anything.
+        (text, message, batch), markers = event.on_its_way(), Scratch(self._home, "marker", event.session, event.turn)
+        marker = "".join(markers.lines()[-1:])
+        if not (marker and event.turn) or may_be_marked(text, marker):
+            if not (project := self._project()).is_capturing:
+                return
+            markers.add(marker := project.settings.text("capture.marker"))
+        left = shown(text, marker, Scratch(self._home, "message", message) if message else None, batch)
+        self._answer(event.display(left) if left != text else {})
+
+    def _asides(self) -> tuple[Json, bool]:
+        """What `observe` has yet to hear of the turn that is ending, and whether its prompt was the user's."""
+        event = self._event
+        found = load(event.agent).asides(event)
+        if found.outside or found.replies:
+            from notewell.record.reading import read_record
+
+            # A second hook for this turn's end would otherwise begin a turn with them.
+            with suppress(OSError, NotewellError):
+                turns = read_record(self._project().records.path(event.session)).turns
+                found.outside &= not any(turn.is_outside for turn in turns)
+                found.replies = [each for each in found.replies if not (turns and each in turns[-1].replies)]
+        asides = {"outside": found.outside, "replies": found.replies, "scheduled": found.scheduled}
+        return {name: value for name, value in asides.items() if value}, found.by_user and event.is_by_user
+
     def _serve_tool(self) -> None:
         event = self._event
+        if event.kind == "after_tool" and (event.is_outside or event.replies()):
+            self._call("observe", {"outside": event.is_outside, "replies": event.replies()})
         commands, files = event.actions()
         params = {"commands": commands, "files": [os.path.join(event.cwd, path) for path in files]}
         if event.kind == "after_tool" and (plan := event.plan()) is not None:
@@ -203,14 +254,20 @@ class Hook:
         name = self._window.get("name") if self._window.get("cwd") == self._cwd else None
         return self._event.notice(f"{name}: {text}" if name else text) if news else {}
 
-    def _keep_turn(self, prompt: str, answer: str | None) -> None:
+    def _keep_turn(self, prompt: str, answer: str | None, by_user: bool, asides: Json) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
-        from notewell.autosave import hearing
+        from notewell.learning import hearing
+
+        if (project := self._project()).is_capturing:
+            if asides:
+                hearing.put(project, **asides)
+            hearing.put(project, prompt=prompt, answer=answer, by_user=by_user)
+        self._is_kept = True
+
+    def _project(self) -> Project:
         from notewell.project.opening import Project
 
-        if (project := Project(self._caller()).load()).is_capturing:
-            hearing.put(project, prompt=prompt, answer=answer, by_user=self._event.is_by_user)
-        self._is_kept = True
+        return Project(self._caller()).load()
 
     def _caller(self) -> Caller:
         from notewell.project.opening import Caller

@@ -21,8 +21,8 @@ def main(names: list[str], home: str | None) -> None:
         # An agent that cannot finish writing to its hook may report an error.
         while sys.stdin.buffer.read(limits.MB):
             pass
-        # Tool calls are many, and a machine that is this busy can spare no process for each.
-        if "tool" not in names[1].lower():
+        # Tool calls and lines on display are many, and a machine that is this busy can spare no process for each.
+        if "tool" not in names[1].lower() and names[1] != "MessageDisplay":
             deadline.if_late = lambda: _hand_over(names, home, deadline.time, data)
         from notewell.clients import hook
 

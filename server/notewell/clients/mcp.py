@@ -26,7 +26,7 @@ _CAPABILITIES: Json = {"tools": {}, "resources": {}, "prompts": {}}
 _DROPS_INSTRUCTIONS = "claude-ai"
 _GUIDANCE = (
     "Project memory. Call memory_recall before asking the user about earlier decisions, commands or work. "
-    "Call memory_save when the user states or corrects something that should last."
+    "Call memory_save when the user asks you to save, correct or forget a note."
 )
 _LISTS: dict[str, Json] = {
     "ping": {},

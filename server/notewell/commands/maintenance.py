@@ -59,7 +59,7 @@ def review(out: Renderer, reply: Reviewed) -> Lines:
             yield out.style("dim", f'  Quoted: "{one_line(note.quote)}"')
         if reason := reply.reasons.get(note.key):
             yield out.style("dim", f"  {reason}")
-    usage = f"Decide with `{out.program} review approve KEY`, `reject KEY` or `edit KEY TEXT`."
+    usage = f"Decide with `{out.program} review approve KEY`, `reject KEY`, `edit KEY TEXT` or `reject --all`."
     yield usage if reply.notes else "Nothing awaits review."
 
 

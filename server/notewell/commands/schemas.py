@@ -16,8 +16,8 @@ TOOLS: list[dict[str, Any]] = [
         "title": "Save to project memory",
         "description": (
             "Save, correct or forget a note in this project's memory, which every agent and worktree shares. "
-            "Use it when the user asks you to remember something, or states a lasting decision, constraint, command "
-            "or correction. Save one self-contained statement. Never save secrets, task status, guesses, or what "
+            "Use it when the user asks you to. If you were told how to mark what should last, do that for all else. "
+            "Save one self-contained statement. Never save secrets, task status, guesses, or what "
             "the repository already says."
         ),
         "inputSchema": {

@@ -21,7 +21,6 @@ from typing import Any
 
 import notewell
 from notewell import runner, wire
-from notewell.autosave import model_calls
 from notewell.commands import methods
 from notewell.daemon.connection import Connection, Json, shared_converter
 from notewell.daemon.jobs import DaemonScheduler
@@ -29,6 +28,7 @@ from notewell.daemon.watcher import watch
 from notewell.errors import NotewellError
 from notewell.index import model_files
 from notewell.log import log, log_failure, log_to, silence_libraries
+from notewell.model import calls
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.scheduler import EditorModel
@@ -176,7 +176,7 @@ class Daemon:
         return None
 
     def _resume(self) -> None:
-        self._model_calls.add("resume", partial(model_calls.resume, self.runtime), 0)
+        self._model_calls.add("resume", partial(calls.resume, self.runtime), 0)
 
     def _editor_model(self) -> EditorModel | None:
         return next((each.complete for each in list(self.connections) if each.offers_models), None)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from notewell.autosave.redacting import still_ours
 from notewell.changes import forget
 from notewell.erase import finding, leftovers
 from notewell.erase.wordings import with_earlier
 from notewell.errors import NotewellError
 from notewell.exchange import moves
 from notewell.index.notebook import Notebook, read_once
+from notewell.learning.redacting import still_ours
 from notewell.notes.keys import is_derived, key_for, normal_key, sha1
 from notewell.notes.model import CLAUDE, Digest, Edit, Note
 from notewell.notes.text import same_statement

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from notewell.changes import forget, trash
-from notewell.learning.repeats import is_verbatim
+from notewell.learning.saving import is_verbatim
 from notewell.notes.keys import normal_key
 from notewell.notes.model import Note
 from notewell.notes.words import terms

@@ -38,6 +38,7 @@ __all__ = ["NotewellMemoryService", "NotewellPlugin"]
 
 _WARM_USERS, _WARM_SESSIONS = 1024, 4096
 _TOPIC_CHARACTERS = 2000
+_OWN_TOOLS = ("load_memory", "memory_recall", "memory_save", "transfer_to_agent")
 # ADK's preload_memory puts what it finds between these tags.
 _ADK_TAG = re.compile(r"(?i)<(?=[\s/]*PAST_CONVERSATIONS)")
 
@@ -106,6 +107,8 @@ class NotewellMemoryService(BaseMemoryService):
         def job() -> None:
             for turn in _turns(get_active_events(so_far)):
                 if turn.last_event not in recorded:
+                    if turn.is_outside:
+                        attached.memory(session).observe(outside=True)
                     attached.record(session, turn.prompt, "\n\n".join(turn.answers), self._by_user)
                     recorded.add(turn.last_event)
 
@@ -199,11 +202,15 @@ class _Turn:
     last_event: str
     prompt: str = ""
     answers: list[str] = field(default_factory=list)
+    is_outside: bool = False
 
 
 def _turns(events: Sequence[Event]) -> list[_Turn]:
     turns: list[_Turn] = []
     for event in events:
+        if _is_outside(event):
+            turns = turns or [_Turn(event.id)]
+            turns[-1].is_outside = True
         if event.partial or not (text := _text(event.content)):
             continue
         if event.author == "user":
@@ -215,6 +222,11 @@ def _turns(events: Sequence[Event]) -> list[_Turn]:
             turns[-1].answers.append(text)
             turns[-1].last_event = event.id
     return turns
+
+
+def _is_outside(event: Event) -> bool:
+    """Nothing says what a program's tool reads. The model's own search is no call, and leaves only its sources."""
+    return bool(event.grounding_metadata) or any(each.name not in _OWN_TOOLS for each in event.get_function_responses())
 
 
 def _calling_invocation(run: InvocationContext) -> str | None:

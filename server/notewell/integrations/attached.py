@@ -108,9 +108,7 @@ class AttachedMemory:
             if time.time() > deadline:
                 return ""
             moment = "restart" if has_forgotten() else "prompt"
-            context = self.memory(session, deadline=deadline).context(
-                prompt if by_user else _fenced(prompt), moment=moment
-            )
+            context = self.memory(session, deadline=deadline).context(prompt, moment=moment, by_user=by_user)
             return "\n".join(filter(None, [context.text, context.reminder]))
 
         return self.call("Recalling", job)
@@ -150,12 +148,6 @@ class AttachedMemory:
 
     def _is_sync_due(self) -> bool:
         return self._is_started and bool(self._options.namespace) and time.monotonic() >= self._next_sync
-
-
-def _fenced(prompt: str) -> str:
-    """`context` keeps a prompt as the user's. In a fence it is still searched for, and none of it is their word."""
-    fence = "~" * (3 + prompt.count("~"))
-    return f"{fence}\n{prompt}\n{fence}" if prompt else ""
 
 
 def _report_skipped(what: str, reply: Imported | Synced) -> None:

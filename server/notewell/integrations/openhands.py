@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from notewell.agents.speakers import is_outside_tool
 from notewell.integrations.attached import AnyPath, AttachedMemory, Options
 from notewell.integrations.calls import Call
 from notewell.memory import Memory
@@ -14,6 +15,7 @@ try:
     from openhands.sdk import BaseConversation, Event, Message, TextContent
     from openhands.sdk.conversation import get_agent_final_response
     from openhands.sdk.event import Condensation, MessageEvent, ObservationEvent
+    from openhands.sdk.mcp import MCPToolObservation
 except ImportError as error:
     raise ImportError(
         "notewell.integrations.openhands needs the OpenHands SDK, and that needs Python 3.12 or newer. "
@@ -121,7 +123,9 @@ def _observe(memory: Memory, event: Event) -> None:
         memory.observe(summary=event.summary)
     if not isinstance(event, ObservationEvent):
         return
-    result = dict(event.observation)
+    result, is_mcp = dict(event.observation), isinstance(event.observation, MCPToolObservation)
+    if event.tool_name.startswith("browser") or is_outside_tool(event.tool_name, is_mcp=is_mcp):
+        memory.observe(outside=True)
     if event.tool_name == "terminal" and result.get("command"):
         # A command that is still running has the code -1.
         failed = (result.get("exit_code") or 0) > 0

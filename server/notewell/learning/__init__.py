@@ -1,1 +1,1 @@
-"""From what the user says to notes: their own words, what sounds lasting, whom to trust, and the inbox."""
+"""Auto-save: from what a session says to its record, and from there to notes and the inbox."""

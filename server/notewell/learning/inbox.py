@@ -9,10 +9,8 @@ from notewell.changes import history, save
 from notewell.conflicts import detection
 from notewell.conflicts.claims import contradicts
 from notewell.errors import NotewellError
-from notewell.learning import cues
 from notewell.notes.keys import normal_key
 from notewell.notes.model import Edit, Note
-from notewell.project import instructions
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
 from notewell.recall import lookup, search
@@ -23,20 +21,21 @@ ACTIONS = ("approve", "edit", "reject")
 SUSPECT = "suspect"
 # Naming the note that one contradicts takes a search.
 _EXPLAINED = 50
-_REASONS = {
-    "contradicts_instructions": "It contradicts the repository's instructions for agents.",
-    "review_all": "Every automatic note waits, as capture.review is on.",
-    "not_the_users": "It holds a rule, an address, a script or a download that you did not clearly give yourself.",
-    "said_again": "You have said it in two sessions. A third saves it.",
-    "likely": "It sounds like something that should last.",
-    "not_borne_out": "The words of yours that it quotes do not clearly bear it out.",
-    "pasted": "It stands in or after text that you seem to have pasted.",
+_UNEXPLAINED = "Auto-save was not sure of it."
+# By its code, why a note waits. Only release 0.2 gave the last three.
+REASONS = {
+    "outside": "It does not quote you, and may come from a page or other text that the agent read.",
+    "not_the_users": "It names an address or a command that you did not, and that did not run.",
+    "not_borne_out": "It is far from the words of yours that it quotes.",
     "not_said": "It quotes words that you did not type.",
+    "pasted": "It rests on text that you seem to have pasted.",
+    "withdrawn": "It rests on words of yours that you took back.",
+    "review_all": "Every automatic note waits, as capture.review is on.",
     SUSPECT: "Its session has since used a value in it as a credential. If that is one, erase the note.",
+    "contradicts_instructions": "It contradicts the repository's instructions for agents.",
+    "said_again": "You said it in two sessions.",
+    "likely": "It sounded like something that should last.",
 }
-# The reasons of guesses, the best first. Other notes go before them all, and wait until a person decides.
-_GUESSES = ("said_again", "not_borne_out", "likely", "not_the_users", "pasted", "not_said")
-_MOST_GUESSES = 30
 
 
 def review(view: View, action: str | None, key: str | None, text: str | None, every: bool, id: str | None) -> Reviewed:
@@ -79,48 +78,33 @@ def clear_auto(view: View) -> Changed:
     if not any(note.auto for note in view.notes()):
         return Changed()
     with writing(view, need_on=False) as transaction:
-        edits = [Edit(note, None) for note in view.notes() if note.auto]
+        edits = [Edit(note, _overwritten(view, note)) for note in view.notes() if note.auto]
         return history.changed(transaction.commit("clear-auto", edits))
 
 
-def overflow(view: View, edits: Sequence[Edit]) -> list[Note]:
-    """The weakest guesses in the inbox, which make room for those that the edits add."""
-    new = sum(edit.after is not None and edit.after.reason in _GUESSES for edit in edits)
-    staying = (note for note in (_waiting(view) if new else ()) if all(note != edit.before for edit in edits))
-    return [note for note in staying if note.auto and note.reason in _GUESSES][max(_MOST_GUESSES - new, 0) :]
-
-
-def room(view: View) -> int:
-    """For how many more guesses."""
-    return _MOST_GUESSES - sum(note.auto and note.reason in _GUESSES for note in view.notes("pending"))
-
-
-def rank(reason: str | None, quote: str | None) -> tuple[int, int]:
-    """Lower is better."""
-    strength = cues.strength(quote or "") if reason == "likely" else 0
-    return (_GUESSES.index(reason) if reason in _GUESSES else -1), -strength
+def _overwritten(view: View, note: Note) -> Note | None:
+    """A person's correction in whose place this one stands. Without it, the note that both retire would be served."""
+    changes = (
+        history.log(view, note.key, _EXPLAINED, 0).changes if note.kind == "correction" and not note.pending else []
+    )
+    edits = (edit for change in changes if change.action == "auto-save" for edit in change.edits if edit.after)
+    return next(
+        (edit.before for edit in edits if edit.before and not edit.before.auto and edit.before.kind == note.kind), None
+    )
 
 
 def _waiting(view: View) -> list[Note]:
-    """The best first, and of equals the newest."""
-    newest_first = sorted(view.notes("pending"), key=lambda note: note.updated, reverse=True)
-    return sorted(newest_first, key=lambda note: rank(note.reason, note.quote))
+    """The newest first."""
+    return sorted(view.notes("pending"), key=lambda note: note.updated, reverse=True)
 
 
 def _reason(view: View, note: Note) -> str | None:
     if note.reason != SUSPECT and any(map(view.is_served, view.notebooks[note.scope].under(note.key))):
         return "It would change a note that you have."
-    if note.reason in _REASONS:
-        return _REASONS[note.reason]
+    if note.reason in REASONS:
+        return REASONS[note.reason]
     opposed = (each for each in search.nearest(view, note.text, 10) if contradicts(note.text, each.text))
-    if rival := next(opposed, None):
-        return f"It contradicts {rival.key}."
-    if note.reason or not note.auto:
-        return None
-    # Release 0.1 stored no reason, and had only these.
-    if any(contradicts(note.text, line.lstrip(" -*")) for line in instructions.statements(view.project)):
-        return _REASONS["contradicts_instructions"]
-    return _REASONS["review_all" if view.project.settings.flag("capture.review") else "not_the_users"]
+    return next((f"It contradicts {rival.key}." for rival in opposed), _UNEXPLAINED if note.auto else None)
 
 
 def _chosen(view: View, key: str | None, id: str | None) -> list[Note]:
@@ -152,7 +136,10 @@ def _approval(view: View, waiting: Note, text: str | None) -> list[Edit]:
     if waiting.reason == SUSPECT and not text:
         return [Edit(waiting, replace(waiting, pending=False, reason=None))]
     text = save.admit(view.project, text, waiting.key)[0] if text else waiting.text
-    note = view.project.new_note(waiting.key, text, waiting.kind, waiting.scope, waiting)
+    # Only a correction retires a note of another scope.
+    elsewhere = [each for each in view.notes("name = ?", waiting.name[1]) if each.scope != waiting.scope]
+    kind = "correction" if waiting.auto and elsewhere else waiting.kind
+    note = view.project.new_note(waiting.key, text, kind, waiting.scope, waiting)
     note = replace(note, session=waiting.session, branch=waiting.branch, quote=waiting.quote)
     held = [each for each in view.notebooks[note.scope].under(note.key) if not each.pending]
     gone = [each for each in held if note.kind != "correction" or each.kind == "correction"]

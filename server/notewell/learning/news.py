@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from notewell.errors import NotewellError
+from notewell.learning import inbox
 from notewell.notes.model import Change, Edit, Note, seconds_of
 from notewell.notes.text import one_line
 from notewell.project.opening import Project
@@ -35,6 +36,8 @@ def gather(view: View, *, saves: str) -> News:
     project, history = view.project, view.own.history
     _migrate(view)
     told, problems = notices.Told(project.internal), notices.problems(project.internal)
+    if saves != "all":
+        problems.pop(notices.LEARN, None)
     query = "SELECT rank, id FROM changes WHERE rank > ? AND NOT is_explicit AND undoes IS NULL ORDER BY rank"
     untold = [(rank, id) for rank, id in history.database.rows(query, told.upto) if id not in told.passed]
     unread = 0 if saves == "none" else len(untold[:-_MOST_READ])
@@ -68,10 +71,6 @@ def count_as_told(view: View, change: str) -> None:
     )
 
 
-def inbox_is_full(lapsed: list[Note]) -> str:
-    return f"The inbox is full, so {_count(lapsed)} went from there to the trash."
-
-
 def _is_due(change: Change, saves: str, session: str | None) -> bool:
     is_recent = abs(time.time() - (seconds_of(change.time) or 0)) < _HOOK_SECONDS
     is_another_hooks = is_recent and change.session not in (None, session) and change.source != "auto:model"
@@ -96,42 +95,34 @@ def _words_for(view: View, change: Change) -> str:
         return f"Brought back {_count(back)} that a branch had overwritten, as it was deleted unmerged {undo}."
     if change.action != "auto-save":
         return ""
-    edits = [edit for edit in change.edits if edit.after and view.by_id(edit.after.id)]
+    edits = [edit for edit in change.edits if edit.is_news and view.by_id(edit.note.id)]
     waiting = [edit.note for edit in edits if edit.note.pending]
-    clashes = [*filter(None, (_clash(view, note) for note in waiting))][:_MOST_QUOTED]
-    parts = [_saved(view, [edit for edit in edits if not edit.note.pending], undo), *clashes]
-    if others := len(waiting) - len(clashes):
-        parts.append(f"{others} for your review (`notewell review`).")
-    if waiting and (guesses := [note for note in gone if note.pending]):
-        parts.append(inbox_is_full(guesses))
+    parts = [_saved(view, [edit for edit in edits if not edit.note.pending], undo), *map(_held, waiting[:_MOST_QUOTED])]
+    texts = {edit.note.text for edit in edits}
+    if dropped := [note for note in gone if not note.pending and note.text not in texts]:
+        parts.append(f'Moved "{one_line(dropped[0].text, 60)}" to the trash {undo}.')
+    if others := len(waiting[_MOST_QUOTED:]):
+        parts.append(f"{others} more for your review (`notewell review`).")
     return " ".join(filter(None, parts))
 
 
-def _clash(view: View, note: Note) -> str:
-    """The user expects their own correction to be saved, so they are told what holds it back."""
-    if note.reason == "contradicts_instructions":
-        cause = "the repository's instructions say otherwise"
-    elif note.reason == "changes_note" and (old := next(filter(view.is_served, view.own.under(note.key)), None)):
-        cause = f'it would replace "{one_line(old.text, 60)}"'
-    else:
-        return ""
-    return (
-        f'Not saved yet: "{one_line(note.text, 100)}", as {cause} (`notewell review approve {note.key}`).'
-        if note.quote
-        else ""
-    )
+def _held(note: Note) -> str:
+    reason = inbox.REASONS.get(note.reason or "", "")
+    return f'Not saved yet: "{one_line(note.text, 200)}" (`notewell review approve {note.key}`). {reason}'.strip()
 
 
 def _saved(view: View, edits: list[Edit], undo: str) -> str:
-    texts = [
-        f'"{one_line(edit.note.text, 100)}"'
-        + (f' in place of "{one_line(edit.before.text, 60)}"' if edit.before and not edit.before.pending else "")
-        for edit in edits[:_MOST_QUOTED]
-    ]
+    texts = [f'"{one_line(edit.note.text, 100)}"{_in_place_of(view, edit)}' for edit in edits[:_MOST_QUOTED]]
     more = f" and {len(edits) - _MOST_QUOTED} more" if len(edits) > _MOST_QUOTED else ""
     old = next((other for edit in edits[:_MOST_QUOTED] for other in view.conflicts_of(edit.note)), None)
     clash = f' Memory still holds "{one_line(old.text, 60)}" (`notewell forget {old.key}`).' if old else ""
     return f"Saved {', '.join(texts)}{more} {undo}.{clash}" if texts else ""
+
+
+def _in_place_of(view: View, edit: Edit) -> str:
+    retired = filter(view.is_retired, view.notes("name = ?", edit.note.name[1]))
+    old = edit.before if edit.before and not edit.before.pending else next(retired, None)
+    return f' in place of "{one_line(old.text, 60)}"' if old and old.text != edit.note.text else ""
 
 
 def _count(notes: list[Note]) -> str:

@@ -4,12 +4,20 @@ import re
 
 # Every request for an extraction holds this, so that an agent serving as the model is not captured in turn.
 SENTINEL = "<notewell-extraction>"
-REMINDER = (
-    "Notewell: If the user just stated or corrected something that should hold in later sessions, end your answer "
-    'with: {marker} kind: one sentence in their language (you said: "their exact words"). Most prompts hold none.'
-)
+# A session gets this with its index, and the reminder with each prompt.
+PROTOCOL = """To keep something for later sessions, end your answer with a line for each:
+{marker} kind: one sentence, in the user's language, that stands alone and names what it applies to \
+(you said: "their exact words") [replaces: the old note]
+Kinds: constraint, preference, decision, fact, command. Keep what the user states, decides or corrects that would \
+still matter in a different task next month; and, with no quote, a trap that you only found by failing. Leave out \
+what the code now shows. Add `replaces`, with its key or its words, only if a note no longer holds. If the user goes \
+against AGENTS.md or the like, also offer to edit that file."""
+REMINDER = "Notewell: end with a {word} line if this message holds something lasting. Most hold none."
 
-_REMINDER = re.compile(r"Notewell: If the user just stated .{100,220}? Most prompts hold none\.")
+# Transcripts hold the reminder of release 0.2 too.
+_REMINDER = re.compile(
+    r"Notewell: (?:end with a .{20,120}? Most|If the user just stated .{100,220}? Most prompts) hold none\."
+)
 _WRAPPERS = re.compile(r"(?:<|&lt;)(notewell-memory|hook_context|system[-_]reminder|current_datetime)(?:>|&gt;)")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -106,6 +106,7 @@ class Note:
         marks = {
             "saved by Claude Code" if self.scope == CLAUDE else self.scope: self.scope != "project",
             "auto-saved": self.auto,
+            "an agent's own finding": self.auto and not (self.quote or self.pending),
             "awaits review": self.pending,
             "retired by a correction": self.retired,
             f"stale: {self.stale}": self.stale,
@@ -158,6 +159,11 @@ class Edit:
         note = self.after or self.before
         assert note
         return note
+
+    @property
+    def is_news(self) -> bool:
+        """Whether it brings a note. One that is retired may only get a new key."""
+        return self.after is not None and not (self.before and replace(self.before, key=self.after.key) == self.after)
 
 
 @dataclass(frozen=True, slots=True)

@@ -74,16 +74,20 @@ _SENTENCE_END = re.compile(
 
 
 class Prose(NamedTuple):
-    """A prompt's sentences. The `doubtful` ones stand after or among pasted text, so they may be part of it."""
+    """A prompt's sentences. The `doubtful` ones stand after or among pasted text, so they may be part of it.
+
+    The `closing` ones among those follow a log or code, and an empty line. They are likely to be the user's again.
+    """
 
     own: list[str]
     doubtful: list[str]
+    closing: list[str]
 
 
 @lru_cache(2)
 def read(prompt: str) -> Prose:
     """Each step of auto-save asks for it, so the result is shared. Do not change it."""
-    text, prose = without_injected(visible(prompt.replace("\r\n", "\n").replace("\r", "\n"))), Prose([], [])
+    text, prose = without_injected(visible(prompt.replace("\r\n", "\n").replace("\r", "\n"))), Prose([], [], [])
     if _NOT_TYPED.match(text):
         return prose
     text = _without_blocks(_SLASH_COMMAND.sub("", without_wrappers(text)))
@@ -92,7 +96,20 @@ def read(prompt: str) -> Prose:
     for part, is_doubted in ((text[:first_heading], False), (text[first_heading:], True)):
         for line, is_own in _lines(part):
             (prose.own if is_own and not is_doubted else prose.doubtful).extend(sentences(line))
+    if prose.doubtful and first_heading == len(text):
+        prose.closing.extend(_closing(text, prose.doubtful))
     return prose
+
+
+def _closing(text: str, doubtful: list[str]) -> list[str]:
+    """A paste that has paragraphs of prose may go on with more of them."""
+    paragraphs = [each.strip("\n").split("\n") for each in re.split(r"\n\s*\n", text)]
+    is_prose = [all(_kind_of(line) == "prose" for line in lines) for lines in paragraphs]
+    end = max((number + 1 for number, each in enumerate(is_prose) if not each), default=len(paragraphs))
+    said = [[each for line in lines for each in sentences(_BULLET.sub("", line.strip()))] for lines in paragraphs]
+    if any(is_prose[number] and {*said[number]} & {*doubtful} for number in range(end)):
+        return []
+    return [each for some in said[end:] for each in some if each in doubtful]
 
 
 def without_wrappers(prompt: str) -> str:

@@ -39,12 +39,17 @@ class Traces:
         self._by_length = [sorted(run, key=len, reverse=True) for run in self._runs]
         self._longest = [max(words, key=len) for words in worded if words]
         self._cut_starts = [re.compile(r".{0,9}".join(map(re.escape, each[:8].split())), re.S) for each in self._starts]
+        # An earlier erase of a like text leaves only an end of this one, beside its sign.
+        ends = (
+            r"\W+".join(map(re.escape, each[-n:])) for each in worded for n in range(min(len(each), _QUOTED) - 1, 0, -1)
+        )
+        self._rest = re.compile(rf"{re.escape(REDACTED)} (?:{'|'.join(ends) or '(?!)'})(?!\w)", re.IGNORECASE)
         self._wholes = [text for text, words in zip(texts, worded, strict=True) if not words]
 
     def may_be_in(self, text: str) -> bool:
         """A quick look, at a text or its JSON. If it says no, `scrub` would change nothing."""
         folded = text.casefold()
-        if self._wholes or (self._literal and any(each in folded for each in self._longest)):
+        if self._wholes or self._rest.search(text) or (self._literal and any(each in folded for each in self._longest)):
             return True
         if any(all(word in folded for word in run) for run in self._by_length):
             return True
@@ -54,6 +59,7 @@ class Traces:
         if not self.may_be_in(text):
             return text
         text = self._literal.sub(REDACTED, text) if self._literal else text
+        text = self._rest.sub(REDACTED, text)
         for whole in self._wholes:
             text = text.replace(whole, "")
         words = tuple(_words(text))

@@ -25,7 +25,9 @@ SURE_SUBJECT = "a credential is the subject"
 _SURE = ("password", "pin")
 _DICTATION = re.compile(r"(?i)(?:^|[.!?:,] |\n)\W*(?:remember|from now on|going forward|always|never|we use)\b")
 # A path, a URL, a flag, a file or a sigh.
-_NO_VALUE = re.compile(r"^[hmu]+$|\.com/|^[-/~\\#@]|/.*/.*/|\\.*\\|[a-z]\.(?:[a-z]{1,3}|json|ya?ml|html|toml)(?:$|\?)")
+_NO_VALUE = re.compile(
+    r"^[hmu]+$|^[a-z._-]+/$|\.com/|^[-/~\\#@]|/.*/.*/|\\.*\\|[a-z]\.(?:[a-z]{1,3}|json|ya?ml|html|toml)(?:$|\?)"
+)
 _LETTER, _END = re.compile(r"\w"), re.compile("[.?!]")
 # Words that are commoner than this are signs by themselves.
 _NAMED_RANK = 1500

@@ -3,6 +3,7 @@
 import time
 from typing import TYPE_CHECKING
 
+from notewell.project.opening import Project
 from notewell.project.view import View
 
 if TYPE_CHECKING:
@@ -45,16 +46,16 @@ def past_vectors(view: View) -> "PastVectors | None":
     return vectors
 
 
-def likeness(view: View, first: str, second: str) -> float | None:
-    """The cosine of two texts, if the model has loaded and can read them."""
-    embedder = _embedder(view)
+def cosine(project: Project, first: str, second: str) -> float | None:
+    """Of two texts, if the model has loaded and can read them."""
+    embedder = project.runtime.embedder(project.settings)
     if not (embedder and (encoder := embedder.encoder)) or encoder.is_foreign(first, query=True):
         return None
     return float(encoder.encode(first) @ encoder.encode(second))
 
 
-def prefetch(view: View, query: str) -> None:
-    if (embedder := _embedder(view)) and embedder.encoder:
+def prefetch(project: Project, query: str) -> None:
+    if (embedder := project.runtime.embedder(project.settings)) and embedder.encoder:
         embedder.encoder.prefetch(query)
 
 

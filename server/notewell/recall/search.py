@@ -121,7 +121,7 @@ def count_scopes(view: View) -> dict[str, int]:
 
 def hits(view: View, query: str, most: int, effort: Effort = FOR_NOTE) -> list[Hit[Note]]:
     """The served notes that match, best first."""
-    meaning.prefetch(view, query)
+    meaning.prefetch(view.project, query)
     return _note_hits(view, query, meaning.ready_embedder(view), most, _ALL, effort)
 
 

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 _SHORT_SIGN = "\x7f"
 # The fields that hold words of the session's.
 WORDED = {"prompt", "answer", "commands", "errors", "files", "plan", "tasks", "summary", "marked", "quotes", "lesson"}
-WORDED |= {"doubted", "withdrawn", "seen", "topic"}
+WORDED |= {"doubted", "withdrawn", "seen", "topic", "replies", "replaced", "scheduled"}
 
 
 @dataclass
@@ -44,6 +44,12 @@ class Event:
     is_ours: bool = False
     by_user: bool = True
     prompt: str = ""
+    # What the user typed while the agent was at work: in refusing a tool, or in answer to a question.
+    replies: list[str] = field(default_factory=list)
+    # The agent took in a web page, a search or what another server's tool gave.
+    is_outside: bool = False
+    # The prompts that the agent will send itself.
+    scheduled: list[str] = field(default_factory=list)
     # The prompt was shortened, and a rule of the user's stood in what was left out.
     is_cut: bool = False
     # The sentences that `learn` has handed to the agent, whose next answer is about them.
@@ -60,9 +66,10 @@ class Event:
     summary: str = ""
     has_answer: bool = False
     answer: str = ""
-    # For each marked line, its kind and text, and what it quotes.
+    # For each marked line, its kind and text, what it quotes, and the note that it replaces.
     marked: list[str] = field(default_factory=list)
     quotes: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
 
 
 _BLANK = vars(Event())

@@ -21,7 +21,7 @@ def passages_in(turn: Turn) -> Iterator[tuple[int, str]]:
     failed = (f"{run.command}\n{run.error}" for run in turn.runs if run.error)
     parts = {
         USER: _grouped(turn.said),
-        PASTED: _pieces(_pasted(turn)),
+        PASTED: _pieces(pasted_in(turn)),
         COMMAND: _grouped([*turn.commands, *filter(None, [", ".join(turn.files)])]),
         ERROR: dict.fromkeys(failed),
         AGENT: [*_pieces(turn.summary), *_pieces(answer_of(turn))],
@@ -36,7 +36,7 @@ def answer_of(turn: Turn) -> str:
     return "\n".join(line for line in lines if not any(text in one_line(line) for text in unwanted))
 
 
-def _pasted(turn: Turn) -> str:
+def pasted_in(turn: Turn) -> str:
     """All of the prompt that is not surely the user's own."""
     if not turn.has_prompt:
         return ""

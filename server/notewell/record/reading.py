@@ -60,6 +60,7 @@ class Record:
         self._live: Turn | None = None
         self.repeats: set[str] = set()
         self._fingerprints: set[str] = set()
+        self._scheduled: set[str] = set()
         self.add(lines)
 
     def add(self, lines: Iterable[Json | Event | None]) -> None:
@@ -107,7 +108,9 @@ class Record:
             self.repeats.add(event.id)
             return
         turn = self.turn_of[event.id] = self._whole(event) if event.is_whole else self._turn_for(event)
-        turn.take(event)
+        is_scheduled = bool(self._scheduled) and event.has_prompt and _start_of(event.prompt) in self._scheduled
+        turn.take(replace(event, by_user=False) if is_scheduled else event)
+        self._scheduled.update(map(_start_of, event.scheduled))
         if turn.is_closed:
             turn.is_again = (mark := turn.fingerprint) in self._fingerprints or mark in self.marks.known
             self._fingerprints.add(mark)
@@ -123,7 +126,10 @@ class Record:
 
     def _turn_for(self, event: Event) -> Turn:
         last, open_turn = self._live, self.open_turn
-        if open_turn and (not event.has_prompt or _repeats_prompt(event, open_turn)):
+        # Gemini sends a hook's feedback as a prompt, and the user's prompt again with the answer to that.
+        earlier = self.turns[-10:-1] if event.has_answer and not event.by_user else []
+        is_feedback = any(_is_same(turn.prompt, event.prompt) for turn in earlier)
+        if open_turn and (not event.has_prompt or is_feedback or _repeats_prompt(event, open_turn)):
             return open_turn
         if open_turn and event.has_answer and not open_turn.has_prompt:
             self.turns.remove(open_turn)
@@ -176,6 +182,10 @@ def _repeats_prompt(event: Event, turn: Turn) -> bool:
     if event.has_answer:
         return old == new or (bool(old and new) and (old in new or new in old))
     return turn.prompt == event.prompt and not (turn.runs or turn.files or turn.unapproved)
+
+
+def _start_of(prompt: str) -> str:
+    return outline(prompt[:150])
 
 
 def _is_same(first: str, second: str) -> bool:

@@ -53,6 +53,9 @@ class Turn:
     summary: str = ""
     marked: list[str] = field(default_factory=list)
     quotes: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    replies: list[str] = field(default_factory=list)
+    is_outside: bool = False
     # The marks of the saves that the user was asked about in it, and has not approved.
     unapproved: list[str] = field(default_factory=list)
     # Marks set the rest. Its prompt `is_heard` once it has been read for notes.
@@ -74,13 +77,18 @@ class Turn:
 
     @cached_property
     def typed(self) -> prose.Prose:
+        """Its prompt."""
         return prose.read(self.prompt if self.by_user else "")
+
+    @property
+    def messages(self) -> list[prose.Prose]:
+        """All that the user sent in this very turn."""
+        return [] if self.is_ours else [*[self.typed] * self.has_prompt, *map(prose.read, self.replies)]
 
     @property
     def said(self) -> list[str]:
         """The sentences that the user typed in this very turn, and has not taken back."""
-        own = self.typed.own if self.has_prompt and not self.is_ours else []
-        return [each for each in own if each not in self.withdrawn]
+        return [each for message in self.messages for each in message.own if each not in self.withdrawn]
 
     def take(self, event: Event) -> None:
         """All but its prompt."""
@@ -93,10 +101,15 @@ class Turn:
         self.files = [*(each for each in self.files if each not in event.files), *dict.fromkeys(event.files)]
         self.files = self.files[-_MOST_LISTED:]
         self.summary, self.lesson, self.ended = event.summary or self.summary, event.lesson or self.lesson, event.time
-        self.by_user &= event.by_user
+        self.replies += [each for each in event.replies if each not in self.replies]
+        self.is_outside |= event.is_outside
+        if not event.by_user:
+            self.by_user, self.typed = False, prose.read("")
         if event.has_answer:
             self.is_closed, self.answer, self.marked, self.quotes = True, event.answer, event.marked, event.quotes
+            self.replaced = event.replaced
 
     def through(self, filtered: Callable[[str], str]) -> Turn:
         runs, files = [Run(filtered(run.command)) for run in self.runs], [*map(filtered, self.files)]
-        return replace(self, prompt=filtered(self.prompt), answer=filtered(self.answer), runs=runs, files=files)
+        prompt, answer, replies = filtered(self.prompt), filtered(self.answer), [*map(filtered, self.replies)]
+        return replace(self, prompt=prompt, answer=answer, replies=replies, runs=runs, files=files)

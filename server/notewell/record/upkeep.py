@@ -156,9 +156,11 @@ def _drop_fingerprints(path: Path) -> None:
     last = read_marks(path).digest
 
     def without(fields: Json) -> Json:
-        return {
+        kept = {
             name: value for name, value in fields.items() if name != "known" and (name != "digest" or value == last)
         }
+        # After its status and its change, an outcome has the ids of notes.
+        return kept | {"outcome": kept["outcome"][:2]} if isinstance(kept.get("outcome"), list) else kept
 
     _rewrite(path, without)
 

@@ -17,8 +17,11 @@ _NAMED = {
     "unwritten": "A turn could not be kept, as the disk was full or read-only. Say again what should last.",
     "too-large": "A turn could not be kept, as it was over the size that a hook takes. Say again what should last.",
     "failed": "A turn could not be kept. Say again what should last, and see `notewell doctor`.",
+    "learn": "The agent can find the rules in the sessions that you imported (`notewell learn`).",
 }
 _PROBLEM = "problem-"
+# It waits for the start of a session.
+LEARN = _PROBLEM + "learn"
 _TAIL_BYTES = 32_000
 
 
@@ -85,6 +88,14 @@ def add_problem(internal: str | os.PathLike[str], problem: str) -> None:
 
 def add_lost_turn(internal: str | os.PathLike[str], cause: str) -> None:
     _add(internal, cause, "")
+
+
+def offer_learn(internal: str | os.PathLike[str], *, is_due: bool = True) -> None:
+    if is_due:
+        _add(internal, "learn", "")
+    else:
+        with suppress(OSError):
+            os.unlink(os.path.join(internal, LEARN))
 
 
 def lost_turn(cause: str) -> str:

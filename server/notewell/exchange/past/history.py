@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from notewell.agents.transcripts import Transcript
-from notewell.autosave import expiring, handoff, redacting
 from notewell.exchange.batch import ImportBatch
 from notewell.exchange.past import sources
 from notewell.exchange.past.replay import Replay, Replayed, is_current
-from notewell.learning import saving
+from notewell.handoff import handoff
+from notewell.learning import expiring, redacting, saving
 from notewell.notes.model import Change, Digest, Edit, Note
 from notewell.notes.text import one_line
 from notewell.privacy.remembered import remembering
@@ -18,7 +18,7 @@ from notewell.project.view import View
 from notewell.record import upkeep
 from notewell.record.lines import Event, Json
 from notewell.record.reading import read_marks
-from notewell.store import watched
+from notewell.store import notices, watched
 
 
 class _Session(NamedTuple):
@@ -114,6 +114,8 @@ class History:
                 redacting.go_back(transaction, session.id)
         if self._sessions:
             project.records.count_as_changed()
+        if any(session.sentences for session in self._sessions):
+            notices.offer_learn(project.internal)
 
     def _to_write(self, done: Replayed, cutoff: str) -> _Session:
         """All else of the session is let go of here, as an import may read thousands."""
@@ -180,4 +182,5 @@ def take_back(transaction: Transaction, undone: Change) -> None:
     """After an import was undone, its turns go too, and its sessions can come in again."""
     if undone.action == "import":
         upkeep.take_back(transaction.project.records, undone.id)
+        notices.offer_learn(transaction.project.internal, is_due=False)
         transaction.view.remove_past_residue()

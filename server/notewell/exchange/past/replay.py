@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from notewell.agents.transcripts import Log, PastTurn, Transcript
-from notewell.autosave import capture, expiring, hearing
-from notewell.autosave.watch import Watch
 from notewell.exchange.past.forks import Forks
 from notewell.exchange.past.sources import Worktrees
-from notewell.learning import floor
-from notewell.learning.findings import Finding
+from notewell.learning import capture, checks, expiring, hearing
+from notewell.learning.checks import Finding
+from notewell.learning.watch import Watch
 from notewell.notes import prose
 from notewell.notes.keys import sha1
 from notewell.notes.model import timestamp
@@ -26,7 +25,7 @@ from notewell.store import watched
 from notewell.store.identity import from_disk
 
 SOURCE = "import"
-# This bounds the notes of one import, however long the history is. Guesses give way first, and then the oldest.
+# This bounds the notes of one import, however long the history is. Doubted lines give way first, and then the oldest.
 _MOST_FINDINGS = 5000
 
 
@@ -107,6 +106,9 @@ class Replay:
                 files=[self._relative(path, past.cwd, top) for path in past.files],
                 plan=past.plan,
                 summary=past.summary,
+                by_user=past.by_user,
+                replies=past.replies,
+                outside=past.is_outside,
             )
             clean = number if len(watch.new) > known else clean
             if is_ours := event.is_ours or (is_ours and not past.prompt):
@@ -132,19 +134,19 @@ class Replay:
         record.add(missing.values())
         for number, event in missing.items():
             turn = record.turn_of[event.id]
-            turn.typed = done.typed.get(turn.prompt) or turn.typed
-            marked = capture.marked_findings(turn, record.turns)
+            turn.typed = (turn.by_user and done.typed.get(turn.prompt)) or turn.typed
+            marked = capture.marked_in(self._project, turn, record.turns)
             turn.doubted = [finding.text for finding in marked if finding.doubt]
             done.events.append((event, [{"of": event.id, "doubted": turn.doubted}] if turn.doubted else []))
             # After a rewind, a new turn has the number of an old one.
             is_new = number >= marks.learnt or event.began > marks.closing > ""
             if is_new and not (turn.said and heard.issuperset(turn.said)):
-                self._learn([*marked, *floor.findings_in(turn)])
+                self._learn([*marked, *checks.dictated_in(turn)])
                 done.new += event.has_prompt
 
     def _learn(self, findings: Sequence[Finding]) -> None:
         for finding in findings:
-            slim = replace(finding, turn=replace(finding.turn, prompt="", answer="", runs=[], files=[]))
+            slim = replace(finding, turn=replace(finding.turn, prompt="", answer="", replies=[], runs=[], files=[]))
             earlier = self._findings.pop((finding.text, finding.doubt), slim)
             self._findings[finding.text, finding.doubt] = max(slim, earlier, key=lambda each: each.turn.ended)
         while len(self._findings) > _MOST_FINDINGS:

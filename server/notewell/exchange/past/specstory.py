@@ -66,7 +66,8 @@ def _read(path: Path, log: Log) -> None:
         elif role == "User" and not text.startswith(_ATTACHED):
             # What follows a slash command is that command's file.
             is_programs = is_expansion or text.startswith(_NOT_TYPED) or claude_sessions.is_programs(text)
-            log.prompt(text, by_user=not is_programs)
+            command = claude_sessions.command_in(text)
+            log.prompt(command or text, by_user=bool(command) or not is_programs)
         elif said and "<synthetic>" not in about:
             log.answer(f"\n\n{_RULE}\n\n".join(said))
         elif text and role != "User":

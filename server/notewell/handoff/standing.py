@@ -6,13 +6,14 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from notewell.autosave import gist
-from notewell.learning import cues, stance, trust
-from notewell.learning.marked import without_marked
-from notewell.notes import prose
+from notewell.handoff import gist
+from notewell.notes import cues, prose
+from notewell.notes.marked import without_marked
 from notewell.notes.text import one_line, outline
+from notewell.notes.words import stems
 from notewell.record.reading import Record
 from notewell.record.turns import Turn
+from notewell.record.vouching import Vouched, names_something
 from notewell.worktree.actions import only_looks
 
 UNANSWERED = "The last prompt has no answer yet: that turn was interrupted, or is still running."
@@ -43,8 +44,8 @@ def without(text: str, unwanted: Sequence[str], share: float = 0.75) -> str:
 
 
 def says(sentence: str, text: str, share: float = 0.75) -> bool:
-    terms = stance.terms(text)
-    return bool(terms) and len(terms & stance.terms(sentence)) >= share * len(terms)
+    terms = stems(text)
+    return bool(terms) and len(terms & stems(sentence)) >= share * len(terms)
 
 
 class _Work:
@@ -120,16 +121,13 @@ class _Work:
             each
             for each in pieces
             if without(each, self._withdrawn, 0.5 if text == self._record.marks.summary else 0.75)
-            and not (trust.names_something(each) and trust.is_foreign(each, self._vouched, self._turns[-1].cwd))
+            and not (names_something(each) and not self._vouched.covers_account(each))
         ]
         return text if kept == pieces else joint.join(kept)
 
     @cached_property
-    def _vouched(self) -> str:
-        """What the user has typed, what has run without failing, and what was checked before."""
-        ran = (run.command for turn in self._turns for run in turn.runs if run.error is None)
-        files = (file for turn in self._turns for file in turn.files)
-        return " ".join([*(each for turn in self._turns for each in turn.said), *ran, *files, *self._before.values()])
+    def _vouched(self) -> Vouched:
+        return Vouched(self._turns, [*(file for turn in self._turns for file in turn.files), *self._before.values()])
 
     def _is_unanswered(self) -> bool:
         last = self._record.turns[-1]
@@ -169,7 +167,7 @@ class _Work:
 
 
 def _is_instruction(sentence: str) -> bool:
-    return cues.strength(sentence) >= cues.LIKELY and cues.stands_alone(sentence) and not cues.is_question(sentence)
+    return len(sentence) <= 300 and cues.weight(sentence) >= cues.INSTRUCTION and not sentence.endswith(("?", ":"))
 
 
 def _acting(commands: Iterable[str]) -> bool:

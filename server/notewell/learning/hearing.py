@@ -1,17 +1,18 @@
 """Adding what a session has said and done to its record, the moment that it is heard. It takes no lock."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from notewell.autosave import expiring
-from notewell.autosave.watch import Watch
-from notewell.learning import cues
+from notewell.learning import expiring
 from notewell.learning.keeping import KEPT_CHARACTERS, is_ours, keepable
-from notewell.learning.marked import proposals_in
-from notewell.notes import prose
+from notewell.learning.watch import Watch
+from notewell.notes import dictation, prose
 from notewell.notes.injected import without_injected
 from notewell.notes.keys import sha1
+from notewell.notes.marked import proposals_in
 from notewell.notes.model import timestamp
 from notewell.notes.text import one_line, visible
 from notewell.privacy.followed import distinctive
@@ -74,6 +75,9 @@ def event_of(
     tasks: Mapping[str, str] | None = None,
     summary: str = "",
     refused: str = "",
+    replies: Sequence[str] = (),
+    outside: bool = False,
+    scheduled: Sequence[str] = (),
 ) -> Event:
     """Without what must not be stored. The paths of the files start at the top of the worktree.
 
@@ -81,15 +85,18 @@ def event_of(
     `watch` which values are secrets.
     """
     strategy = project.settings.text("capture.strategy")
-    event = Event(has_prompt=bool(prompt), is_ours=is_ours(prompt), by_user=by_user, has_answer=answer is not None)
+    event = Event(has_prompt=bool(prompt), is_ours=is_ours(prompt), has_answer=answer is not None, is_outside=outside)
+    event.by_user = by_user and not _is_for_a_program(answer or "")
     known = len(watch.new)
     if refused:
         watch.keepable(refused)
     if prompt:
         whole, prompt = prompt, watch.keepable(prompt, is_prompt=True)
         event.is_cut = strategy == "turn" and by_user and _loses_a_rule(whole)
+    replies = [watch.keepable(each, _BLOCK_CHARACTERS, is_prompt=True) for each in replies[-_MOST_LISTED:]]
     if strategy == "turn" and not event.is_ours:
-        event.prompt = prose.with_short_blocks(prompt, _BLOCK_CHARACTERS)
+        event.prompt, event.replies = prose.with_short_blocks(prompt, _BLOCK_CHARACTERS), [*filter(None, replies)]
+        event.scheduled = [watch.keepable(each, 400) for each in scheduled[-_MOST_LISTED:]]
     if strategy != "explicit":
         for number, (command, output) in enumerate(runs[-_MOST_LISTED:]):
             event.commands.append(watch.keepable(command, 400))
@@ -110,13 +117,21 @@ def event_of(
         proposals = proposals_in(whole, project.settings.text("capture.marker"))
         event.marked = [f"{each.kind} {watch.filtered(each.text)}" for each in proposals]
         event.quotes = [watch.filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
+        if any(each.replaces for each in proposals):
+            event.replaced = [watch.filtered(each.replaces) for each in proposals]
         watch.asked = asked_for(event.answer)
     return watch.scrubbed(event) if len(watch.new) > known else event
+
+
+def _is_for_a_program(answer: str) -> bool:
+    """Nobody who chats is answered in bare JSON."""
+    with suppress(ValueError, RecursionError):
+        return answer.lstrip().startswith(("{", "[")) and json.loads(answer) is not None
+    return False
 
 
 def _loses_a_rule(prompt: str) -> bool:
     if len(prompt) <= KEPT_CHARACTERS:
         return False
     kept = one_line(keepable(prompt, str))
-    lost = (each for each in prose.read(prompt[: 10 * KEPT_CHARACTERS]).own if each not in kept)
-    return any(cues.strength(sentence) == cues.CERTAIN for sentence in lost)
+    return any(each.sentence not in kept for each in dictation.dictated(prose.read(prompt[: 10 * KEPT_CHARACTERS]).own))

@@ -3,7 +3,7 @@
 import os
 import time
 
-from notewell.autosave import hearing
+from notewell.learning import hearing
 from notewell.notes.model import timestamp
 from notewell.notes.words import stems
 from notewell.project.opening import Project

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from functools import partial
 from pathlib import Path
 
-from notewell.autosave import handoff, hearing, redacting, withdrawing
 from notewell.errors import NotewellError
-from notewell.learning import floor, lessons, news, trust
-from notewell.learning.findings import MARKER, Finding, judged
-from notewell.learning.marked import Proposal
-from notewell.learning.said import Said
+from notewell.handoff import handoff, withdrawing
+from notewell.learning import checks, hearing, lessons, news, redacting, replacing
+from notewell.learning.checks import MARKER, Finding, Witness
 from notewell.learning.saving import Learnt, save_findings
-from notewell.notes.model import KINDS, Edit
+from notewell.notes.model import Edit
+from notewell.notes.text import one_line
 from notewell.project.opening import Project
 from notewell.project.transaction import Transaction, writing
 from notewell.project.view import View
+from notewell.recall import meaning
 from notewell.record import upkeep
 from notewell.record.files import ANSWER, MODEL, SECRET
 from notewell.record.lines import Json
@@ -85,11 +85,10 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[Path, Except
     return failures
 
 
-def marked_findings(turn: Turn, turns: Sequence[Turn]) -> list[Finding]:
-    """`turns` are those of its session, since an agent may get round to marking a statement a turn or two later."""
-    proposals = _proposals(turn)
-    earlier = [each for other in turns for each in other.said] if any(each.evidence for each in proposals) else []
-    return [judged(each, trust.judge(each, turn, earlier), turn, MARKER) for each in proposals]
+def marked_in(project: Project, turn: Turn, turns: Sequence[Turn]) -> list[Finding]:
+    """`turns` are those of its session."""
+    witness = Witness(turns, partial(meaning.cosine, project), latest=turn) if turn.marked else None
+    return [witness.judge(each, MARKER) for each in checks.proposals_of(turn)] if witness else []
 
 
 def thin(project: Project, path: Path, record: Record) -> None:
@@ -127,11 +126,13 @@ class _Intake:
     def _conclude(self, turn: Turn) -> None:
         mark: Json = {"of": turn.id, "is_heard": True, "outcome": _SKIPPED}
         if turn.lesson and turn.answer:
-            mark["outcome"] = _outcome(lessons.take_answer(self._transaction, turn.lesson, _proposals(turn), turn))
+            mark["outcome"] = _outcome(
+                lessons.take_answer(self._transaction, turn.lesson, checks.proposals_of(turn), turn)
+            )
         elif turn.is_again and not turn.unapproved:
             mark["outcome"] = KNOWN
-        elif not turn.is_ours and (turn.answer or turn.files or (turn.prompt and turn.has_prompt)):
-            findings = marked_findings(turn, self._record.turns)
+        elif not turn.is_ours and (turn.answer or turn.files or turn.replies or (turn.prompt and turn.has_prompt)):
+            findings = marked_in(self._project, turn, self._record.turns)
             learnt = self._decline(turn, findings) if turn.unapproved else self._hear(turn, findings)
             mark["outcome"] = _outcome(learnt)
             if doubted := [finding.text for finding in findings if finding.doubt]:
@@ -141,29 +142,34 @@ class _Intake:
                 mark["is_queued"] = True
         self._mark(mark)
 
-    def _hear(self, turn: Turn, findings: Sequence[Finding]) -> Learnt:
-        """Saves the findings, and with them what the prompt holds, the first time that it is heard."""
-        if not _is_unheard(turn):
-            return save_findings(self._transaction, findings)
-        view = self._transaction.view
-        learnt = save_findings(self._transaction, [*findings, *floor.findings_in(turn, Said(view))])
-        if turn.is_cut:
+    def _hear(self, turn: Turn, marked: Sequence[Finding]) -> Learnt:
+        """Saves those lines and what was dictated. A prompt is read for that only the first time that it is heard."""
+        view, is_unheard = self._transaction.view, _is_unheard(turn)
+        if turn.is_heard and not turn.by_user:
+            self._take_back(turn)
+        dictated = (each for each in checks.dictated_in(turn) if is_unheard or each.quote not in turn.typed.own)
+        learnt = save_findings(self._transaction, findings := [*marked, *dictated])
+        replacing.leave_questions(view, turn.session, findings, learnt.notes)
+        if is_unheard and turn.is_cut:
             news.add_problem(self._project, _CUT)
-        if earlier := handoff.continued_by(view, self._record, turn):
+        if is_unheard and (earlier := handoff.continued_by(view, self._record, turn)):
             self._mark({"follows": earlier})
         return learnt
 
-    def _decline(self, turn: Turn, findings: Sequence[Finding]) -> Learnt:
-        """The user did not approve a save in this turn. Nothing is learnt from it, and what was goes again."""
-        view = self._transaction.view
-        found = [*findings, *floor.findings_in(turn, Said(view))]
-        ours = (note for note in view.own.quoting(200) if note.auto and note.session == turn.session)
-        if early := [Edit(note, None) for note in ours if note.updated >= turn.began]:
-            self._transaction.commit("auto-save", early, source="auto")
-        if texts := [text for each in found for text in (each.text, *each.passage)]:
+    def _decline(self, turn: Turn, marked: Sequence[Finding]) -> Learnt:
+        """The user did not approve a save in this turn. Nothing is learnt from it."""
+        self._take_back(turn)
+        if texts := [text for each in (*marked, *checks.dictated_in(turn)) for text in (each.text, *each.passage)]:
             self._mark(withdrawing.mark_for(self._record, texts))
             news.add_problem(self._project, _DECLINED)
         return Learnt([], None)
+
+    def _take_back(self, turn: Turn) -> None:
+        """What was saved from its prompt while it was under way."""
+        ours = (note for note in self._transaction.view.own.quoting(200) if note.auto and note.session == turn.session)
+        early = (note for note in ours if note.updated >= turn.began and (note.quote or "") in one_line(turn.prompt))
+        if edits := [Edit(note, None) for note in early]:
+            self._transaction.commit("auto-save", edits, source="auto")
 
     def _mark(self, mark: Json) -> None:
         self._project.records.add(self._path, [mark])
@@ -176,8 +182,3 @@ def _is_unheard(turn: Turn) -> bool:
 
 def _outcome(learnt: Learnt) -> list[str]:
     return ["recorded", learnt.change or "", *(note.id for note in learnt.notes)]
-
-
-def _proposals(turn: Turn) -> list[Proposal]:
-    lines = [(*line.partition(" "), quote) for line, quote in zip_longest(turn.marked, turn.quotes, fillvalue="")]
-    return [Proposal(text, kind, evidence=quote) for kind, _, text, quote in lines if kind in KINDS]

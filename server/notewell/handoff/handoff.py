@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from notewell.autosave import gist, standing
+from notewell.handoff import gist, standing
 from notewell.notes.digest import format_digest, format_summary, parse_digest, parts_of
 from notewell.notes.keys import sha1
 from notewell.notes.model import Digest, timestamp

@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from functools import partial
 
-from notewell.learning import cues
 from notewell.learning.keeping import KEPT_CHARACTERS, keepable
-from notewell.notes import prose
+from notewell.notes import dictation, prose
 from notewell.notes.text import UNSEEN
 from notewell.privacy.everyday import is_talk
 from notewell.privacy.followed import GUESSED, ORDINARY, Followed
@@ -44,7 +43,7 @@ class Watch:
     def filtered(self, text: str, *, is_prompt: bool = False) -> str:
         """It is stricter than the filter for notes."""
         project = self._project
-        asked, dictated = (self.asked, cues.ordered(prose.read(text).own)) if is_prompt else ([], [])
+        asked, dictated = (self.asked, dictation.ordered(prose.read(text).own)) if is_prompt else ([], [])
         sure, placed, slight = find_unasked(text, project.allowed, asked=asked, is_typed=is_prompt, dictated=dictated)
         for value in _values(text, sure):
             self._follow(value, ORDINARY if value.isdigit() and len(value) < 6 else "")

@@ -1,7 +1,5 @@
 """The turns that wait for a model, and the meter of its calls."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,9 +32,6 @@ class Meter:
     error: str = ""
     # A session has ended, so its turns need not wait for the interval.
     is_urgent: bool = False
-    # Limits on the bytes and turns of one call, which failures have shown to be needed; 0 for none.
-    room: int = 0
-    most_turns: int = 0
     # A hash of the model's settings when those failures came.
     setup: str = ""
 
@@ -76,8 +71,12 @@ class Queue:
             meter = Meter(**{name: value for name, value in stored if fits(value, blank.get(name))})
         if meter.day != timestamp()[:10]:
             meter.day, meter.calls, meter.tokens = timestamp()[:10], 0, 0
-            meter.room = meter.most_turns = 0
         return meter
+
+    def count(self, *, calls: int = 0, tokens: int = 0) -> None:
+        meter = self.meter()
+        meter.count(calls=calls, tokens=tokens)
+        self.write_meter(meter)
 
     def write_meter(self, meter: Meter) -> None:
         make_folder(self._meter.parent)

@@ -1,10 +1,10 @@
 """`learn`: who reads the page. In a chat that is the agent at hand, and elsewhere the configured model."""
 
-from notewell.autosave import capture, hearing, model_calls
 from notewell.errors import NotewellError
-from notewell.learning import lessons
-from notewell.learning.marked import proposals_in
+from notewell.learning import capture, hearing, lessons
+from notewell.model import calls
 from notewell.notes.injected import SENTINEL
+from notewell.notes.marked import proposals_in
 from notewell.notes.model import timestamp
 from notewell.project.transaction import new_id, writing
 from notewell.project.view import View
@@ -24,7 +24,7 @@ def learn(view: View) -> Lesson:
         )
     with writing(view) as transaction:
         capture.drain(transaction)
-        page = lessons.next_page(view, None if caller.session else model_calls.room_for(project))
+        page = lessons.next_page(view, None if caller.session else calls.room_for(project))
         if not page.sentences:
             return Lesson(status="nothing")
         if caller.session:
@@ -33,7 +33,7 @@ def learn(view: View) -> Lesson:
             return Lesson(status="handed", text=page.text, sentences=len(page.sentences), left=page.left)
     if not capture.has_model(project):
         return Lesson(status="no_reader", left=len(page.sentences) + page.left)
-    answer = model_calls.consult(view, (SENTINEL, f"{SENTINEL}\n{page.text}"))
+    answer = calls.consult(view, (SENTINEL, f"{SENTINEL}\n{page.text}"))
     proposals = proposals_in(answer, project.settings.text("capture.marker"))
     with writing(view) as transaction:
         turn = Turn("", "model", caller.cwd, project.branch or "")

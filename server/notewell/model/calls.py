@@ -1,22 +1,24 @@
 """Handing queued turns to the user's model: throttled, metered, and with no lock held while it thinks."""
 
-from __future__ import annotations
-
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from notewell.autosave import capture, handoff, model_errors, model_prompt, setbacks
-from notewell.autosave.endpoint import Completion, Endpoint, answer_in, is_own_server
-from notewell.autosave.model_errors import Cause, ModelError
-from notewell.autosave.queue import Meter, Queue
+from notewell import net
 from notewell.errors import NotewellError
-from notewell.learning import news, trust
-from notewell.learning.findings import MODEL, judged
+from notewell.handoff import handoff
+from notewell.learning import capture, news
+from notewell.learning.checks import MODEL, Finding, Witness, shared, span_of
 from notewell.learning.saving import save_findings
+from notewell.model import prompt
+from notewell.model.endpoint import Completion, Endpoint, answer_in
+from notewell.model.failures import NOT_JSON, ModelError, RefusalError, UnreadableError
+from notewell.model.queue import Meter, Queue
 from notewell.notes.keys import sha1
+from notewell.notes.marked import Proposal
 from notewell.notes.model import Note, timestamp
 from notewell.notes.words import stems
 from notewell.privacy.personal import redact_personal
@@ -24,7 +26,7 @@ from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
 from notewell.project.transaction import Transaction, locked, writing
 from notewell.project.view import View
-from notewell.recall import search
+from notewell.recall import meaning, search
 from notewell.record.files import SECRET
 from notewell.record.reading import read_record
 from notewell.record.turns import Turn
@@ -36,20 +38,14 @@ from notewell.store.locks import file_lock
 _RELATED = 20
 # In tokens. The first is what Ollama gives a model on most machines.
 _LOCAL_CONTEXT, _HOSTED_CONTEXT = 4096, 32_768
+# After so many failures in a row the user is told, and the daemon waits for a new turn before it tries again.
+_ATTEMPTS, _FIRST_PAUSE, _LONGEST_PAUSE = 3, 30, 3600
 
 
-@dataclass(frozen=True, slots=True)
-class _Call:
+class _Call(NamedTuple):
     turns: list[Turn]
     related: list[Note]
     text: str
-    marks: set[str]
-
-
-@dataclass(frozen=True, slots=True)
-class _Answer:
-    extracted: model_prompt.Extracted
-    tokens: int
 
 
 def report(view: View) -> Capture:
@@ -105,44 +101,38 @@ def run(view: View, *, now: bool) -> Recorded:
     project.require_on()
     lock = project.runtime.home / "locks" / f"{project.folder.name}.model.lock"
     with file_lock(lock, project.settings.seconds("model.timeout") + 10):
-        call = _prepare(view, now)
-        if isinstance(call, Recorded):
-            return call
-        answer = _answer_to(view, call)
-        if not _is_still_wanted(project, call):
+        turns = _prepare(view, now)
+        if isinstance(turns, Recorded):
+            return turns
+        call = _call_for(view, turns)
+        answer, tokens = _answer_to(project, call)
+        # A purge, an erasure or a switch may have come while the model thought.
+        if not (project.load().is_capturing and _marks(turns) <= _marks(Queue(project.internal).turns())):
             return Recorded(status="off")
         with writing(view) as transaction:
-            reply = _conclude(transaction, call, answer)
+            reply = _conclude(transaction, call, answer, tokens)
     # A planned call keeps the daemon alive, which an endpoint that stays broken must not do for ever.
-    if _meter(project).attempts < setbacks.ATTEMPTS:
+    if _meter(project).attempts < _ATTEMPTS:
         plan(project)
     return reply
 
 
 def consult(view: View, texts: tuple[str, str]) -> str:
     """One call outside the queue. It counts towards the cap."""
-    project, queue = view.project, Queue(view.project.internal)
     with writing(view):
-        meter = queue.meter()
-        if obstacle := _obstacle(project, meter):
+        if obstacle := _obstacle(view.project, _meter(view.project)):
             raise NotewellError(obstacle, "config")
-        meter.count(calls=1)
-        queue.write_meter(meter)
+        Queue(view.project.internal).count(calls=1)
+    tokens = 0
     try:
-        answer = _ask(project, texts)
+        text, tokens = _ask(view.project, texts)
     except ModelError as error:
-        _count_tokens(view, error.tokens)
+        tokens = error.tokens
         raise
-    _count_tokens(view, answer.tokens)
-    return answer.text
-
-
-def _count_tokens(view: View, tokens: int) -> None:
-    queue = Queue(view.project.internal)
-    with writing(view):
-        meter = queue.meter()
-        meter.count(tokens=tokens)
-        queue.write_meter(meter)
+    finally:
+        with writing(view):
+            Queue(view.project.internal).count(tokens=tokens)
+    return text
 
 
 def _run_quietly(caller: Caller) -> None:
@@ -151,24 +141,24 @@ def _run_quietly(caller: Caller) -> None:
 
 
 def _meter(project: Project) -> Meter:
-    """What failures have taught holds only for the settings under which they came."""
+    """A pause holds only for the settings under which the failures came."""
     meter = Queue(project.internal).meter()
     setup = sha1(ascii([value for name, value in project.settings.values.items() if name.startswith("model.")]), 12)
-    if meter.setup == setup:
-        return meter
-    return replace(meter, setup=setup, attempts=0, not_before=0.0, room=0, most_turns=0)
+    return meter if meter.setup == setup else replace(meter, setup=setup, attempts=0, not_before=0.0)
 
 
 def room_for(project: Project) -> int:
-    """The bytes of input that the model's context has room for."""
+    """The bytes of input: half of the context, at three to a token. The rest is for instructions and the answer."""
     settings, url = project.settings, project.settings.text("model.url")
-    is_local = settings.text("model.api") != "editor" and is_own_server(url)
-    return model_prompt.room_in(settings.number("model.context") or (_LOCAL_CONTEXT if is_local else _HOSTED_CONTEXT))
+    is_local = settings.text("model.api") != "editor" and (url.startswith("http:") or net.is_loopback(url))
+    context = settings.number("model.context") or (_LOCAL_CONTEXT if is_local else _HOSTED_CONTEXT)
+    return max(context // 2 * 3, 1000)
 
 
 def _due(project: Project, meter: Meter) -> float:
     interval = 0 if meter.is_urgent else project.settings.seconds("capture.interval")
-    return max(min(meter.last_call, time.time()) + max(interval, setbacks.pause(meter)), meter.not_before)
+    pause = min(_FIRST_PAUSE * meter.attempts**2, _LONGEST_PAUSE)
+    return max(min(meter.last_call, time.time()) + max(interval, pause), meter.not_before)
 
 
 def _obstacle(project: Project, meter: Meter) -> str | None:
@@ -186,14 +176,14 @@ def _obstacle(project: Project, meter: Meter) -> str | None:
     return None
 
 
-def _prepare(view: View, now: bool) -> _Call | Recorded:
+def _prepare(view: View, now: bool) -> list[Turn] | Recorded:
     project, queue = view.project, Queue(view.project.internal)
     if not (project.is_capturing and capture.has_model(project)):
         return Recorded(status="off")
     with writing(view) as transaction:
         if project.records.flags(SECRET):
             capture.drain(transaction)
-        meter, waiting = _meter(project), queue.turns()[:100]
+        meter, waiting = _meter(project), queue.turns()
         if not waiting:
             queue.remove([])
             return Recorded(status="skipped")
@@ -201,69 +191,43 @@ def _prepare(view: View, now: bool) -> _Call | Recorded:
         if (obstacle := _obstacle(project, meter)) or due > time.time():
             plan(project)
             return Recorded(status="waiting", warnings=[obstacle or f"The next try is at {timestamp(due)}."])
-        room = min(room_for(project), meter.room) if meter.room else room_for(project)
-        count = model_prompt.batch_size(waiting[: meter.most_turns or None], room)
-        turns = waiting[:count]
+        turns = prompt.batch(waiting, room_for(project))
         # The call is counted first, so that a crash during it cannot make it free.
         meter.count(calls=1)
         meter.attempts += 1
         meter.last_call, meter.is_urgent = time.time(), meter.is_urgent and len(turns) < len(waiting)
         queue.write_meter(meter)
-    return _call_for(view, turns, room)
+    return turns
 
 
-def _call_for(view: View, turns: list[Turn], room: int) -> _Call:
+def _call_for(view: View, turns: list[Turn]) -> _Call:
     """The turns go with the notes that they may bear on, and with what the model wrote of their sessions before."""
     texts = [text[:1000] for turn in reversed(turns) for text in (turn.prompt, turn.answer) if text][:20]
     found = [search.nearest(view, text, max(_RELATED // len(texts), 2)) for text in texts]
     related = list(dict.fromkeys(note for notes in found for note in notes if note.scope == "project"))[:_RELATED]
     digests = [view.digests.of(session) for session in {turn.session for turn in turns}]
     summaries = {digest.session: digest.summary for digest in digests if digest and not digest.fallback}
-    marks = _marks(turns)
     if view.project.settings.flag("privacy.pii"):
         # These may be older than the setting.
         turns = [turn.through(redact_personal) for turn in turns]
         # A key repeats the words of its note, so such a note is left out whole.
         related = [note for note in related if redact_personal(note.text) == note.text]
         summaries = {session: redact_personal(summary) for session, summary in summaries.items()}
-    return _Call(turns, related, model_prompt.request(turns, summaries, related, room), marks)
-
-
-def _is_still_wanted(project: Project, call: _Call) -> bool:
-    """A purge or a switch may have come while the model thought."""
-    return project.load().is_capturing and call.marks <= _marks(Queue(project.internal).turns())
+    return _Call(turns, related, prompt.request(turns, summaries, related, room_for(view.project)))
 
 
 def _marks(turns: list[Turn]) -> set[str]:
     """They differ once something was erased from a turn."""
-    return {f"{turn.id} {turn.fingerprint}" for turn in turns}
+    return {f"{turn.id} {turn.fingerprint} {turn.replies}" for turn in turns}
 
 
-def _answer_to(view: View, call: _Call) -> _Answer | ModelError:
+def _answer_to(project: Project, call: _Call) -> tuple[prompt.Extracted | ModelError, int]:
+    """With the tokens that it took."""
     try:
-        answer = _ask(view.project, (model_prompt.INSTRUCTIONS, call.text))
-        if extracted := model_prompt.read_reply(answer.text, call.turns):
-            return _Answer(extracted, answer.tokens)
-        raise model_errors.not_json(answer.tokens)
+        text, tokens = _ask(project, (prompt.INSTRUCTIONS, call.text))
     except ModelError as error:
-        meter = Queue(view.project.internal).meter()
-        if setbacks.needs_trial(meter, error, len(call.turns)) and _is_still_wanted(view.project, call):
-            return _after_trial(view, error)
-        return error
-
-
-def _after_trial(view: View, error: ModelError) -> ModelError:
-    """Turns are blamed for a failure only if the endpoint answers a request without them."""
-    is_sound = False
-    with suppress(NotewellError):
-        text = consult(view, (model_prompt.INSTRUCTIONS, model_prompt.trial_request()))
-        is_sound = error.cause is not Cause.NOT_JSON or model_prompt.read_reply(text, []) is not None
-    if not is_sound:
-        return ModelError(str(error), Cause.ENDPOINT, tokens=error.tokens, retry_after=error.retry_after)
-    if error.cause is Cause.UNCLEAR and view.project.settings.text("model.api") != "editor":
-        message = "The model takes a short request, but not this one. If its context is small, lower model.context."
-        return ModelError(message, error.cause)
-    return error
+        return error, error.tokens
+    return prompt.read_reply(text, call.turns) or UnreadableError(NOT_JSON), tokens
 
 
 def _ask(project: Project, texts: tuple[str, str]) -> Completion:
@@ -272,62 +236,68 @@ def _ask(project: Project, texts: tuple[str, str]) -> Completion:
     api, name, timeout = settings.text("model.api"), settings.text("model.name"), settings.seconds("model.timeout")
     if api == "editor":
         if not (editor := project.runtime.scheduler.editor_model()):
-            raise ModelError("The VS Code window was closed.", Cause.ENDPOINT)
+            raise ModelError("The VS Code window was closed. Open one, or name an endpoint in model.url.")
         try:
             text = editor(name, texts, timeout)
         except NotewellError as error:
-            raise ModelError(str(error), Cause.UNCLEAR) from None
+            raise ModelError(str(error)) from None
         return answer_in(text, len("".join([*texts, text])) // 4)
     url = settings.text("model.url") or "https://api.anthropic.com"
     key = (project.variable(settings.text("model.key_env")) or "").strip()
     return Endpoint(api, url, name, settings.number("model.max_tokens")).complete(texts, key, timeout, project.variable)
 
 
-def _conclude(transaction: Transaction, call: _Call, answer: _Answer | ModelError) -> Recorded:
-    project = transaction.project
-    queue = Queue(project.internal)
+def _conclude(transaction: Transaction, call: _Call, answer: prompt.Extracted | ModelError, tokens: int) -> Recorded:
+    project, queue = transaction.project, Queue(transaction.project.internal)
     meter = queue.meter()
-    meter.count(tokens=answer.tokens)
+    meter.count(tokens=tokens)
     if isinstance(answer, ModelError):
         reply = _take_failure(project, call, answer, meter)
     else:
-        reply = _take_answer(transaction, call, answer.extracted)
+        reply = _take_answer(transaction, call, answer)
         _remove(project, call.turns)
         meter.attempts, meter.error = 0, ""
         if left := len(queue.turns()):
             reply = replace(reply, warnings=[f"That was one batch. Turns still queued: {left}. Flush again for more."])
-    # One bad batch must not cut short the turns that come later.
-    if not queue:
-        meter.room = meter.most_turns = 0
     queue.write_meter(meter)
     project.runtime.announce(project.folder, action="model")
     return reply
 
 
-def _take_answer(transaction: Transaction, call: _Call, extracted: model_prompt.Extracted) -> Recorded:
+def _take_answer(transaction: Transaction, call: _Call, extracted: prompt.Extracted) -> Recorded:
     turns = call.turns
     _write_digests(transaction, call, extracted.digests)
     # A note that was forgotten or edited while the model thought is no longer the one that it saw.
-    gone = {note.key for note in call.related if not transaction.view.own.under(note.key)}
-    proposals = [each for each in extracted.proposals if each.key not in gone]
-    findings = [judged(each, *found, MODEL) for each in proposals if (found := trust.judge_extracted(each, turns))]
-    saved, change = save_findings(transaction, findings)
+    gone = {note.key for note in call.related if not transaction.view.by_id(note.id)}
+    findings = (_judged(transaction.project, each, turns) for each in extracted.proposals if each.replaces not in gone)
+    saved, change = save_findings(transaction, [*filter(None, findings)])
     return Recorded(status="recorded", notes=saved, change=change)
+
+
+def _judged(project: Project, proposal: Proposal, turns: list[Turn]) -> Finding | None:
+    """As a line that ends the turn which it quotes. If that is the agent's part, it counts as quoting nothing."""
+    by_user = [turn for turn in turns if span_of(proposal.evidence, [turn.prompt, *turn.replies])]
+    by_agent = [turn for turn in turns if span_of(proposal.evidence, [turn.answer, *turn.commands])]
+    if not (by_user or (by_agent and shared(proposal.text, proposal.evidence) >= 2)):
+        return None
+    turn = (by_user or by_agent)[-1]
+    session = read_record(project.records.path(turn.session))
+    witness = Witness(session.turns, partial(meaning.cosine, project), latest=session.turn_of.get(turn.id))
+    return witness.judge(proposal if by_user else replace(proposal, evidence=""), MODEL)
 
 
 def _take_failure(project: Project, call: _Call, error: ModelError, meter: Meter) -> Recorded:
     meter.error = f"{timestamp()[:16]}Z: {error}"
-    outcome = "The turns stay queued."
-    if setbacks.recover(meter, error, len(call.turns), model_prompt.size_of(call.text)):
+    meter.not_before = time.time() + error.retry_after if error.retry_after else 0.0
+    if isinstance(error, RefusalError) or (isinstance(error, UnreadableError) and meter.attempts >= _ATTEMPTS):
+        # These turns would hold up the others for ever.
         _remove(project, call.turns)
-        meter.attempts = meter.room = meter.most_turns = 0
-        news.add_problem(project, f"Your auto-save model did not read some turns. {error}")
-        outcome = "One turn was given up, as the model answers a request without it."
-    elif not meter.attempts:
-        outcome = "The turns stay queued, and the next request will be smaller."
-    elif meter.attempts == setbacks.ATTEMPTS:
+        meter.attempts = 0
+        news.add_problem(project, f"Your auto-save model did not read some turns, which have left its queue. {error}")
+        return Recorded(status="failed", warnings=[f"{error} Turns that left the queue unread: {len(call.turns)}."])
+    if meter.attempts == _ATTEMPTS:
         news.add_problem(project, f"Your auto-save model keeps failing, and the turns wait for it. {error}")
-    return Recorded(status="failed", warnings=[f"{error} {outcome}"])
+    return Recorded(status="failed", warnings=[f"{error} The turns stay queued."])
 
 
 def _write_digests(transaction: Transaction, call: _Call, written: dict[str, tuple[str, str]]) -> None:

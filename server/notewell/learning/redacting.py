@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from notewell.autosave import handoff
-from notewell.autosave.watch import Watch
 from notewell.changes import history
+from notewell.handoff import handoff
 from notewell.learning import inbox
+from notewell.learning.watch import Watch
 from notewell.notes.model import Digest, Edit, Note, timestamp
 from notewell.privacy.followed import certain, distinctive
 from notewell.project import residue

@@ -5,11 +5,19 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from notewell.learning import cues
-from notewell.notes import prose
+from notewell.notes import cues, prose
 from notewell.notes.markdown import inert_lines, split_lines
 from notewell.notes.text import one_line
+from notewell.notes.words import query_terms
 
+# A prompt of these words alone steers the conversation, and asks for nothing new.
+_STEERING = """hi hello hey yes yeah yep ok okay sure great good nice cool fine perfect awesome excellent lovely
+    amazing looks look sounds right go ahead continue proceed resume carry keep going try retry next now done work works
+    worked job thanks thank thx ty cheers bye goodbye see ya later tomorrow today tonight night day morning evening
+    weekend monday week lot help helpful appreciate really everything well talk soon call stop stopping enough signing
+    pick left last previous session task time back ill catch rest leave wrap heading home lunch claude codex gemini
+    agent finish one y n muchas gracias adios obrigado obrigada merci beaucoup danke schön grazie спасибо большое пока
+    да давай хорошо отлично продолжай продолжи sim si sí continua continúa weiter"""
 _GOODBYE = re.compile(
     r"(?i)\b(?:thanks?|thx|ty|cheers|(?:good)?bye|see (?:you|ya)|good ?night|that['’]?s (?:all|it)"
     r"|call it a|signing off"
@@ -55,7 +63,7 @@ class Answer(NamedTuple):
 def request_in(sentences: Sequence[str]) -> str:
     """Nothing if the prompt only greets, agrees, thanks or says to go on."""
     text = " ".join(sentences)
-    if len(text.encode()) < 8 or not cues.beyond_steering(text):
+    if len(text.encode()) < 8 or not _beyond_steering(text):
         return ""
     # People tell the story first, and what they want at its end.
     return text if len(text) <= 400 else f"{one_line(text, 240)} {text[-160:].partition(' ')[2]}"
@@ -64,12 +72,12 @@ def request_in(sentences: Sequence[str]) -> str:
 def title_in(prompt: str) -> str:
     """The title of a document that a prompt holds, such as a plan, unless it reads as an order."""
     heading = re.search(r"(?m)^#{1,2} (\S.{0,120})$", prompt)
-    return f' "{heading[1].strip()}"' if heading and not cues.strength(heading[1]) else ""
+    return f' "{heading[1].strip()}"' if heading and cues.weight(heading[1]) <= 0 else ""
 
 
 def is_goodbye(sentences: Sequence[str]) -> bool:
     text = " ".join(sentences)
-    is_all = len(cues.beyond_steering(text)) <= 1 and not cues.is_question(text)
+    is_all = len(_beyond_steering(text)) <= 1 and not text.endswith(("?", "？"))
     return (
         is_all and _GOODBYE.search(text) is not None and not re.search(r"(?i)\b(?:yes|go ahead|proceed|do it)\b", text)
     )
@@ -101,6 +109,10 @@ def read_answer(text: str) -> Answer:
     # Some agents' answers hold all that they said while they worked. The result comes after that.
     narrated = max((number + 1 for number, each in enumerate(said[:-3]) if _NARRATION.match(each)), default=0)
     return Answer(one_line(" ".join(said[narrated:]), 800), one_line(" ".join(left), 600))
+
+
+def _beyond_steering(text: str) -> set[str]:
+    return {*query_terms(text)}.difference(_STEERING.split())
 
 
 def _section(lines: Sequence[str], start: int) -> range:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from notewell.autosave import handoff, standing
 from notewell.errors import NotewellError
+from notewell.handoff import handoff, standing
 from notewell.notes import prose
 from notewell.notes.digest import format_summary, parts_of
 from notewell.notes.model import Digest, Note
