@@ -161,7 +161,7 @@ def _term_of(word: str, in_english: bool) -> Term:
     return Term(word, kin_of(bare(word)))
 
 
-@lru_cache(1)
+@lru_cache(16)
 def _language_of(words: tuple[str, ...]) -> tuple[bool, frozenset[str]]:
     """Whether a query reads as English. If not, the stop words of the language that has the most of them in it."""
     if is_english(words):

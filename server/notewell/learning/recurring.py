@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from notewell.index.past import speaker_of
-from notewell.index.terms import asked
+from notewell.index.terms import asked, folded
 from notewell.learning.checks import shared
 from notewell.notes import cues
 from notewell.notes.text import outline
+from notewell.notes.words import stem
 from notewell.project.view import View
 from notewell.record.passages import USER
 
 _MOST_TRIED, _MOST_ROWS, _MOST_READ, _LONGEST = 3, 1000, 30, 300
 # With so many sentences in common, one prompt was sent twice, and its details are no habits.
 _RESENT = 4
+# Two sentences are much the same if the words that they share are this much of all their words.
+_SHARE = 0.35
 
 
 def question(view: View, sentences: Sequence[str]) -> str:
@@ -41,11 +44,17 @@ def _earlier(view: View, sentence: str, prompt: Sequence[str]) -> list[tuple[str
     longest = sorted(terms, key=lambda term: -len(term.word))[:3]
     words = [f'"{kin}"*' if kin else f'"{word}"' for word, kin in longest]
     rows = view.past.holding(" OR ".join(f"({a} {b})" for a, b in combinations(words, 2)), _MOST_ROWS)
-    found = []
+    starts, found = [kin or stem(word) for word, kin in terms], []
+
+    def is_alike(line: str) -> bool:
+        # Most lines fail the first test, which takes a hundredth of the time of the second.
+        plain = folded(line.casefold())
+        if len(line) > 2 * len(sentence) or sum(each in plain for each in starts) < _SHARE * len(terms):
+            return False
+        return shared(sentence, line) >= _SHARE * (len(terms) + len(asked(line)))
+
     for entry in view.past.entries([row for row in rows if speaker_of(row) == USER][:_MOST_READ]):
         lines = entry.text.split("\n")
         if len({*lines} & {*prompt}) < _RESENT:
-            near = (line for line in lines if len(line) <= 2 * len(sentence))
-            alike = (line for line in near if shared(sentence, line) >= 0.35 * (len(terms) + len(asked(line))))
-            found += [(entry.session, line) for line in alike]
+            found += [(entry.session, line) for line in lines if is_alike(line)]
     return found
