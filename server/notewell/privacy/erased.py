@@ -49,10 +49,13 @@ class Traces:
     def may_be_in(self, text: str) -> bool:
         """A quick look, at a text or its JSON. If it says no, `scrub` would change nothing."""
         folded = text.casefold()
-        if self._wholes or self._rest.search(text) or (self._literal and any(each in folded for each in self._longest)):
+        if self._wholes or (REDACTED in folded and self._rest.search(text)):
             return True
-        if any(all(word in folded for word in run) for run in self._by_length):
+        if self._literal and any(each in folded for each in self._longest):
             return True
+        for run in self._by_length:
+            if run[0] in folded and all(word in folded for word in run):
+                return True
         return ("…" in text or "..." in text) and any(start.search(folded) for start in self._cut_starts)
 
     def scrub(self, text: str) -> str:
