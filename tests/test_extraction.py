@@ -106,9 +106,10 @@ def test_a_new_daemon_takes_up_the_queue_when_the_interval_is_over(memory, model
     eventually(lambda: memory.show().notes)
 
 
-def test_five_hundred_turns_stay_under_the_cap(memory, model, session):
+def test_five_hundred_turns_stay_under_the_cap(memory, model, repo):
     memory.config("capture.daily_cap", 4)
     for number in range(500):
+        session = Memory(repo, session=f"s{number // 25}")
         session.record(f"Question {number}", "Done.")
         if number % 25 == 0:
             session.flush()
