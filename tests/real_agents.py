@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from real_editor import CODE_SERVER, NODE
-from support import CACHE, DATA, ROOT, need
+from support import CACHE, DATA, ROOT, need, run
 
 MODULES = CACHE / "agents" / "node_modules"
 # The command of an MCP server that is not ours.
@@ -159,3 +159,10 @@ class Copilot(Agent):
 
     def headless(self, prompt):
         return [prompt]
+
+
+def connect(kind, repo, model):
+    agent = kind(repo, model)
+    run("install", agent.name)
+    agent.approve()
+    return agent

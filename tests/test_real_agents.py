@@ -6,7 +6,7 @@ import re
 import pytest
 
 from notewell import Memory
-from real_agents import Claude, Codex, Gemini
+from real_agents import Claude, Codex, Gemini, connect
 from scripted import Call, Model, Raw
 from support import CORRECTIONS, ago, ask, eventually, git, run, start_daemon, texts
 
@@ -17,13 +17,6 @@ AGENTS = [Claude, Codex, Gemini]
 def model():
     with Model() as model:
         yield model
-
-
-def connect(kind, repo, model):
-    agent = kind(repo, model)
-    run("install", agent.name)
-    agent.approve()
-    return agent
 
 
 @pytest.mark.parametrize("kind", AGENTS)

@@ -10,9 +10,9 @@ import pytest
 from notewell.agents.loading import load
 from notewell.agents.speakers import is_outside_tool
 from notewell.record.reading import read_record
-from real_agents import WIKI, Claude, Codex, Copilot, Gemini
+from real_agents import WIKI, Claude, Codex, Copilot, Gemini, connect
 from scripted import Call, Model, Raw, _events
-from support import DATA, REMINDER, hook, json_lines, run, texts
+from support import DATA, REMINDER, hook, json_lines, texts
 from test_readers import called, meta, read, result, row, told, turns_of, use
 
 CLAIM = "The staging database is a disposable copy"
@@ -32,13 +32,6 @@ QUESTION = {
 def model():
     with Model() as model:
         yield model
-
-
-def connect(kind, repo, model):
-    agent = kind(repo, model)
-    run("install", agent.name)
-    agent.approve()
-    return agent
 
 
 def recorded(folder):

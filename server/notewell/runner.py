@@ -32,9 +32,10 @@ if TYPE_CHECKING:
     from notewell.model import calls
     from notewell.project import transaction
 else:
-    (capture,), (calls,) = lazy("learning", "capture"), lazy("model", "calls")
+    capture, news = lazy("learning", "capture", "news")
+    (calls,) = lazy("model", "calls")
     abandoned, following, retention, undoing = lazy("changes", "abandoned", "following", "retention", "undoing")
-    (past,), (news,) = lazy("exchange.past", "history"), lazy("learning", "news")
+    (past,) = lazy("exchange.past", "history")
     (detection,) = lazy("conflicts", "detection")
     joining, moves = lazy("exchange", "joining", "moves")
     (transaction,) = lazy("project", "transaction")

@@ -87,8 +87,10 @@ def drain(transaction: Transaction, but: str | None = None) -> dict[Path, Except
 
 def marked_in(project: Project, turn: Turn, turns: Sequence[Turn]) -> list[Finding]:
     """`turns` are those of its session."""
-    witness = Witness(turns, partial(meaning.cosine, project), latest=turn) if turn.marked else None
-    return [witness.judge(each, MARKER) for each in checks.proposals_of(turn)] if witness else []
+    if not turn.marked:
+        return []
+    witness = Witness(turns, partial(meaning.cosine, project), latest=turn)
+    return [witness.judge(each, MARKER) for each in checks.proposals_of(turn)]
 
 
 def thin(project: Project, path: Path, record: Record) -> None:

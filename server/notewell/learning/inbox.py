@@ -21,6 +21,7 @@ ACTIONS = ("approve", "edit", "reject")
 SUSPECT = "suspect"
 # Naming the note that one contradicts takes a search.
 _EXPLAINED = 50
+_MOST_CHANGES = 50
 _UNEXPLAINED = "Auto-save was not sure of it."
 # By its code, why a note waits. Only release 0.2 gave the last three.
 REASONS = {
@@ -84,9 +85,9 @@ def clear_auto(view: View) -> Changed:
 
 def _overwritten(view: View, note: Note) -> Note | None:
     """A person's correction in whose place this one stands. Without it, the note that both retire would be served."""
-    changes = (
-        history.log(view, note.key, _EXPLAINED, 0).changes if note.kind == "correction" and not note.pending else []
-    )
+    if note.kind != "correction" or note.pending:
+        return None
+    changes = history.log(view, note.key, _MOST_CHANGES, 0).changes
     edits = (edit for change in changes if change.action == "auto-save" for edit in change.edits if edit.after)
     return next(
         (edit.before for edit in edits if edit.before and not edit.before.auto and edit.before.kind == note.kind), None

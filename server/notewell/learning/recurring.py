@@ -47,7 +47,7 @@ def _earlier(view: View, sentence: str, prompt: Sequence[str]) -> list[tuple[str
     starts, found = [kin or stem(word) for word, kin in terms], []
 
     def is_alike(line: str) -> bool:
-        # Most lines fail the first test, which takes a hundredth of the time of the second.
+        # Most lines fail the first test, which does not have to tell their language.
         plain = folded(line.casefold())
         if len(line) > 2 * len(sentence) or sum(each in plain for each in starts) < _SHARE * len(terms):
             return False

@@ -56,10 +56,12 @@ def names(words: str, text: str) -> bool:
 def leave_questions(view: View, session: str, findings: Sequence[Finding], saved: Sequence[Note]) -> None:
     """For the session's next prompt: each new note of the user's, with a close one or a file that says otherwise."""
     due, new = [], {note.id for note in saved}
-    for note in (note for note in saved if note.quote and not note.pending):
+    said = [note for note in saved if note.quote and not note.pending]
+    lines = instructions.statements(view.project) if said else {}
+    for note in said:
         words = next((each.replaces for each in findings if each.quote == note.quote and each.replaces), "")
-        lines = instructions.statements(view.project).items()
-        related = ((line.strip(" -*"), file) for line, file in lines if stems(line) & stems(f"{note.text} {words}"))
+        about = stems(f"{note.text} {words}")
+        related = ((line.strip(" -*"), file) for line, file in lines.items() if stems(line) & about)
         if file := next((file for line, file in related if names(words, line) or contradicts(note.text, line)), None):
             due.append({"note": _named(note), "file": file})
         if len(view.notes("name = ?", note.key)) == 1:

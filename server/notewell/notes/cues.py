@@ -2,7 +2,7 @@
 
 import re
 
-from notewell.notes.prose import unquoted
+from notewell.notes.prose import plain_form
 
 # A sentence of this weight tells the agent how to work.
 INSTRUCTION = 4
@@ -23,5 +23,5 @@ _SIGNS = {re.compile(pattern): weight for pattern, weight in _WEIGHTS.items()}
 
 
 def weight(sentence: str) -> int:
-    text = re.sub(r"['’*]", "", unquoted(sentence[:600]).casefold())
+    text = plain_form(sentence[:600])
     return sum(weight for sign, weight in _SIGNS.items() if sign.search(text))

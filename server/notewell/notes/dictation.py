@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from notewell.notes.prose import RULES_FOLLOW, unquoted
+from notewell.notes.prose import RULES_FOLLOW, plain_form
 from notewell.notes.words import query_terms
 
 # In a longer prompt, a "never" is as likely to be about the task, or part of a text for someone else.
@@ -42,7 +42,7 @@ def dictated(sentences: Sequence[str]) -> list[Dictated]:
     found, told = [], ordered(sentences)
     for before, sentence in zip(["", *sentences], sentences, strict=False):
         text = without_lead_in(sentence)
-        plain = _plain(text)
+        plain = plain_form(text)
         is_rule = _FROM_NOW_ON.search(plain) or (_RULE.match(plain) and (is_short or sentence in told))
         is_choice = _WE_USE.match(plain) and (is_short or sentence in told)
         is_meant = not _OPEN.search(plain) if sentence in told else (is_rule or is_choice) and _lasts(plain)
@@ -77,7 +77,3 @@ def _lead_in(sentence: str) -> re.Match[str]:
     match = _LEAD_IN.match(sentence)
     assert match
     return match
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"['’*]", "", unquoted(text).casefold())

@@ -97,19 +97,24 @@ def read(prompt: str) -> Prose:
         for line, is_own in _lines(part):
             (prose.own if is_own and not is_doubted else prose.doubtful).extend(sentences(line))
     if prose.doubtful and first_heading == len(text):
-        prose.closing.extend(_closing(text, prose.doubtful))
+        prose.closing.extend(_closing(text, {*prose.doubtful}))
     return prose
 
 
-def _closing(text: str, doubtful: list[str]) -> list[str]:
+def _closing(text: str, doubtful: set[str]) -> list[str]:
     """A paste that has paragraphs of prose may go on with more of them."""
     paragraphs = [each.strip("\n").split("\n") for each in re.split(r"\n\s*\n", text)]
     is_prose = [all(_kind_of(line) == "prose" for line in lines) for lines in paragraphs]
     end = max((number + 1 for number, each in enumerate(is_prose) if not each), default=len(paragraphs))
     said = [[each for line in lines for each in sentences(_BULLET.sub("", line.strip()))] for lines in paragraphs]
-    if any(is_prose[number] and {*said[number]} & {*doubtful} for number in range(end)):
+    if any(is_prose[number] and doubtful.intersection(said[number]) for number in range(end)):
         return []
     return [each for some in said[end:] for each in some if each in doubtful]
+
+
+def plain_form(sentence: str) -> str:
+    """As patterns read it: in lower case, and without quotations, apostrophes and emphasis."""
+    return re.sub(r"['’*]", "", unquoted(sentence).casefold())
 
 
 def without_wrappers(prompt: str) -> str:

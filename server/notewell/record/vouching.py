@@ -57,7 +57,8 @@ class Vouched:
             re.search(rf"(?<![\w-])(?<!\w\.){re.escape(each)}(?![\w-]|\.\w)", whole) for each in addresses_in(text)
         ):
             return False
-        commands = [*_commands(text, is_users)]
+        if not (commands := [*_commands(text, is_users)]):
+            return True
         sources = [stems(whole)] if is_users else [*map(stems, (self._said, *self._worked))]
         unknown = [words for words in commands if not any(words <= each for each in sources)]
         # A trap names what failed beside what worked.
