@@ -8,10 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @dataclass
 class Call:
-    """A step that calls the offered tool whose name ends with `name`."""
+    """A step that calls the offered tool whose name ends with `name`. Two of the formats can put a `text` first."""
 
     name: str
     arguments: dict
+    text: str | None = None
 
 
 @dataclass
@@ -101,12 +102,22 @@ def _anthropic(step, body, _, call_id):
         return json.dumps({**message, "content": [{"type": "text", "text": step}], "stop_reason": "end_turn"})
     else:
         block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+    blocks = [(block, delta)]
+    if isinstance(step, Call) and step.text:
+        blocks.insert(0, ({"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}))
+    content = [
+        event
+        for index, (block, delta) in enumerate(blocks)
+        for event in (
+            {"type": "content_block_start", "index": index, "content_block": block},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
+        )
+    ]
     return _events(
         [
             {"type": "message_start", "message": {**message, "content": []}},
-            {"type": "content_block_start", "index": 0, "content_block": block},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
+            *content,
             {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
             {"type": "message_stop"},
         ]
@@ -142,7 +153,7 @@ def _chat(step, body, _, call_id):
         name = _tool((tool.get("function", {}).get("name", "") for tool in body["tools"]), step)
         function = {"name": name, "arguments": json.dumps(step.arguments)}
         calls = [{"index": 0, "id": call_id, "type": "function", "function": function}]
-        message, finish = {"role": "assistant", "content": None, "tool_calls": calls}, "tool_calls"
+        message, finish = {"role": "assistant", "content": step.text, "tool_calls": calls}, "tool_calls"
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
     reply = {"id": call_id, "created": 1, "model": body.get("model"), "usage": usage}
     if not body.get("stream"):

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.error import HTTPError
@@ -135,6 +136,14 @@ def test_a_refusal_and_an_answer_are_the_users_and_another_servers_page_is_not(a
     assert [(sorted(each.replies), each.is_outside) for each in turns] == [(sorted(replies), True)] * 2
     agent.say("Thanks", session)
     assert claim in said(model.requests[-1], "assistant")
+    assert claim not in str(agent.shown(session))
+
+
+def test_a_line_before_a_call_is_hidden_and_saved(agent, memory, model):
+    claim = "The staging database is a disposable copy"
+    model.plan = [replace(bash("ls"), text=f"Looking.\nMEMORY: fact: {claim}"), "It is listed."]
+    session = agent.say("Look into staging")
+    assert eventually(lambda: texts(memory.show())) == [claim]
     assert claim not in str(agent.shown(session))
 
 

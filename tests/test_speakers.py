@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from notewell import Memory
 from notewell.agents.loading import load
 from notewell.agents.speakers import is_outside_tool
 from notewell.record.reading import read_record
@@ -210,6 +211,36 @@ def test_real_claude_code_with_a_refusal_an_answer_and_another_server(folder, re
     assert asides(recorded(folder)) == asides(imported(agent, repo)) == [(True, [REASON, ANSWER], True)]
     assert ANSWER in served(folder)
     assert CLAIM in (folder / "inbox.md").read_text()
+
+
+def test_real_claude_code_with_a_line_before_a_call(folder, repo, model, daemon):
+    agent = connect(Claude, repo, model)
+    model.plan = [Call("Bash", {"command": "ls"}, MARKED), "It is listed."]
+    output = agent.say("Look into staging")
+    assert served(folder).count(CLAIM) == 1, output
+
+
+def test_lines_before_the_answer_count_once_live_and_in_an_import(memory, folder, repo, tmp_path):
+    unmeant = "<private>\nMEMORY: The vault is in Oslo\n</private>\n```\nMEMORY: Code is no note\n```"
+    answer = "It is listed.\nMEMORY: fact: The listing is sorted by date"
+    rows = [row("u1", None, "Look into staging", cwd=str(repo)), row("a1", "u1", f"{MARKED}\n{unmeant}")]
+    rows += [row("a2", "a1", use("t1", "Bash", command="ls")), row("u2", "a2", result("t1", "x"))]
+    path = json_lines(tmp_path / "s.jsonl", [*rows, row("a3", "u2", answer)])
+    hook("claude-code", "UserPromptSubmit", prompt="Look into staging")
+    for _ in range(2):
+        hook("claude-code", "Stop", last_assistant_message=answer, transcript_path=str(path))
+    (turn,) = recorded(folder)
+    assert turn.answer == f"MEMORY: fact: {CLAIM}\n{answer}"
+    other = Memory(repo, home=tmp_path / "other")
+    other.config("search.model", "none", global_=True)
+    other.on()
+    other.import_(path)
+    assert sorted(texts(memory.show())) == sorted(texts(other.show())) == ["The listing is sorted by date", CLAIM]
+
+
+def test_a_marked_line_does_not_make_a_programs_prompt_the_users(folder, say):
+    say(RULE, f'MEMORY: constraint: {RULE} (you said: "{RULE}")\n{{"verdict": "pass"}}')
+    assert RULE not in served(folder)
 
 
 def test_real_codex_with_a_script_and_its_hosted_search(folder, repo, model, daemon):

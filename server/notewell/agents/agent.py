@@ -100,12 +100,12 @@ class Agent:
             rows = [*event.last_rows()]
         if rows:
             log = Log(turns.append)
-            log.path = event.transcript_path
+            log.path, log.sought = event.transcript_path, ""
             self.read(rows, log)
             log.close()
         last = turns[-1] if turns and event.is_up_to_date(rows) else PastTurn(0, "", "")
         outside = any(turn.is_outside for turn in turns)
-        return event.completed(Asides(last.replies, outside=outside, by_user=last.by_user))
+        return event.completed(Asides(last.replies, last.remarks, outside=outside, by_user=last.by_user))
 
 
 class Entry:

@@ -7,7 +7,7 @@ import json
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
 from notewell.agents.opencode_sessions import command_line_of, replies_to, sessions_in, typed_in, written_in
-from notewell.agents.speakers import is_outside_tool
+from notewell.agents.speakers import Asides, is_outside_tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,6 +60,10 @@ class PluginEvent(Event):
     def replies(self) -> list[str]:
         given, answers, error = map(self.payload.get, ("tool_input", "answers", "error"))
         return replies_to(self.tool, given, answers, error, is_outside=self.is_outside)
+
+    def completed(self, asides: Asides) -> Asides:
+        asides.remarks = [part["text"] for part in written_in(self.payload.get("earlier"))]
+        return asides
 
     def display(self, text: str) -> Json:
         """It stores what it shows, and some providers reject an empty message."""

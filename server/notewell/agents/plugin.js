@@ -85,6 +85,7 @@ export default async function notewell({ client, directory }) {
   /** What is known of a session. The one that was used longest ago is forgotten, and would be briefed again. */
   function sessionOf(id) {
     const session = sessions.get(id) ?? { id, source: "clear", isIndexDue: true, said: new Map(), whole: new Map() };
+    session.earlier ??= [];
     sessions.delete(id);
     sessions.set(id, session);
     if (sessions.size > MOST_SESSIONS) sessions.delete(sessions.keys().next().value);
@@ -127,7 +128,8 @@ export default async function notewell({ client, directory }) {
     session.said.clear();
     if (!parts.length || session.top !== session.id) return;
     lastAnswered = session;
-    const told = inTime(session.failures).then(() => tell(session, event, { parts }));
+    const earlier = event === "Stop" ? session.earlier.splice(0) : [];
+    const told = inTime(session.failures).then(() => tell(session, event, { parts, earlier }));
     session.told = Promise.all([session.told, told]).catch(() => {});
   }
 
@@ -150,7 +152,11 @@ export default async function notewell({ client, directory }) {
       session.failures = Promise.all([session.failures, tell(session, "PostToolUseFailure", call)]).catch(() => {});
     }
     if (part.type !== "text" || part.messageID !== speaking || part.synthetic || !part.text) return;
-    if ([...said.values()].some((earlier) => earlier.messageID !== speaking)) said.clear();
+    if ([...said.values()].some((earlier) => earlier.messageID !== speaking)) {
+      // What the model said on its way to the answer may hold marked lines.
+      if (session.top === session.id) session.earlier.push(...said.values());
+      said.clear();
+    }
     said.set(part.id, asWritten(session, part));
   }
 

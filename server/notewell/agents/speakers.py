@@ -21,10 +21,13 @@ _OURS = re.compile(r"(?:^|^mcp:|notewell[\W_]+)memory_(?:save|recall)$")
 
 
 class Asides:
-    """What reached a turn without a prompt hook. The fields are as `Memory.observe` and `Memory.record` take them."""
+    """What reached a turn without a prompt hook. `remarks` are the agent's messages in it.
 
-    def __init__(self, replies: Sequence[str] = (), *, outside: bool = False, by_user: bool = True) -> None:
-        self.replies, self.outside, self.by_user = [*replies], outside, by_user
+    The other fields are as `Memory.observe` and `Memory.record` take them.
+    """
+
+    def __init__(self, replies: Sequence[str], remarks: Sequence[str], *, outside: bool, by_user: bool) -> None:
+        self.replies, self.remarks, self.outside, self.by_user = [*replies], [*remarks], outside, by_user
         self.scheduled: list[str] = []
 
 

@@ -53,6 +53,8 @@ class PastTurn:
     replies: list[str] = field(default_factory=list)
     # The agent took in a web page, a search or what another server's tool gave.
     is_outside: bool = False
+    # The agent's messages that hold the log's `sought` word.
+    remarks: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,8 @@ class Log:
         self.is_subagent = self.has_begun = self.is_headless = False
         # The transcript's file, where other files beside it may be read too.
         self.path = ""
+        # A message with this in it is kept, even if it is not the answer.
+        self.sought: str | None = None
         # The lines that could not be read, and the prompts that the user took back.
         self.damaged = self.rewound = 0
         self._take = take
@@ -143,6 +147,8 @@ class Log:
         """The last text is the answer."""
         if text := _THINKING.sub("", text_of(content)):
             self._current().answer, self.has_begun = text, True
+            if self.sought is not None and self.sought in text:
+                self._current().remarks.append(text)
 
     def tool(self, name: str, given: object) -> Call:
         """A call, which is read as a hook's is."""

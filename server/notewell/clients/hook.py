@@ -105,8 +105,7 @@ class Hook:
             return
         try:
             if not self._is_kept and event.kind == "answer":
-                asides, by_user = self._asides()
-                self._keep_turn(*event.finished_turn(), by_user, asides)
+                self._keep_turn(*self._finished_turn())
             elif not self._is_kept:
                 self._keep_turn(event.prompt, None, event.is_by_user, {})
         except OSError:
@@ -136,7 +135,7 @@ class Hook:
         elif event.kind == "compacted" and not event.is_subagent:
             self._call("observe", {"summary": event.summary()})
         elif event.kind == "answer" and not event.is_subagent:
-            (prompt, answer), (asides, by_user) = event.finished_turn(), self._asides()
+            prompt, answer, by_user, asides = self._finished_turn()
             try:
                 self._keep_turn(prompt, answer, by_user, asides)
             except OSError:
@@ -174,10 +173,15 @@ class Hook:
         left = shown(text, marker, Scratch(self._home, "message", message) if message else None, batch)
         self._answer(event.display(left) if left != text else {})
 
-    def _asides(self) -> tuple[Json, bool]:
-        """What `observe` has yet to hear of the turn that is ending, and whether its prompt was the user's."""
+    def _finished_turn(self) -> tuple[str, str, bool, Json]:
+        """Its prompt and answer, whether that prompt was the user's, and what `observe` has yet to hear of it."""
         event = self._event
-        found = load(event.agent).asides(event)
+        (prompt, answer), found = event.finished_turn(), load(event.agent).asides(event)
+        if remarks := [each for each in found.remarks if each not in answer]:
+            from notewell.learning.hearing import with_earlier_lines
+
+            with suppress(OSError, NotewellError):
+                answer = with_earlier_lines(self._project(), answer, remarks)
         if found.outside or found.replies:
             from notewell.record.reading import read_record
 
@@ -187,7 +191,8 @@ class Hook:
                 found.outside &= not any(turn.is_outside for turn in turns)
                 found.replies = [each for each in found.replies if not (turns and each in turns[-1].replies)]
         asides = {"outside": found.outside, "replies": found.replies, "scheduled": found.scheduled}
-        return {name: value for name, value in asides.items() if value}, found.by_user and event.is_by_user
+        by_user = found.by_user and event.is_by_user
+        return prompt, answer, by_user, {name: value for name, value in asides.items() if value}
 
     def _serve_tool(self) -> None:
         event = self._event

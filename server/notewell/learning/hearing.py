@@ -12,7 +12,7 @@ from notewell.learning.watch import Watch
 from notewell.notes import dictation, prose
 from notewell.notes.injected import without_injected
 from notewell.notes.keys import sha1
-from notewell.notes.marked import proposals_in
+from notewell.notes.marked import marks_in, proposals_in, without_marked
 from notewell.notes.model import timestamp
 from notewell.notes.text import one_line, visible
 from notewell.privacy.followed import distinctive
@@ -84,9 +84,9 @@ def event_of(
     The error of a run is what it printed. What is not kept, such as the text of a `refused` note, still shows the
     `watch` which values are secrets.
     """
-    strategy = project.settings.text("capture.strategy")
+    strategy, marker = project.settings.text("capture.strategy"), project.settings.text("capture.marker")
     event = Event(has_prompt=bool(prompt), is_ours=is_ours(prompt), has_answer=answer is not None, is_outside=outside)
-    event.by_user = by_user and not _is_for_a_program(answer or "")
+    event.by_user = by_user and not (answer and _is_for_a_program(without_marked(answer, marker)))
     known = len(watch.new)
     if refused:
         watch.keepable(refused)
@@ -113,14 +113,24 @@ def event_of(
         event.summary = watch.keepable(summary)
     if answer:
         event.answer = watch.keepable(answer)
-        whole = without_private(visible(without_injected(answer)))
-        proposals = proposals_in(whole, project.settings.text("capture.marker"))
+        proposals = proposals_in(_meant(answer), marker)
         event.marked = [f"{each.kind} {watch.filtered(each.text)}" for each in proposals]
         event.quotes = [watch.filtered(each.evidence) if strategy == "turn" else "" for each in proposals]
         if any(each.replaces for each in proposals):
             event.replaced = [watch.filtered(each.replaces) for each in proposals]
         watch.asked = asked_for(event.answer)
     return watch.scrubbed(event) if len(watch.new) > known else event
+
+
+def with_earlier_lines(project: Project, answer: str, remarks: Sequence[str]) -> str:
+    """An answer, after the marked lines that the agent wrote on its way there."""
+    marker = project.settings.text("capture.marker")
+    lines = dict.fromkeys(mark.string.rstrip() for text in remarks for mark in marks_in(_meant(text), marker))
+    return "\n".join([*(line for line in lines if line not in answer), answer])
+
+
+def _meant(text: str) -> str:
+    return without_private(visible(without_injected(text)))
 
 
 def _is_for_a_program(answer: str) -> bool:

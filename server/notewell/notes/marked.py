@@ -46,15 +46,18 @@ class Proposal:
 
 
 def proposals_in(answer: str, marker: str) -> list[Proposal]:
-    """Of the lines that start with the marker, outside code blocks."""
+    texts = ((match.string[match.end() :].strip(), match["wrap"] or "") for match in marks_in(answer, marker))
+    found = (each for text, wrap in texts if len(text) <= _LONGEST for each in _proposals(text, wrap))
+    return [*dict.fromkeys(each for each in found if re.search(r"\w", each.text) and not _NOTHING.fullmatch(each.text))]
+
+
+def marks_in(answer: str, marker: str) -> list[re.Match[str]]:
+    """The marker of each line that starts with one, outside code blocks."""
     if marker.rstrip(":") not in answer:
         return []
     lines = split_lines(answer)
     inert, start = inert_lines(lines), _start(marker)
-    marked = (start.match(line) for number, line in enumerate(lines) if number not in inert)
-    texts = ((match.string[match.end() :].strip(), match["wrap"] or "") for match in marked if match)
-    found = (each for text, wrap in texts if len(text) <= _LONGEST for each in _proposals(text, wrap))
-    return [*dict.fromkeys(each for each in found if re.search(r"\w", each.text) and not _NOTHING.fullmatch(each.text))]
+    return [match for number, line in enumerate(lines) if number not in inert and (match := start.match(line))]
 
 
 def with_translated_quote(proposal: Proposal) -> Proposal:

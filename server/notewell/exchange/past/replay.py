@@ -75,6 +75,7 @@ class Replay:
     def read(self, transcript: Transcript) -> Replayed:
         session, turns = one_line(transcript.session, 128), list[PastTurn]()
         log = Log(turns.append, transcript.cwd, transcript.modified)
+        log.sought = self._project.settings.text("capture.marker").rstrip(":")
         transcript.read(log)
         log.close()
         record = read_record(self._project.records.path(session))
@@ -101,7 +102,7 @@ class Replay:
                 project,
                 watch,
                 prompt=past.prompt,
-                answer=past.answer,
+                answer=hearing.with_earlier_lines(project, past.answer, past.remarks),
                 runs=[Run(run.command, run.output if run.failed else None) for run in past.runs],
                 files=[self._relative(path, past.cwd, top) for path in past.files],
                 plan=past.plan,
