@@ -192,6 +192,7 @@ def test_with_several_folders_everything_means_the_chosen_project(memory, repo, 
         editor.say("/mem inspect")
         expect(editor.picker).to_contain_text(memory.status().folder)
         editor.page.keyboard.press("Escape")
+        editor.answered("Done.")
         editor.status.click()
         expect(editor.row("Widgets are blue")).to_be_visible()
         editor.panel.get_by_role("combobox", name="Project").select_option(label="first")
