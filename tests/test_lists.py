@@ -137,7 +137,7 @@ def test_an_approval_shows_the_whole_change_and_holds_for_no_other(memory):
     [
         "[click](command:quit) <b>bold</b> $(bug) ![](http://a.test/x.png) &amp; www.example.org a@example.org",
         "# Title",
-        "1. _one_ **two** `three` ~~four~~ | five | $x$ \\ snake_case",
+        "1. _one_ **two** ``three` ~~four~~ | five | $x$ \\ snake_case",
         "- item https://example.org/a_b",
         "---",
     ],
@@ -148,6 +148,13 @@ def test_note_text_is_no_markup_in_a_chat(text):
         (inline,) = [token for token in tokens if token.type == "inline"]
         assert [(each.type, each.content) for each in inline.children] == [("text", text)]
         assert not re.search(r"(?<!\\)(?:://|@|(?<=www)\.)", as_markdown(line))
+
+
+@pytest.mark.parametrize("code", ["/mem undo", "[a](command:quit) <b>", "a\\"])
+def test_code_in_a_chat_is_shown_as_code(code):
+    (inline,) = [each for each in MarkdownIt().parse(as_markdown(f"Run \\`{code}` *now*")) if each.type == "inline"]
+    shown = [(each.type, each.content) for each in inline.children]
+    assert shown == [("text", "Run \\"), ("code_inline", code), ("text", " *now*")]
 
 
 def test_a_long_list_in_chat_has_pages(memory, folder):
@@ -172,7 +179,7 @@ def test_no_message_sends_an_editors_user_to_a_terminal(repo, home):
         assert {*re.findall("“Notewell: (.*?)”", worded)} <= titles
 
 
-def test_hooks_follow_the_windows_project_and_retry_repeats_no_change(memory, repo, tmp_path):
+def test_hooks_follow_the_windows_project(memory, repo, tmp_path):
     other = Memory(make_repo(tmp_path / "other"))
     other.on()
     choice = tmp_path / "storage" / "notewell.notewell" / "project.json"
@@ -187,19 +194,20 @@ def test_hooks_follow_the_windows_project_and_retry_repeats_no_change(memory, re
     assert "several projects" in say("/mem remember Tabs are wide")["responseContent"]
     assert say("Never push to main.") is None
     choice.write_text(json.dumps({"cwd": str(tmp_path / "other"), "name": "other"}))
-    for text in ("Tabs are wide", "Ports are even"):
+    for text in ("Tabs are wide", "Ports are even", "Lamps are green"):
         assert say(f"/mem remember {text}")["responseContent"].startswith(f"other: Saved: {text}")
     for _ in range(2):
         assert "No note matches" in say("/mem forget zebra")["responseContent"]
-    assert "Removed" in say("/mem undo")["responseContent"]
-    assert "not repeated" in say("/mem undo")["responseContent"]
+    for text in ("Lamps are green", "Ports are even"):
+        assert text in say("/mem undo")["systemMessage"]
     assert (texts(memory.show()), memory.show().digests, texts(other.show())) == ([], [], ["Tabs are wide"])
 
     say("Always read [the guide](https://example.org) first.")
     choice.write_text(json.dumps({"cwd": str(repo), "name": "shop"}))
     transcript = str(tmp_path / "storage/chat/transcripts/s.jsonl")
     notice = hook("vscode", "Stop", transcript_path=transcript, last_assistant_message="Read.")["systemMessage"]
-    assert r"\[the guide\]" in notice
+    assert "[the guide](https://example.org)" in notice
+    assert [path.name for path in choice.parent.iterdir()] == ["project.json"]
     assert (len(other.show().notes), memory.show().notes, memory.show().digests) == (2, [], [])
 
 

@@ -29,13 +29,13 @@ from notewell.sync import planning
 
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
-    from notewell.briefing import context, pausing, receipts, tidying, tool_calls
+    from notewell.briefing import context, lists, pausing, preview, receipts, tidying, tool_calls
     from notewell.changes import allowing, check, correcting, ending, forget, history, promote, save, trash, undoing
     from notewell.erase import erasing
     from notewell.exchange import exporting, importing, intake, kilo, linking, moves, sync
     from notewell.exchange.past import history as past
     from notewell.handoff import withdrawing
-    from notewell.learning import capture, declining, hearing, inbox, lists, news
+    from notewell.learning import capture, declining, hearing, inbox, news
     from notewell.model import calls, teaching
     from notewell.privacy import secrets
     from notewell.recall import last_session, links, lookup, meaning, search
@@ -45,9 +45,9 @@ else:
     config, purge, status, switches = lazy("admin", "config", "purge", "status", "switches")
     capture, declining, hearing = lazy("learning", "capture", "declining", "hearing")
     (calls, teaching), (withdrawing,) = lazy("model", "calls", "teaching"), lazy("handoff", "withdrawing")
-    inbox, lists, news = lazy("learning", "inbox", "lists", "news")
+    inbox, news = lazy("learning", "inbox", "news")
     context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
-    pausing, tool_calls = lazy("briefing", "pausing", "tool_calls")
+    lists, pausing, preview, tool_calls = lazy("briefing", "lists", "pausing", "preview", "tool_calls")
     allowing, correcting, ending, undoing = lazy("changes", "allowing", "correcting", "ending", "undoing")
     check, forget, history, promote, save, trash = lazy(
         "changes", "check", "forget", "history", "promote", "save", "trash"
@@ -224,8 +224,10 @@ class Memory:
         """Moves a note to the team's folder in this worktree, or into its AGENTS.md. It commits nothing."""
         return self._run(lambda view: promote.promote(view, key, agents_md, id))
 
-    def index(self) -> results.Context:
-        """The startup index, as an agent gets it."""
+    def index(self, *, agent: str | None = None) -> results.Context:
+        """The startup index. For an `agent` it is what its hook would print, and says what is `left_out`."""
+        if agent is not None:
+            return runner.run(preview.hook_of(self._caller, agent), preview.preview)
         return self._run(context.index)
 
     def context(self, prompt: str = "", *, moment: str = "prompt", by_user: bool = True) -> results.Context:
@@ -531,8 +533,11 @@ class Memory:
         other._caller = self._caller._replace(approved=mark)
         return other
 
-    def _shown(self, change: str) -> results.Reply:
-        return self._run(lambda view: history.count_as_shown(view, change))
+    def _shown(self, change: str) -> results.Page:
+        return self._run(lambda view: lists.shown(view, change))
+
+    def _decline(self) -> results.Status:
+        return self._run(switches.decline_offer, "project")
 
     def _asking_about(self, mark: str, text: str) -> None:
         """Until the save with this mark is approved, auto-save keeps nothing of the turn that proposed it."""

@@ -90,6 +90,8 @@ class Status(Reply):
     # The rules that have paused a call, those that held most often first.
     rules: list[Note] = field(default_factory=list)
     sync: Syncing | None = None
+    # What `on` found, for as long as the user has neither taken it in nor declined it.
+    offer: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -245,6 +247,20 @@ class Promoted(Reply):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LeftOut:
+    """So many notes that a session does not start with, for one `reason`: read, later, partly, search, room or pending.
+
+    `why` puts that into words. `files` counts those of each rules file, and `notes` has the first of the others.
+    """
+
+    reason: str
+    why: str
+    count: int
+    files: dict[str, int]
+    notes: list[Note]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Context(Reply):
     """Text for an agent, and the notes in it. The `reminder` is for the agent too, and goes after the text."""
 
@@ -259,6 +275,8 @@ class Context(Reply):
     told: dict[str, Any] | None = None
     # From `guard`: deny or ask, with the text as the reason. It is never an approval.
     verdict: str | None = None
+    # From `index` for one agent.
+    left_out: list[LeftOut] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -332,6 +350,7 @@ class Row:
 
     `problem` is conflict, stale or link. `reason` says why it waits, or which link is broken.
     A `passage` is a hit in a past turn, and comes with its session's digest if there is one.
+    A note's `topic` is that of its session. It `pauses` the calls that its `triggers` name, or else only reminds.
     """
 
     note: Note | None = None
@@ -340,14 +359,18 @@ class Row:
     other: Note | None = None
     problem: str | None = None
     reason: str | None = None
+    topic: str | None = None
+    triggers: str = ""
+    pauses: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Page(Reply):
-    """Some `rows` of a list that has `total` in all."""
+    """Some `rows` of a list that has `total` in all. A search went by the `words`."""
 
     rows: list[Row]
     total: int
+    words: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -470,5 +493,5 @@ class Config(Reply):
     origins: dict[str, str]
     key: str | None = None
     value: Value | None = None
-    # What a person should know of the value that was just set.
+    # What a person should know of this setting.
     notice: str | None = None

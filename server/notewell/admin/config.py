@@ -54,7 +54,8 @@ def configure_home(caller: Caller, key: str | None, value: Value | None, unset: 
             said = [*setting.begin(caller, str(chosen))]
         runtime.announce(runtime.home, action="config")
     reply = _reply(read_settings(runtime.home), key)
-    return replace(reply, notice=next(iter(said), None), warnings=[*reply.warnings, *said[1:]])
+    notice = setting.WHAT_IS_SENT if key == "sync.remote" and not unset else None
+    return replace(reply, notice=notice, warnings=[*reply.warnings, *said])
 
 
 def _is_change(key: str | None, value: Value | None, unset: bool) -> bool:

@@ -16,7 +16,7 @@ from notewell.project.view import View
 from notewell.recall import lookup, meaning, search
 from notewell.record.files import ANSWER
 from notewell.results import Location, ProjectInfo, Projects, Status, Syncing
-from notewell.store import journal, shelves, standing, state
+from notewell.store import journal, offered, shelves, standing, state
 from notewell.store.files import write_files
 from notewell.store.fired import last_fired
 from notewell.store.git import refusal
@@ -59,6 +59,7 @@ def status(view: View, *, waits: bool = False) -> Status:
         hooks=last_fired(str(project.runtime.home)),
         rules=_pausing(view),
         sync=_syncing(view.project),
+        offer=[label for kind, label in offered.read(project.internal).items() if kind not in project.linked],
     )
 
 

@@ -8,7 +8,7 @@ from notewell.learning import expiring
 from notewell.project.transaction import locked, writing
 from notewell.project.view import View
 from notewell.results import Status
-from notewell.store import state
+from notewell.store import offered, state
 from notewell.sync import planning
 
 
@@ -22,11 +22,19 @@ def switch_on(view: View) -> Status:
             state.update_own(project.folder, rules=True)
     with writing(view, need_on=False):
         view.look_for_rules_files(everywhere=True)
-        project.runtime.announce(project.folder, action="on")
+    found = offer.found_in(project)
+    offered.write(project.internal, {source.kind: source.label for source in found})
+    project.runtime.announce(project.folder, action="on")
     planning.plan(project, fetches=True)
     if embedder := project.runtime.embedder(project.settings):
         embedder.retry()
-    return replace(status(view), found=offer.found_in(project))
+    return replace(status(view), found=found)
+
+
+def decline_offer(view: View) -> Status:
+    offered.write(view.project.internal, {})
+    view.project.runtime.announce(view.project.folder, action="decline")
+    return status(view)
 
 
 def switch_off(view: View) -> Status:

@@ -78,7 +78,10 @@ class Event:
         return payload
 
     def window(self) -> Json:
-        """What an editor's window says of itself: the `cwd` that it means, and its `name` if it has several folders."""
+        """What an editor's window says of itself: the `cwd` that it means, and its `name` if it has several folders.
+
+        In its `storage` it takes notices.
+        """
         return {}
 
     def text(self, *names: str) -> str:
@@ -137,6 +140,10 @@ class Event:
         if not match or match[1] not in ("/", self.chat_command[0]):
             return None
         return self.chat_command, self.prompt[match.end() :]
+
+    def place(self) -> str:
+        """The id of what a prompt follows in its chat, where the agent tells. Retry sends it from the same place."""
+        return ""
 
     def moment(self) -> str | None:
         """What this event is to `Memory.context`, if anything."""
@@ -229,13 +236,13 @@ class Event:
 
     def last_rows(self, mark: bytes = b"") -> Iterator[Json]:
         """The rows at the end of the session's transcript that have the mark near their start."""
-        return _rows(line for line in last_lines(self.transcript_path) if mark in line[:200])
+        return rows_in(line for line in last_lines(self.transcript_path) if mark in line[:200])
 
     def first_row(self) -> Json:
         if not os.path.isfile(self.transcript_path):
             return {}
         with open(self.transcript_path, "rb") as file:
-            return next(_rows([file.readline(_TRANSCRIPT_BYTES)]), {})
+            return next(rows_in([file.readline(_TRANSCRIPT_BYTES)]), {})
 
     def on_its_way(self) -> tuple[str, str, int]:
         """The text that is about to be shown. If it is one of a message's batches, the message's id and its number."""
@@ -286,7 +293,7 @@ def last_lines(path: str) -> Iterator[bytes]:
             yield from file
 
 
-def _rows(lines: Iterable[bytes]) -> Iterator[Json]:
+def rows_in(lines: Iterable[bytes]) -> Iterator[Json]:
     import json
 
     for line in lines:

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from notewell.agents.agent import Agent, Entry, Launcher
-from notewell.agents.events import Event, Json, last_lines
+from notewell.agents.events import Event, Json, last_lines, rows_in
 from notewell.agents.speakers import is_outside_tool
 from notewell.notes.chat_text import as_markdown
 
@@ -57,7 +57,7 @@ class VsCodeEvent(Event):
         if file:
             is_anothers = file == "events.jsonl" and os.path.basename(folder) != self.session
             return os.path.basename(folder) if is_anothers and self._is_named_in(self.transcript_path) else ""
-        states = os.path.join(os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot"), "session-state")
+        states = _states()
         if not self.session or os.path.isdir(os.path.join(states, self.session)):
             return ""
         paths = filter(os.path.isfile, (os.path.join(states, each, "events.jsonl") for each in os.listdir(states)))
@@ -85,11 +85,38 @@ class VsCodeEvent(Event):
     def window(self) -> Json:
         """The extension's storage lies beside the chat's transcripts, and both belong to one workspace."""
         workspace = os.path.dirname(os.path.dirname(os.path.dirname(self.text("transcript_path"))))
+        storage = os.path.join(workspace or os.devnull, "notewell.notewell")
         try:
-            with open(os.path.join(workspace or os.devnull, "notewell.notewell", "project.json"), "rb") as file:
-                return dict(json.load(file))
+            with open(os.path.join(storage, "project.json"), "rb") as file:
+                return dict(json.load(file), storage=storage)
         except (OSError, ValueError, TypeError):
             return {}
+
+    def place(self) -> str:
+        """Retry takes the prompt out of Copilot's events, with all that followed. The local harness has no such id."""
+        events = os.path.join(_states(), self.session, "events.jsonl")
+
+        def look() -> str:
+            found, is_current = "", False
+            for row in rows_in(last_lines(events)):
+                if row.get("type") in ("session.start", "user.message") and not row.get("agentId"):
+                    found, is_current = str(row.get("id") or ""), False
+                elif row.get("type") == "hook.start":
+                    is_current |= self._is_input(row)
+            return found if is_current else ""
+
+        with suppress(OSError, ValueError):
+            return _soon(look) if not self.transcript_path and os.path.isdir(os.path.dirname(events)) else ""
+        return ""
+
+    def _is_input(self, row: Json) -> bool:
+        """Whether an event is this hook's own start. Until that is written, earlier ones may be missing too."""
+        from datetime import datetime
+
+        with suppress(LookupError, TypeError, ValueError):
+            sent = round(datetime.fromisoformat(self.text("timestamp")).timestamp() * 1000)
+            return bool(row["data"]["input"]["timestamp"] == sent)
+        return False
 
     def finished_turn(self) -> tuple[str, str]:
         prompt, answer = super().finished_turn()
@@ -116,10 +143,6 @@ class VsCodeEvent(Event):
     def inject(self, text: str) -> Json:
         # Older Copilot runtimes read only the flat key.
         return {"additionalContext": text, **super().inject(text)}
-
-    def notice(self, text: str) -> Json:
-        """VS Code's chat shows it as Markdown, and it may quote a note."""
-        return super().notice(as_markdown(text) if self.window() else text)
 
     def answer(self, text: str) -> Json:
         shown = as_markdown(text)
@@ -184,6 +207,10 @@ class VsCode(Agent):
         from notewell.agents.vscode_sessions import read
 
         read(rows, log)
+
+
+def _states() -> str:
+    return os.path.join(os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot"), "session-state")
 
 
 def _soon(look: Callable[[], T]) -> T:

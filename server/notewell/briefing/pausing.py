@@ -76,14 +76,13 @@ def _sieve(notebook: Notebook) -> Sieve:
 
 def pause(view: View, found: Sequence[Match], asker: Asker) -> Context | None:
     """None if the call is none of the pause's business. Until a paused call is repeated, others like it wait too."""
-    project, mode = view.project, view.project.settings.text("rules.mode")
-    binding = [each for each in found if each.trigger and _can_pause(each.note)]
-    if not (binding and project.caller.session and mode != "remind"):
+    binding = [each for each in found if each.trigger and binds(view, each.note)]
+    if not (binding and view.project.caller.session):
         return None
     session = _Session(view, asker)
     if not (due := [each for each in binding if not session.has_released(each)]):
         return None
-    is_asked = mode == "ask" and asker.can_ask
+    is_asked = view.project.settings.text("rules.mode") == "ask" and asker.can_ask
     if not is_asked and all(map(session.is_repeat, due)):
         return session.release(due)
     if not session.hold(due):
@@ -103,10 +102,20 @@ def note_approval(view: View, found: Sequence[Match], asker: Asker) -> None:
             session.release(due)
 
 
-def _can_pause(note: Note) -> bool:
+def triggers_of(view: View, note: Note) -> str:
+    """Its `when`, or else what the words of a rule that can pause imply."""
+    if (written := triggers_in(note.when)) is not None or not binds(view, note):
+        return note.when if written else ""
+    ban = implied.ban_in(note.statement)
+    named = [f'{each.verb} "{each.pattern}"' for each in ban.triggers]
+    return ", ".join([*named, *(f'a command with "{" ".join(words)}"' for words in ban.phrases)])
+
+
+def binds(view: View, note: Note) -> bool:
     """Only the user's own word, or the team's. What an agent found, and what was imported or linked, only reminds."""
     is_anothers = note.source.startswith(("import", "seed", "mem0")) or (note.auto and not note.quote)
-    return note.kind in ("constraint", "correction") and note.scope in SCOPES and not is_anothers
+    is_rule = note.kind in ("constraint", "correction") and note.scope in SCOPES
+    return is_rule and not is_anothers and view.project.settings.text("rules.mode") != "remind"
 
 
 class _Session:
@@ -134,14 +143,19 @@ class _Session:
         if Told(self._path).pauses == self._told.pauses:
             return False
         if is_new:
-            pauses.add(self._view.project.internal, [note.name for note in notes], went_ahead=False)
+            self._count(notes, went_ahead=False)
         return True
 
     def release(self, due: Sequence[Match]) -> Context:
         notes = _notes(self._view, due)
         self._add(due, {"ahead": True})
-        pauses.add(self._view.project.internal, [note.name for note in notes], went_ahead=True)
+        self._count(notes, went_ahead=True)
         return Context(text="", news=[f"The agent went ahead, having read {_quoted(notes)}."])
+
+    def _count(self, notes: Sequence[Note], *, went_ahead: bool) -> None:
+        project = self._view.project
+        pauses.add(project.internal, [note.name for note in notes], went_ahead=went_ahead)
+        project.runtime.announce(project.folder, action="pause")
 
     def _of(self, match: Match) -> list[dict[str, Any]]:
         return [each for each in self._told.pauses if self._is_of(each, match) and each.get("part") == match.part]

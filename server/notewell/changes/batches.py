@@ -56,6 +56,7 @@ def rewrite(view: View, id: str, text: str) -> Changed:
         old = lookup.in_service(view, lookup.identified(view, id))
         kind = old.kind if old.when else ending.kind_with(old, parts_of(text).when)
         new = replace(view.project.new_note(old.key, text, kind, old.scope, old), quote=old.quote)
+        new = replace(new, session=old.session) if old.quote else new
         return Changed() if text == old.text else history.changed(transaction.commit("rewrite", [Edit(old, new)]))
 
 

@@ -36,8 +36,11 @@ def remember(
 
 
 def check(text: str) -> None:
-    if when := parts_of(text.rstrip()).when:
-        checked_when(when)
+    parts = parts_of(f"_ {text.strip()}")
+    if parts.when:
+        checked_when(parts.when)
+    if parts.statement == "_" and text.strip():
+        raise NotewellError("The note has triggers or a folder, but no text. Say what the rule is.", "invalid")
 
 
 def kind_with(note: Note, when: str) -> str:
@@ -57,6 +60,7 @@ def _set_when(view: View, old: Note, when: str) -> Saved:
         old = lookup.in_service(view, lookup.identified(view, old.id))
         kind = kind_with(old, when)
         new = replace(project.new_note(old.key, text, kind, old.scope, old), quote=old.quote, branch=old.branch)
+        new = replace(new, session=old.session) if old.quote else new
         if is_by_tool:
             new = replace(new, source=old.source, session=old.session)
         change = transaction.commit("remember", [Edit(old, new)])

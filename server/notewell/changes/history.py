@@ -10,7 +10,7 @@ from notewell.notes.model import Change, Edit
 from notewell.privacy.secrets import REDACTED
 from notewell.project.view import View
 from notewell.recall.search import check_page
-from notewell.results import Changed, Log, Reply
+from notewell.results import Changed, Log
 from notewell.store import notices
 
 _IS_LAST_PART = "rank = (SELECT max(rank) FROM changes AS part WHERE part.id = changes.id)"
@@ -41,11 +41,8 @@ def log(view: View, key: str | None, limit: int, offset: int) -> Log:
     return Log(changes=[change_with(view, id) for _, id in page], omitted=max(total - offset - limit, 0))
 
 
-def count_as_shown(view: View, change: str) -> Reply:
-    """An editor has told the user of this automatic change, so a bare undo now means it."""
-    rank_of(view, change)
+def count_as_shown(view: View, change: str) -> None:
     notices.confirm_aside(view.project.internal, change, view.last_rank())
-    return Reply()
 
 
 def is_import(view: View, id: str) -> bool:

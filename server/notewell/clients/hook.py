@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import time
 from contextlib import suppress
 
 from notewell import limits
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 # The rest of the time is for doing the work here if the daemon fails.
 _DAEMON_SECONDS, _CHAT_SECONDS = 0.9, 1.4
 _CHOOSE = "Nothing was done, as this window has several projects. Click Memory in the status bar, and choose one."
+_RETRY = "You ran this at {}, so Retry does not run it again. To do that, send it as a new message."
 
 
 def main(names: list[str], home: str | None, deadline: Deadline, data: bytes) -> None:
@@ -73,7 +75,8 @@ class Hook:
             if event.kind == "display":
                 self._hide_marked()
             elif self._window.get("is_unclear"):
-                self._answer(event.answer(_CHOOSE) if event.command() else {})
+                if event.command():
+                    self._show_result(_CHOOSE)
             elif command := event.command():
                 # A model may answer it too, and by then the user may have chosen another project.
                 if self._window and daemon_client.is_on(self._home, self._cwd):
@@ -96,7 +99,7 @@ class Hook:
             # One notice a session is enough, and a folder that is no project is not worth one.
             if event.kind == "start" and error.code != "invalid":
                 message = str(error).replace("`notewell on", "`/mem on") if self._window else str(error)
-                self._answer(event.notice(message))
+                self._answer(self._notice([message]))
             elif not self._is_kept and error.code not in ("invalid", "no_project"):
                 self.report_lost("unwritten" if error.code == "disk" else "failed")
             elif event.kind == "answer" and error.code in ("unreadable", "disk"):
@@ -120,9 +123,9 @@ class Hook:
         """The user hears of it now if the turn is ending, and otherwise at the next chance."""
         if self._is_kept or not (project := self._project()).is_capturing:
             return
-        if self._event.kind == "answer" and (notice := self._notice([notices.lost_turn(cause)])):
+        if self._event.kind == "answer" and self._event.notice(""):
             with suppress(OSError):
-                self._answer(notice)
+                self._answer(self._notice([notices.lost_turn(cause)]))
                 return
         notices.add_lost_turn(project.internal, cause)
 
@@ -161,7 +164,7 @@ class Hook:
             from notewell.exchange.kin import invite
 
             with suppress(OSError, NotewellError):
-                invite(self._project(), lambda text: self._answer(event.notice(text)))
+                invite(self._project(), lambda text: self._answer(self._notice([text])))
 
     def _is_echo(self) -> bool:
         """Whether this very prompt has come through another agent's hooks, which this one runs as well."""
@@ -257,29 +260,41 @@ class Hook:
             self._brief(self._call("remind", due))
 
     def _run_command(self, program: str, text: str) -> None:
-        from notewell.clients.repeats import LastCommand
+        from notewell.clients.repeats import Repeats
 
         event = self._event
         late = f"That is taking long, and may not have finished. Check with `{program} log`."
         self._deadline.if_late = lambda: self._answer(event.answer(late))
-        if (last := LastCommand(event, self._home)).is_echo:
+        if (repeats := Repeats(event, self._home)).is_echo:
             return
-        # Retry sends a prompt again just as if it were typed.
-        window = {"project": str(self._window.get("name") or ""), "is_in_editor": True, "is_retry": last.is_retry}
+        if repeats.changed:
+            self._answer(event.answer(_RETRY.format(time.strftime("%H:%M on %d %B", time.localtime(repeats.changed)))))
+            return
+        window = {"project": str(self._window.get("name") or ""), "is_in_editor": True}
         try:
             said = self._call("chat", {"text": text, "program": program, **(window if self._window else {})})
         except (NotewellError, OSError) as error:
             said = {"ok": False, "text": str(error)}
-        if not said["ok"]:
-            last.has_failed()
         if said["ok"] and said["command"] in ("learn", "tidy") and said["reply"]["text"]:
-            self._answer(event.inject(said["reply"]["text"]) | event.notice(" ".join(said["text"].splitlines())))
+            self._answer(event.inject(said["reply"]["text"]) | self._notice([" ".join(said["text"].splitlines())]))
         else:
-            self._answer(event.answer(said["text"]))
+            if said["ok"] and said["changes"]:
+                repeats.note_change()
+            self._show_result(said["text"])
         if said["ok"] and said["command"] == "inspect":
             from notewell.clients import desktop
 
             desktop.reveal(said["reply"].get("url") or said["reply"]["folder"])
+
+    def _show_result(self, text: str) -> None:
+        """In a window's chat a model relays it, which may fail or misquote."""
+        is_unseen = bool(self._window) and not self._hand_over({"result": text})
+        self._answer(self._event.answer(text) | (self._event.notice(text) if is_unseen else {}))
+
+    def _hand_over(self, notice: Json) -> bool:
+        from notewell.clients.hook_window import hand_over
+
+        return hand_over(self._window["storage"], {"cwd": self._cwd, **notice}, self._deadline.time)
 
     def _brief(self, reply: Json) -> None:
         def send() -> None:
@@ -292,16 +307,22 @@ class Hook:
 
     def _answer_with_news(self, output: Json, reply: Json) -> None:
         """The news count as told only once they are written, by the hook of an agent that shows notices."""
-        notice = self._notice(reply["news"])
+        notice = self._notice(reply["news"], (reply["told"] or {}).get("saves"))
         self._answer(output | notice)
-        if notice and reply["told"]:
+        if (notice or self._window) and reply["told"]:
             notices.confirm(reply["told"])
 
-    def _notice(self, news: list[str]) -> Json:
-        """A quiet notice of what auto-save did."""
-        text = " ".join(news).replace("(`notewell ", f"(`{self._event.chat_command} ")
-        name = self._window.get("name") if self._window.get("cwd") == self._cwd else None
-        return self._event.notice(f"{name}: {text}" if name else text) if news else {}
+    def _notice(self, news: list[str], saves: Json | None = None) -> Json:
+        """A quiet notice of what Notewell did. It is empty if an editor's window shows that instead."""
+        lines = {line: line.replace("(`notewell ", f"(`{self._event.chat_command} ") for line in news}
+        items = [{"text": text, "change": (saves or {}).get(line)} for line, text in lines.items()]
+        if not news or (self._window and self._hand_over({"news": items})):
+            return {}
+        text, name = (
+            " ".join(lines.values()),
+            self._window.get("name") if self._window.get("cwd") == self._cwd else None,
+        )
+        return self._event.notice(f"{name}: {text}" if name else text)
 
     def _keep_turn(self, prompt: str, answer: str | None, by_user: bool, asides: Json) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
@@ -332,7 +353,7 @@ class Hook:
     def _call(self, name: str, params: Json) -> Json:
         source, timeout = ("chat", _CHAT_SECONDS) if name == "chat" else ("hook", _DAEMON_SECONDS)
         caller = {"source": f"{source}:{self._event.agent}", "session": self._event.session}
-        caller["switches"] = " ".join(f"{name}={value}" for name, value in os.environ.items() if is_switch(name))
+        caller["switches"] = _switches()
         params = {"cwd": self._cwd, "caller": caller, "deadline": self._deadline.time, "confirms": True, **params}
         return daemon_client.call(self._home, name, params, timeout=timeout)
 
@@ -341,10 +362,15 @@ class Hook:
             self._deadline.answer(json.dumps(output).encode() + b"\n")
 
 
+def _switches() -> str:
+    return " ".join(f"{name}={value}" for name, value in os.environ.items() if is_switch(name))
+
+
 def _mark_fired(home: str, agent: str) -> None:
     try:
         os.makedirs(os.path.join(home, "daemon"), 0o700, exist_ok=True)
-        os.close(os.open(fired_file(home, agent), os.O_CREAT | os.O_WRONLY, 0o600))
+        with open(fired_file(home, agent), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(os.fsencode(_switches()))
         os.utime(fired_file(home, agent))
     except OSError:
         return

@@ -1,4 +1,4 @@
-"""Each session's last chat command, by which one that is sent twice is known. Only hashes are kept, for an hour."""
+"""Telling a chat command that comes again from a new one. Only hashes are kept."""
 
 from __future__ import annotations
 
@@ -14,39 +14,45 @@ from notewell.store.boot_key import boot_key
 from notewell.store.files import make_folder, write_json
 from notewell.store.locks import file_lock
 
-_REPEAT_SECONDS, _KEPT_SECONDS = 5, 3600
+_ECHO_SECONDS, _MOST_KEPT = 5, 500
 
 
-class LastCommand:
-    """It `is_echo` if another hook has seen this very prompt, and `is_retry` if the last one ran with these words."""
+class Repeats:
+    """It `is_echo` if another hook has seen this very prompt.
+
+    It is a retry if the same words were sent from the same place in the chat, and changed something then, at the time
+    `changed`. Where the agent names no place, nothing tells a retry from a command that was typed again.
+    """
 
     def __init__(self, event: Event, home: str) -> None:
-        self._event, self._path = event, Path(home, "daemon", "commands.json")
-        self._lock = Path(home, "locks", "commands.lock")
+        self._path, self._lock = Path(home, "daemon", "commands.json"), Path(home, "locks", "commands.lock")
         # The command may have held a secret, and been refused for it.
-        self._name, self._prompt = sha1(ascii(event.session), 20), sha1(ascii([boot_key(), event.prompt]), 20)
-        self.is_echo = self.is_retry = False
+        session, prompt = sha1(ascii(event.session), 20), sha1(ascii([boot_key(), event.prompt]), 20)
+        # A place is a random id, which only the agent's own copy of the chat has.
+        self._request = (place := event.place()) and sha1(ascii([place, event.prompt]), 20)
+        self.is_echo = False
+        self.changed: float | None = None
         with suppress(OSError, NotewellError, ValueError, TypeError), file_lock(self._lock, 0.3):
             seen = self._read()
-            when, hook, turn, last, *failure = seen.get(self._name, (0, "", None, ""))
-            is_same, is_recent = last == self._prompt, time.time() - when < _REPEAT_SECONDS
+            when, hook, turn, last, *_ = seen.get(session, (0, "", None, ""))
+            is_recent = time.time() - when < _ECHO_SECONDS
             is_same_turn = turn == event.turn and bool(turn or is_recent)
-            self.is_echo = is_same and (is_same_turn or (hook != event.hook and is_recent))
-            self.is_retry = is_same and not failure
+            self.is_echo = last == prompt and (is_same_turn or (hook != event.hook and is_recent))
+            self.changed = float(seen[self._request]) if self._request in seen else None
             if not self.is_echo:
-                self._write(seen)
+                self._write(seen, session, [time.time(), event.hook, event.turn, prompt])
 
-    def has_failed(self) -> None:
-        with suppress(OSError, NotewellError), file_lock(self._lock, 0.3):
-            self._write(self._read(), "failed")
+    def note_change(self) -> None:
+        if self._request:
+            with suppress(OSError, NotewellError), file_lock(self._lock, 0.3):
+                self._write(self._read(), self._request, time.time())
 
     def _read(self) -> Json:
-        with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
-            sessions = json.loads(self._path.read_bytes()).items()
-            return {name: each for name, each in sessions if time.time() - each[0] < _KEPT_SECONDS}
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._path.read_bytes()))
         return {}
 
-    def _write(self, seen: Json, *failure: str) -> None:
+    def _write(self, seen: Json, name: str, entry: object) -> None:
         make_folder(self._path.parent)
-        entry = [time.time(), self._event.hook, self._event.turn, self._prompt, *failure]
-        write_json(self._path, {**seen, self._name: entry}, durable=False)
+        others = [each for each in seen.items() if each[0] != name][-_MOST_KEPT:]
+        write_json(self._path, dict([*others, (name, entry)]), durable=False)

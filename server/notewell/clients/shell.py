@@ -88,7 +88,7 @@ def _report(error: Exception, as_json: bool) -> None:
 def _show_progress(event: Json) -> None:
     if event["action"] != "progress":
         return
-    progress = f"Working: {event['done']} of {event['total']}"
+    progress = f"{event['step']}: {event['done']} of {event['total']}"
     if sys.stderr.isatty():
         click.echo(f"\r\x1b[K{progress if event['done'] < event['total'] else ''}", nl=False, err=True)
     elif event["done"] and event["done"] % 1000 == 0:

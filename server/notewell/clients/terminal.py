@@ -137,9 +137,11 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
     shell.show(reply, "\n".join(lines))
     if failure := spec.failures.get(reply.get("status")):
         click.echo(failure, err=True)
-    if spec.name == "on" and reply.get("found") and shell.can_ask and click.confirm("Take it in now?", default=False):
-        importing = COMMANDS["import"]
-        return _run(importing, shell, {each.param: None for each in importing.arguments} | {"all": True})
+    if spec.name == "on" and reply.get("found") and shell.can_ask:
+        if click.confirm("Take it in now?", default=False):
+            importing = COMMANDS["import"]
+            return _run(importing, shell, {each.param: None for each in importing.arguments} | {"all": True})
+        shell.call("decline", {})
     return failure is not None
 
 

@@ -15,6 +15,7 @@ _IN_PALETTE = {
     "review": "Open Inbox",
     "edit": "Inspect",
     "link": "Link Other Memory",
+    "auto": "Toggle Auto-save",
     "config scopes.team": "Use Team Notes",
 }
 

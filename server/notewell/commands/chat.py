@@ -37,36 +37,26 @@ _LISTING = (
     "inspect",
     "edit",
 )
-_NOT_TWICE = ("remember", "correct", "undo", "forget", "restore", "review", "check", "clear-auto", "purge")
 _PAGE = re.compile(r"(?:^|\s)--page[ =](\d{1,6})$")
 _FILE_OR_VARIABLE = re.compile(r"^[$<%~./]|[\\=]|/.*\.|\.(?:key|pem|crt|pub|p12|jks|asc|gpg|json|ya?ml|txt|env)$")
 
 
-def run(
-    memory: Memory,
-    text: str,
-    program: str = "/mem",
-    *,
-    project: str = "",
-    is_in_editor: bool = False,
-    is_retry: bool = False,
-) -> Said:
+def run(memory: Memory, text: str, program: str = "/mem", *, project: str = "", is_in_editor: bool = False) -> Said:
     """Runs what follows `/mem`. A failure is an answer too.
 
     The reply begins with the `project`'s name, if one is given. A user who `is_in_editor` may have no terminal.
-    A command that `is_retry` is not run if doing it twice would change more than doing it once.
     """
 
     def advise(message: str) -> str:
         worded = message if _IN_TERMINAL in message else advice.for_chat(message, program, _IN_CHAT)
         return advice.for_editor(worded.replace(_IN_TERMINAL, "is no chat command")) if is_in_editor else worded
 
-    said = _answer(memory, text, program, advise, is_retry)
+    said = _answer(memory, text, program, advise)
     shown = f"{project}: {said.text}" if project else said.text
     return replace(said, text=shown, markdown=as_markdown(shown))
 
 
-def _answer(memory: Memory, text: str, program: str, advise: Callable[[str], str], is_retry: bool) -> Said:
+def _answer(memory: Memory, text: str, program: str, advise: Callable[[str], str]) -> Said:
     name, rest = _first_word(text)
     name = name.lower().lstrip("/")
     if name in ("", "help", "--help"):
@@ -77,9 +67,6 @@ def _answer(memory: Memory, text: str, program: str, advise: Callable[[str], str
         command = _find(name, program)
         params = _parse(command, rest, program)
         changes = name not in _LISTING or "action" in params
-        if is_retry and changes and name in _NOT_TWICE:
-            again = f"To do it once more, run another command first, such as `{program} log`."
-            return Said(text=f"That has just been done, and was not repeated. {again}", command=name)
         if name == "forget" and "query" in params and rest.endswith(" --all") and _is_quoted(memory, params["query"]):
             params |= {"query": f"{params['query']} --all", "all": False}
         reply = invoke(memory, name, command.run, params)
@@ -87,7 +74,8 @@ def _answer(memory: Memory, text: str, program: str, advise: Callable[[str], str
         return Said(text=advise(str(error)), ok=False, command=name if name in COMMANDS else None)
     on_wire = to_wire(reply)
     failure = command.failures.get(on_wire.get("status"))
-    lines = [*filter(None, [failure]), *command.render(Renderer(params, program, advise=advise), reply)]
+    out = Renderer(params, program, advise=advise, has_agent=bool(memory._caller.session))
+    lines = [*filter(None, [failure]), *command.render(out, reply)]
     lines += [f"Warning: {worded}" for warning in reply.warnings if (worded := advise(warning))]
     shown = _paged("\n".join(lines), page, None if changes else f"{program} {name} {rest}".strip())
     return Said(text=shown, ok=not failure, command=name, reply=on_wire, changes=changes and not failure)

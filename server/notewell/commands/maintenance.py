@@ -102,13 +102,16 @@ def check(out: Renderer, reply: Checked) -> Lines:
 @command(Memory.tidy)
 def tidy(out: Renderer, reply: Tidying) -> Lines:
     """Have the agent at hand check doubtful notes, and give rules their triggers. In a terminal, print that task."""
+    notes = count(len(reply.notes), "note")
     if reply.status == "nothing":
         yield "No note is stale or in doubt, and no rule lacks its triggers."
     elif out.program == "notewell":
         yield reply.text
         yield "Give that to an agent, or type `/mem tidy` in its chat."
+    elif out.has_agent:
+        yield f"Handed {notes} to the agent, to check against the code and ask before each fix."
     else:
-        yield f"The agent is checking {count(len(reply.notes), 'note')} against the code, and will ask before each fix."
+        yield f"No agent reads this, so nothing was checked. Type `/mem tidy` to hand it {notes}."
     if reply.left:
         yield f"Once those are settled, `{out.program} tidy` has {reply.left} more."
 
@@ -178,7 +181,7 @@ def learn(out: Renderer, reply: Lesson) -> Lines:
     elif reply.status == "no_reader":
         yield f"{count(reply.left, 'sentence')} of yours can be read for notes."
     else:
-        yield f"The agent is reading {page} of yours." if reply.status == "handed" else f"The model has read {page}."
+        yield f"Handed {page} of yours to the agent." if reply.status == "handed" else f"The model has read {page}."
         yield from map(out.note, reply.notes)
         if reply.change:
             yield f"Take it back with `{out.program} undo {reply.change}`."

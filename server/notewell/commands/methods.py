@@ -18,7 +18,8 @@ def find(name: str) -> Callable[..., Reply] | None:
         return MEMORY_METHODS[name]
     from notewell.commands import chat, table, tools
 
-    others: dict[str, Callable[..., Reply]] = {"chat": chat.run, "tool": tools.run, "shown": Memory._shown}
+    others: dict[str, Callable[..., Reply]] = {"chat": chat.run, "tool": tools.run}
+    others |= {"shown": Memory._shown, "decline": Memory._decline}
     return table.COMMANDS[name].run if name in table.COMMANDS else others.get(name)
 
 

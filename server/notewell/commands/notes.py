@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from notewell.commands.grammar import ID, KEY, LIMIT, OFFSET, SCOPE, Argument, command
-from notewell.commands.wording import Lines, Renderer, count, record_of, when
+from notewell.commands.wording import Lines, Renderer, count, listed, record_of, when
 from notewell.memory import Memory
 from notewell.notes.model import KINDS
 from notewell.notes.text import visible
@@ -167,10 +167,12 @@ def get(out: Renderer, reply: Found) -> Lines:
     yield from _broken_links(reply.broken)
 
 
-@command(Memory.index)
+@command(Memory.index, Argument("--agent", "As this agent gets it, such as codex, and what it is not given."))
 def index(out: Renderer, reply: Context) -> Lines:
     """Show the index that an agent gets at the start of a session."""
     yield reply.text
+    for group in reply.left_out:
+        yield f"Left out: {count(group.count, 'note')}. {group.why} {listed([*group.files])}".strip()
 
 
 @command(Memory.inspect, Argument("--obsidian", "Open it in Obsidian.", form="flag"))

@@ -23,12 +23,14 @@ class Renderer:
     """`params` are those that the command ran with. `program` is how the reader runs one: `notewell` or `/mem`.
 
     `advise` puts a message that names terminal commands into what this reader can do.
+    A chat that `has_agent` hands a task on to it.
     """
 
     params: Json
     program: str = "notewell"
     colour: bool = False
     advise: Callable[[str], str] = str
+    has_agent: bool = False
 
     def style(self, name: str, text: str) -> str:
         return f"\x1b[{_STYLES[name]}m{visible(text)}\x1b[0m" if self.colour else visible(text)

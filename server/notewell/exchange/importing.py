@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,8 +29,8 @@ from notewell.results import Imported
 if TYPE_CHECKING:
     from notewell.exchange.past.history import History
 
-# Takes how many notes are done, and how many there are.
-Progress = Callable[[int, int], object]
+# Takes the step, how many notes are done, and how many there are.
+Progress = Callable[[str, int, int], object]
 
 _PROGRESS_STEP, _FEWEST_WORDS_LEFT = 250, 4
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+[.,:;]?(?!\S)|[\u2e80-\ud7ff]")
@@ -50,7 +52,7 @@ def import_path(view: View, path: Path, action: str, scope: str | None, dry_run:
 
 def screen_for(project: Project, batch: ImportBatch) -> None:
     without_pii = batch.format == "seed" or project.settings.flag("privacy.pii")
-    if redacted := screen(batch, project.runtime.progress, project.allowed, without_pii=without_pii):
+    if redacted := screen(batch, project.progress, project.allowed, without_pii=without_pii):
         project.warnings.append(f"Personal data was redacted from {redacted} of them.")
 
 
@@ -59,7 +61,7 @@ def screen(batch: ImportBatch, progress: Progress, allowed: Container[str], *, w
     found, batch.notes, redacted = batch.notes, [], 0
     for number, note in enumerate(found):
         if number % _PROGRESS_STEP == 0:
-            progress(number, len(found))
+            progress("Checking notes", number, len(found))
         try:
             note = note if batch.format in _REFUSED_WHOLE else _without_secrets(batch, note, allowed)
             text, key = gate.admit(note.text, note.key, without_pii=without_pii, allowed=allowed)
@@ -77,7 +79,7 @@ def screen(batch: ImportBatch, progress: Progress, allowed: Container[str], *, w
         note = replace(note, quote=(redact_personal(quote) if without_pii else quote) or None)
         note = replace(note, session=_label(note.session) or None, branch=_label(note.branch) or None)
         batch.notes.append(replace(note, source=_label(note.source), section=_label(note.section)))
-    progress(len(found), len(found))
+    progress("Checking notes", len(found), len(found))
     return redacted
 
 
@@ -152,7 +154,7 @@ def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> 
     # By scope and old key, where the first note under it is now. A correction follows it there, to retire it.
     homes: dict[tuple[str, str], str] = {}
     seen: dict[tuple[str, str], list[Note]] = {}
-    known, renamed = 0, []
+    known, renamed, name_of = 0, [], cache(partial(_file_name, view.project))
     for note in sorted(batch.notes, key=lambda note: (note.pending, note.kind == "correction")):
         scope, is_correction = wanted or note.scope or view.project.scope, note.kind == "correction"
         if scope not in view.notebooks:
@@ -184,7 +186,9 @@ def _placed(view: View, batch: ImportBatch, action: str, wanted: str | None) -> 
         if not duplicates:
             taken[scope].add(key)
             source = f"{action}:{batch.formats.get(note.path, batch.format)}".removesuffix(":seed")
-            placed.append(_own(view, note, key, scope, source))
+            # An export says itself who saved its notes.
+            named = note if note.source else replace(note, imported_from=name_of(note.path or ""))
+            placed.append(_own(view, named, key, scope, source))
             alike.append(placed[-1])
     if renamed:
         keys = one_line(", ".join(renamed), 300)
@@ -203,6 +207,14 @@ def _own(view: View, note: Note, key: str, scope: str, source: str) -> Note:
     note = replace(note, created=note.created or fresh.created, updated=note.updated or fresh.updated)
     file = KINDS[note.kind][0] if note.section else ""
     return replace(note, key=key, scope=scope, file=file, source=note.source or source, path=None, line=None)
+
+
+def _file_name(project: Project, path: str) -> str | None:
+    """From the top of the worktree. Of a file elsewhere, only its folder is named, as the rest is this machine's."""
+    if not os.path.isabs(path):
+        return None
+    found = project.relative(path)
+    return project.filtered(one_line("/".join(Path(found).parts[-2:]) if os.path.isabs(found) else found, 300))
 
 
 def _new_digests(view: View, digests: Sequence[Digest]) -> list[Digest]:

@@ -10,10 +10,11 @@ from notewell.exchange.batch import ImportBatch
 from notewell.exchange.past import sources
 from notewell.exchange.past.history import History
 from notewell.exchange.past.named import Named
-from notewell.notes.model import CLAUDE
+from notewell.notes.model import CLAUDE, LINKED
 from notewell.project.transaction import writing
 from notewell.project.view import View
 from notewell.results import Imported
+from notewell.store import offered
 
 
 def take(view: View, path: Path | None, sessions: bool, everything: bool, scope: str | None, dry_run: bool) -> Imported:
@@ -47,9 +48,15 @@ def take(view: View, path: Path | None, sessions: bool, everything: bool, scope:
     history = History(view, worktrees, found.transcripts)
     history.read(batch)
     fields = {name: value for each in found.links for name, value in linking.field_for(project, each).items()}
+    project.progress("Saving", 0, 2)
     with writing(view) as transaction:
         reply = importing.take_in(transaction, batch, "import", scope, dry_run, history, fields)
+        if not (dry_run or named):
+            offered.withdraw(project.internal, "sessions", *LINKED * everything)
     # The next prompt's hook would have no time for this.
+    project.progress("Indexing", 1, 2)
     view.unrefreshed_past.refresh()
+    project.progress("Indexing", 2, 2)
+    project.runtime.announce(project.folder, action="imported")
     claude = str(linking.folder_of(project, CLAUDE)) if CLAUDE in found.links else None
     return replace(reply, linked=claude, links=found.links, rules_files=[*view.rules_files] if everything else [])

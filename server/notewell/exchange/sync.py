@@ -55,7 +55,7 @@ def sync(view: View, direction: str, namespace: str | None, scopes: Sequence[str
     for remote in remotes:
         fields = {name: remote.metadata.get(name) for name in ("key", "kind", "scope")}
         batch.add(f"memory {one_line(remote.id, 64)}", None, remote.text, fields)
-    importing.screen(batch, project.runtime.progress, project.allowed, without_pii=settings.flag("privacy.pii"))
+    importing.screen(batch, project.progress, project.allowed, without_pii=settings.flag("privacy.pii"))
     with writing(view) as transaction:
         return _pull(transaction, batch, chosen, reply)
 
@@ -96,7 +96,7 @@ def _push(view: View, server: Mem0, remotes: list[Remote], scopes: list[str], re
             else:
                 ledger.add(note)
                 sent.append(note)
-            view.project.runtime.progress(number, len(plan))
+            view.project.progress("Sending notes", number, len(plan))
     except NotewellError as error:
         message = f"{error} {len(sent)} of {len(plan)} notes were sent; push again for the rest."
         raise NotewellError(message, error.code) from None

@@ -182,10 +182,11 @@ class History:
         for old in (
             note for edit in line.old.edits for note in (edit.before, edit.after) if note and note.id in staying
         ):
-            if old.quote != staying[old.id].quote:
+            for name in journal.BORROWED:
                 # As Python spells it, which the index of the notes that quote goes by.
-                spelt = (f'"quote": {json.dumps(note.quote)}' for note in (old, staying[old.id]))
-                database.rows("UPDATE journaled SET record = replace(record, ?, ?) WHERE id = ?", *spelt, old.id)
+                was, now = (f'"{name}": {json.dumps(getattr(note, name))}' for note in (old, staying[old.id]))
+                if was != now:
+                    database.rows("UPDATE journaled SET record = replace(record, ?, ?) WHERE id = ?", was, now, old.id)
 
     def _clear(self) -> None:
         self.trash.remove([row for (row,) in self.database.rows("SELECT row FROM trash")])

@@ -279,6 +279,7 @@ class Notebook:
             merge_conflict=bool(merge_conflict),
             reason=known.get("reason"),
             quote=known.get("quote"),
+            imported_from=known.get("imported_from"),
             description=description,
         )
         if note.id != id or kind not in KINDS:

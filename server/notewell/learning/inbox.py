@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from notewell.changes import history, save
+from notewell.changes import ending, history, save
 from notewell.conflicts import detection
 from notewell.conflicts.claims import contradicts
 from notewell.errors import NotewellError
@@ -46,7 +46,7 @@ def review(view: View, action: str | None, key: str | None, text: str | None, ev
         if action not in ACTIONS or not names_one or (action == "edit") != bool(text) or (text and every):
             raise NotewellError("Say `review approve KEY`, `review reject KEY` or `review edit KEY TEXT`.", "invalid")
         with writing(view) as transaction:
-            done = _decide(transaction, action, _chosen(view, key, id), text)
+            done = _decide(transaction, action, _chosen(view, key, id), text or None)
     detection.catch_up_if_quick(view)
     waiting = _waiting(view)
     current = [each for note in waiting for each in view.notebooks[note.scope].under(note.key)]
@@ -62,11 +62,13 @@ def review(view: View, action: str | None, key: str | None, text: str | None, ev
 
 def page(view: View, part: slice) -> Page:
     """Each note with why it waits, and with the note that approving it would replace."""
-    waiting, rows = _waiting(view), []
-    for note in waiting[part]:
-        old = next(filter(view.is_served, view.notebooks[note.scope].under(note.key)), None)
-        rows.append(Row(note=view.located(note), other=old and view.located(old), reason=_reason(view, note)))
-    return Page(rows=rows, total=len(waiting))
+    waiting = _waiting(view)
+    return Page(rows=[row_of(view, note) for note in waiting[part]], total=len(waiting))
+
+
+def row_of(view: View, waiting: Note) -> Row:
+    old = next(filter(view.is_served, view.notebooks[waiting.scope].under(waiting.key)), None)
+    return Row(note=view.located(waiting), other=old and view.located(old), reason=_reason(view, waiting))
 
 
 def decide_all(view: View, action: str, ids: Sequence[str], text: str | None) -> Changed:
@@ -100,10 +102,10 @@ def _waiting(view: View) -> list[Note]:
 
 
 def _reason(view: View, note: Note) -> str | None:
-    if note.reason != SUSPECT and any(map(view.is_served, view.notebooks[note.scope].under(note.key))):
-        return "It would change a note that you have."
     if note.reason in REASONS:
         return REASONS[note.reason]
+    if any(map(view.is_served, view.notebooks[note.scope].under(note.key))):
+        return "It would change a note that you have."
     opposed = (each for each in search.nearest(view, note.text, 10) if contradicts(note.text, each.text))
     return next((f"It contradicts {rival.key}." for rival in opposed), _UNEXPLAINED if note.auto else None)
 
@@ -134,9 +136,10 @@ def _decide(transaction: Transaction, action: str, chosen: list[Note], text: str
 
 def _approval(view: View, waiting: Note, text: str | None) -> list[Edit]:
     """Once approved it is a person's note, and replaces what its key holds as `remember --key` would."""
-    if waiting.reason == SUSPECT and not text:
+    if waiting.reason == SUSPECT and text is None:
         return [Edit(waiting, replace(waiting, pending=False, reason=None))]
-    text = save.admit(view.project, text, waiting.key)[0] if text else waiting.text
+    ending.check(text or "")
+    text = waiting.text if text is None else save.admit(view.project, text, waiting.key)[0]
     # Only a correction retires a note of another scope.
     elsewhere = [each for each in view.notes("name = ?", waiting.name[1]) if each.scope != waiting.scope]
     kind = "correction" if waiting.auto and elsewhere else waiting.kind

@@ -21,7 +21,10 @@ _HOOK_SECONDS = 3
 
 
 class News(NamedTuple):
-    """Until the `receipt` is given to `notices.confirm`, the same `lines` come again."""
+    """Until the `receipt` is given to `notices.confirm`, the same `lines` come again.
+
+    Its `saves` has, for each line that tells of an automatic save, the id of that change.
+    """
 
     lines: list[str]
     receipt: dict[str, Any] | None = None
@@ -43,6 +46,7 @@ def gather(view: View, *, saves: str) -> News:
     untold = [(rank, id) for rank, id in history.database.rows(query, told.upto) if id not in told.passed]
     unread = 0 if saves == "none" else len(untold[:-_MOST_READ])
     lines, announced, passed, left = list[str](), dict[str, int](), list[str](), [*untold[:-_MOST_READ][unread:]]
+    saved: dict[str, str] = {}
     for rank, id in untold[-_MOST_READ:]:
         change = history.change_at(rank)
         if change and change.action == "auto-save" and not _is_due(change, saves, project.caller.session):
@@ -51,6 +55,7 @@ def gather(view: View, *, saves: str) -> News:
         elif change and change.order and (words := _words_for(view, change)):
             lines.append(words)
             announced[id] = view.last_rank()
+            saved |= {words: id} if change.action == "auto-save" else {}
         else:
             passed.append(id)
     if earlier := unread + len(lines[:-_MOST_QUOTED]):
@@ -58,7 +63,7 @@ def gather(view: View, *, saves: str) -> News:
     upto = left[0][0] - 1 if left else untold[-1][0] if untold else 0
     receipt = notices.receipt_for(project.internal, project.caller.session, upto, announced, passed, [*problems])
     if lines or problems:
-        return News([*lines, *problems.values()], receipt)
+        return News([*lines, *problems.values()], receipt | {"saves": saved})
     if passed:
         notices.confirm(receipt)
     return News([])
@@ -143,10 +148,14 @@ def _saved(view: View, edits: list[Edit], undo: str) -> str:
     return f"Saved {', '.join(texts)}{more} {undo}.{clash}" if texts else ""
 
 
-def _in_place_of(view: View, edit: Edit) -> str:
+def replaced_by(view: View, edit: Edit) -> Note | None:
     retired = filter(view.is_retired, view.notes("name = ?", edit.note.name[1]))
     old = edit.before if edit.before and not edit.before.pending else next(retired, None)
-    return f' in place of "{one_line(old.statement, 60)}"' if old and old.statement != edit.note.statement else ""
+    return old if old and old.statement != edit.note.statement else None
+
+
+def _in_place_of(view: View, edit: Edit) -> str:
+    return f' in place of "{one_line(old.statement, 60)}"' if (old := replaced_by(view, edit)) else ""
 
 
 def _ending(note: Note) -> str:

@@ -77,6 +77,8 @@ class Note:
     reason: str | None = None
     # The user's words that auto-save took it from.
     quote: str | None = None
+    # The file that it was imported from.
+    imported_from: str | None = None
     # What its author says that a topic is about, in its front matter.
     description: str | None = None
     # How old it is, if that matters; and of a long one that a search has found, the part that matched.

@@ -180,6 +180,9 @@ class Project:
         )
         return loading.behind(self.caller.source, lambda name: switches.get(name) or self.runtime.variable(name))
 
+    def progress(self, step: str, done: int, total: int) -> None:
+        self.runtime.announce(self.folder, action="progress", step=step, done=done, total=total)
+
     def require_on(self) -> None:
         if not self.enabled:
             raise MemoryOffError

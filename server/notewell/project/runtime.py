@@ -93,9 +93,6 @@ class Runtime:
         for listener in list(self.listeners):
             listener({"folder": str(folder), **details})
 
-    def progress(self, done: int, total: int) -> None:
-        self.announce(self.home, action="progress", done=done, total=total)
-
     def _loaded(self) -> None:
         while self.after_loading:
             self.scheduler.in_background(*self.after_loading.popitem())

@@ -224,9 +224,7 @@ class Transaction:
             except OSError as error:
                 is_recorded = False
                 project.warnings.append(f"The change is not in the journal, and may be incomplete. {explain(error)}")
-            added = [edit.after for edit in edits if edit.after and change.action == "auto-save"]
-            saved = [note.text for note in added if not note.pending]
-            project.runtime.announce(folder, action=change.action, change=change.id, source=change.source, saved=saved)
+            project.runtime.announce(folder, action=change.action, change=change.id, source=change.source)
         return is_recorded
 
     def _with_cites(self, edits: Sequence[Edit]) -> list[Edit]:

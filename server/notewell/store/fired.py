@@ -1,5 +1,6 @@
-"""When each agent last ran a hook."""
+"""When each agent last ran a hook, and with which variables."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from notewell.notes.model import timestamp
@@ -12,3 +13,9 @@ def last_fired(home: str | Path) -> dict[str, str]:
     prefix = pattern.name.removesuffix("*")
     paths = sorted(pattern.parent.glob(pattern.name))
     return {path.name.removeprefix(prefix): timestamp(path.stat().st_mtime) for path in paths}
+
+
+def switches_of(home: str | Path, agent: str) -> str:
+    with suppress(OSError):
+        return Path(fired_file(str(home), agent)).read_text("utf-8", "replace")
+    return ""

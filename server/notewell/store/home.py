@@ -161,7 +161,7 @@ def is_outside(home: str, place: Place | None) -> bool:
 
 
 def fired_file(home: str, agent: str) -> str:
-    """Its modification time is when the agent last ran a hook."""
+    """Its modification time is when the agent last ran a hook. It holds that hook's `switches`."""
     return os.path.join(home, "daemon", f"fired-{agent}")
 
 

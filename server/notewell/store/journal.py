@@ -12,7 +12,9 @@ from notewell.store.drives import empty_caches, sync_folders
 from notewell.store.files import private, write_files
 
 _TEXTS = ("key", "text", "created", "updated", "front", "kind", "scope", "file", "section", "source")
-_OPTIONAL_TEXTS = ("session", "branch", "reason", "quote")
+_OPTIONAL_TEXTS = ("session", "branch", "reason", "quote", "imported_from")
+# The fields that may hold words of another text that is erased.
+BORROWED = ("quote", "imported_from")
 
 
 class Rewritten(NamedTuple):

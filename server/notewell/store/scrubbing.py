@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from notewell.errors import NotewellError
 from notewell.notes.model import Change, Edit, Note
@@ -20,7 +21,7 @@ Scrub = Callable[[str], str]
 
 # Fields that hold no words of the user's.
 _OURS = {"id", "source", "time", "briefed", "reason", "why", "scope", "session", "sessions", "pauses"}
-_QUOTE = '"quote": '
+_BORROWING = re.compile(f'"(?:{"|".join(journal.BORROWED)})": ')
 _HEADER = re.compile(
     r"(?m)^(# Session .*|Version: \d+|Updated: \S+|(?:Fallback|Brief): true|Worktree: .*|Branch: .*|## Summary|Topic: )"
 )
@@ -47,10 +48,16 @@ def count_records(folder: Path, traces: Traces) -> int:
     paths = [*_records(folder), *folder.glob("*.bad-*")]
     texts = ((path, path.read_bytes().decode(errors="replace")) for path in paths)
     changed = (records.in_file(path)(text).strip() != text.strip() for path, text in texts)
-    quoting = journal.changes_where(folder / "journal.jsonl", lambda line: _QUOTE in line and traces.may_be_in(line))
+    quoting = journal.changes_where(
+        folder / "journal.jsonl", lambda line: bool(_BORROWING.search(line)) and traces.may_be_in(line)
+    )
     edits = (edit for change in quoting for edit in change.edits)
-    quotes = {note.quote for edit in edits for note in (edit.before, edit.after) if note and note.quote}
+    quotes = {text for edit in edits for note in (edit.before, edit.after) if note for text in _borrowed(note).values()}
     return sum(changed) + sum(traces.scrub(quote) != quote for quote in quotes)
+
+
+def _borrowed(note: Note) -> dict[str, Any]:
+    return {name: text for name in journal.BORROWED if (text := getattr(note, name))}
 
 
 def _records(folder: Path) -> list[Path]:
@@ -80,17 +87,18 @@ def scrub_journal(
     def scrubbed(note: Note | None) -> Note | None:
         if not note or note.mark in marks:
             return None
-        return replace(note, quote=scrub(note.quote)) if note.quote else note
+        borrowed: dict[str, Any] = {name: scrub(text) for name, text in _borrowed(note).items()}
+        return replace(note, **borrowed)
 
     def anew(change: Change) -> Change | None:
         pairs = ([scrubbed(each.before), scrubbed(each.after)] for each in change.edits)
         edits = tuple(Edit(*pair) for pair in pairs if any(pair))
         return replace(change, edits=edits) if edits or change.digests or change.fields else None
 
-    kept, rewritten, offset, is_damaged, quote = list[bytes](), list[journal.Rewritten](), 0, False, _QUOTE.encode()
+    kept, rewritten, offset, is_damaged = list[bytes](), list[journal.Rewritten](), 0, False
     for line in journal.lines(path):
         kept.append(line)
-        if has_damage or may_hold_one(line) or quote in line:
+        if has_damage or may_hold_one(line) or _BORROWING.search(line.decode(errors="replace")):
             if not (old := journal.parse(line)):
                 kept[-1], is_damaged = b"", True
             elif (new := journal.line_of(change) if (change := anew(old)) else b"") != line:

@@ -11,8 +11,8 @@ from notewell.store.identity import locate, repository_at
 from notewell.sync import planning
 from notewell.sync.remote import Repository, refuse_own_remote
 
-_WHAT_IS_SENT = (
-    "From now on, the notes, inbox and session digests of every project that has memory on are sent there, and your "
+WHAT_IS_SENT = (
+    "With a remote, the notes, inbox and session digests of every project that has memory on are sent there, and your "
     "user notes if that scope is on. They are not encrypted, so keep that repository private. A note includes the "
     "sentence that it was learnt from. The sessions' records, the history and the settings stay on this machine."
 )
@@ -26,8 +26,7 @@ def check(caller: Caller, url: str) -> None:
 
 
 def begin(caller: Caller, url: str) -> Iterator[str]:
-    """What will be sent, and then why the remote cannot be reached, if so. It stays set all the same."""
-    yield _WHAT_IS_SENT
+    """Why the remote cannot be reached, if so. It stays set all the same."""
     home, variable = caller.runtime.home, caller.runtime.variable
     with suppress(NotewellError):
         project = Project(caller).load()

@@ -49,7 +49,7 @@ class History:
         new = [each for each in self._found if not is_current(project, each)]
         self.known, cutoff = len(self._found) - len(new), expiring.cutoff(project)
         for number, transcript in enumerate(new):
-            project.runtime.progress(number, len(new))
+            project.progress("Reading past sessions", number, len(new))
             try:
                 with remembering():
                     done = self._replay.read(transcript)
@@ -59,7 +59,7 @@ class History:
             for reason in _left_out(done):
                 batch.pass_over(transcript.path, None, reason)
             self._sessions.append(self._to_write(done, cutoff))
-        project.runtime.progress(len(new), len(new))
+        project.progress("Reading past sessions", len(new), len(new))
         project.warnings += self._warnings() if new else []
 
     def plan(self, view: View, beside: Sequence[Note]) -> list[Edit]:

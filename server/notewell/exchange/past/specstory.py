@@ -13,6 +13,8 @@ from notewell.exchange.batch import start_of
 from notewell.notes.model import seconds_of
 
 _SESSION = re.compile(r"<!-- (\w+)[\w ]*? Session ([\w-]+)")
+# By the first word of their names, the agents that have another here.
+_AGENTS = {"claude": "claude-code", "vs": "vscode"}
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[ T_](\d\d)[:-](\d\d)(?:[:-](\d\d))?")
 _SPEAKER = re.compile(r"_\*\*(User|Assistant|Agent|)( - sidechain)?(?: \((.*)\))?\*\*_\s*$")
 # What is between one of these and its end is a tool's or the model's own business.
@@ -43,7 +45,7 @@ def export_at(path: Path) -> Transcript | None:
         return None
     agent, session = "specstory", path.stem
     if named := _SESSION.search(start):
-        agent, session = named[1].lower().replace("claude", "claude-code"), named[2]
+        agent, session = _AGENTS.get(named[1].lower(), named[1].lower()), named[2]
     found = of_file(agent, session, "", path, partial(_read, path))
     # The files are in the repository, so their own dates are those of a checkout.
     began = seconds_of(_moment(path.name) or _moment(start)) or found.modified

@@ -1,14 +1,18 @@
 """What an editor's lists ask for: a page of one of them, and one action on the rows that were selected."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from notewell.changes import batches, browsing, trash
+from notewell import limits
+from notewell.briefing import pausing
+from notewell.changes import batches, browsing, history, trash
 from notewell.errors import NotewellError
-from notewell.learning import inbox
+from notewell.index import terms
+from notewell.learning import inbox, news
 from notewell.project.view import View
 from notewell.recall import search
-from notewell.results import Changed, Page
+from notewell.results import Changed, Page, Row
 
 
 def browse(view: View, name: str, query: str, only: search.Filter, origin: str | None, limit: int, offset: int) -> Page:
@@ -17,11 +21,34 @@ def browse(view: View, name: str, query: str, only: search.Filter, origin: str |
     sessions = partial(browsing.sessions, query=query)
     others: dict[str, Callable[[View, slice], Page]]
     others = {"inbox": inbox.page, "check": browsing.doubts, "sessions": sessions, "trash": trash.page}
-    if name in others:
-        return others[name](view, part)
-    if name != "notes":
+    if name != "notes" and name not in others:
         raise NotewellError(f"The list must be notes, {', '.join(others)}.", "invalid")
-    return browsing.notes(view, query, only, origin, part)
+    page = others[name](view, part) if name in others else browsing.notes(view, query, only, origin, part)
+    words = [term.kin or term.word for term in terms.asked(query[: limits.QUERY_CHARACTERS])]
+    return replace(page, rows=[_described(view, row) for row in page.rows], words=words)
+
+
+def shown(view: View, change: str) -> Page:
+    """What an automatic change has saved or held back, as an editor shows it. A bare undo now means that change."""
+    edits = [edit for edit in history.change_with(view, change).edits if edit.is_news and view.by_id(edit.note.id)]
+    history.count_as_shown(view, change)
+    rows = [
+        inbox.row_of(view, edit.note) if edit.note.pending else Row(note=edit.note, other=news.replaced_by(view, edit))
+        for edit in edits
+    ]
+    return Page(rows=rows, total=len(rows))
+
+
+def _described(view: View, row: Row) -> Row:
+    if not (note := row.note):
+        return row
+    digest = view.digests.of(note.session) if note.session else None
+    return replace(
+        row,
+        topic=digest.topic if digest else None,
+        triggers=pausing.triggers_of(view, note),
+        pauses=pausing.binds(view, note),
+    )
 
 
 def apply(
