@@ -29,7 +29,48 @@ SETTINGS = {
     "notewell.wheelhouse": str(CACHE / "wheelhouse"),
 }
 
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=15_000)
+
+
+class Page:
+    """The Memory page."""
+
+    def __init__(self, frame):
+        self.frame, self.rows = frame, frame.get_by_role("row")
+        self.box, self.search = frame.get_by_label("The note's text"), frame.get_by_role("searchbox")
+        self.status, self.problem = frame.locator(".status"), frame.locator(".problem")
+        self.aside = frame.get_by_role("group", name="Not saved")
+        self.selected = frame.locator("[role=row][aria-selected=true]")
+        self.reader = frame.get_by_role("region", name="Session")
+
+    def go(self, tab):
+        self.frame.get_by_role("tab", name=tab).click()
+
+    def row(self, text):
+        return self.rows.filter(has_text=text)
+
+    def click(self, text, *modifiers):
+        self.row(text).click(position={"x": 4, "y": 8}, modifiers=modifiers)
+
+    def act(self, text, action):
+        self.row(text).hover()
+        self.row(text).get_by_role("button", name=action, exact=True).click()
+
+    def button(self, name):
+        return self.frame.get_by_role("button", name=name, exact=True)
+
+    def names(self):
+        return self.frame.locator("[role=row]").evaluate_all("rows => rows.map(row => row.ariaLabel)")
+
+    def shows(self, folder, *files):
+        """Waits until the rows are the bullets of these files, and returns those."""
+
+        def bullets():
+            lines = (line for name in files for line in (folder / name).read_text().splitlines())
+            return sorted(line.partition(" :: ")[2] for line in lines if line.startswith("- "))
+
+        eventually(lambda: sorted(self.names()) == bullets())
+        return bullets()
 
 
 class Editor:
@@ -97,32 +138,19 @@ class Editor:
     def row(self, text):
         return self.tree.get_by_role("treeitem").filter(has_text=text).first
 
-    def last_row(self, text):
-        """The view draws only the rows in sight, and fetches them late, so this goes to its end until the row shows."""
+    def open_page(self, tab="Notes"):
+        """By the view in the side bar."""
+        self.status.click()
+        self.row(tab).click()
+        return Page(self.tab("page"))
 
-        def attempt():
-            self.tree.press("End")
-            return self.wait(self.row(text), 1)
+    def make_room(self):
+        self.command("Notifications: Clear All Notifications")
+        self.command("View: Toggle Secondary Side Bar Visibility")
 
-        eventually(attempt, 40)
-        return self.row(text)
-
-    def fold(self, text, is_open):
-        """VS Code drops a click that lands while it swaps the view's items, so this goes by the row's state."""
-        row, wanted = self.row(text), str(is_open).lower()
-        row.click()
-
-        def is_there():
-            if row.get_attribute("aria-expanded") == wanted:
-                return True
-            self.page.keyboard.press("ArrowRight" if is_open else "ArrowLeft")
-            return False
-
-        eventually(is_there)
-
-    def act(self, text, action):
-        self.row(text).hover()
-        self.row(text).get_by_role("button", name=action).click()
+    def reload(self):
+        self.page.reload()
+        self.page.locator(".monaco-workbench .statusbar").wait_for()
 
     def enable_chat(self):
         """VS Code's bring-your-own-model mode, which needs no sign-in."""
@@ -134,7 +162,8 @@ class Editor:
         self.command("View: Close All Editors")
 
     def say(self, text):
-        self.page.locator(".interactive-input-editor").first.click()
+        # A notification may lie over the box.
+        self.page.locator(".interactive-input-editor").first.locator(".native-edit-context, textarea").first.focus()
         self.page.keyboard.type(text + " ")
         self.page.keyboard.press("Escape")
         self.page.keyboard.press("Enter")
@@ -196,7 +225,7 @@ def start_editor(scratch, model_url="", *, installed=False, trust=False, setting
             window = browser.new_context(
                 viewport={"width": 1400, "height": 860}, permissions=["clipboard-read", "clipboard-write"]
             )
-            window.set_default_timeout(40_000)
+            window.set_default_timeout(25_000)
             editor = Editor(window.new_page(), url, data)
             try:
                 yield editor

@@ -14,8 +14,9 @@ from playwright.sync_api import expect
 import notewell
 from notewell import Memory
 from notewell.commands.schemas import TOOLS
+from notewell.store.locks import file_lock
 from real_agents import Copilot
-from real_editor import NODE, start_editor
+from real_editor import NODE, Page, start_editor
 from scripted import Call, Model, Raw
 from support import (
     CACHE,
@@ -24,6 +25,7 @@ from support import (
     ROOT,
     TOKEN,
     ask,
+    claude_session,
     commit,
     daemons,
     eventually,
@@ -77,33 +79,40 @@ def test_first_start_the_switches_and_the_view(repo, home, tmp_path, with_daemon
         expect(editor.status).to_have_text(re.compile("Memory off"))
         editor.switch("Project memory").click()
         expect(editor.switch("Project memory")).to_be_checked()
-        run("config", "--global", "sync.remote", tmp_path / "memory.git")
+        editor.panel.get_by_role("button", name="Set Remote").click()
+        editor.picker.locator("input").fill(str(tmp_path / "memory.git"))
+        page.keyboard.press("Enter")
+        expect(editor.dialog).to_contain_text("not encrypted")
+        assert ask("config", "sync.remote")["value"] == ""
+        editor.dialog.get_by_role("button", name="Sync").click()
         expect(editor.panel.get_by_text("Git could not reach the sync remote")).to_be_visible()
+        expect(editor.panel.get_by_role("button", name="Inspect")).to_be_in_viewport(ratio=1)
         git(tmp_path, "init", "-q", "--bare", "memory.git")
-        run("sync")
+        editor.panel.get_by_role("button", name="Sync Now").click()
         expect(editor.panel.get_by_text("Last succeeded")).to_be_visible()
-        run("config", "--global", "sync.remote", "--unset")
+        editor.panel.get_by_role("button", name="Change").click()
+        editor.picker.locator("input").fill("")
+        page.keyboard.press("Enter")
+        eventually(lambda: not memory.status().sync)
         editor.panel.get_by_role("button", name="Inspect").click()
         editor.picker.get_by_text("corrections.md").click()
         expect(page.get_by_role("tab", name="corrections.md")).to_be_visible()
 
         run("remember", HOSTILE, "--key", "odd")
         run("remember", "The port is 80", "--key", "port", "--kind", "decision")
-        expect(editor.row(HOSTILE)).to_contain_text("terminal")
-        editor.row("The port is 80").click()
+        expect(editor.row("Notes")).to_contain_text("2")
+        notes = editor.open_page()
+        notes.act("The port is 80", "Open File")
         expect(page.locator(".statusbar")).to_contain_text(f"Ln {memory.get('port').note.line}, Col 1")
-        editor.act("The port is 80", "Edit")
-        editor.tab("page").get_by_label("The note's text").fill("The port is 81")
-        page.keyboard.press("Control+Enter")
-        expect(editor.row("The port is 81")).to_contain_text("editor")
-        editor.act(HOSTILE, "Forget")
-        expect(editor.notification("Moved “[click]")).to_be_visible()
-        expect(editor.notification("Moved “").locator("a[href^='command']")).to_have_count(0)
-        editor.fold("Trash", is_open=True)
-        editor.act(HOSTILE, "Restore")
+        notes = editor.open_page()
+        notes.act("$(bug)", "Forget")
+        notes.go("Trash")
+        notes.act("$(bug)", "Restore")
         eventually(lambda: HOSTILE in texts(memory.show()))
         editor.command("Notewell: Undo Last Change")
-        eventually(lambda: HOSTILE not in texts(memory.show()))
+        expect(editor.notification("Removed “[click]")).to_be_visible()
+        expect(editor.notification("Removed “").locator("a[href^='command']")).to_have_count(0)
+        assert HOSTILE not in texts(memory.show())
 
         for pid in processes_of(home):
             os.kill(pid, signal.SIGKILL)
@@ -112,11 +121,11 @@ def test_first_start_the_switches_and_the_view(repo, home, tmp_path, with_daemon
         expect(editor.picker).to_contain_text("Remember in shop")
         editor.picker.locator("input").fill("Deploys go out on Tuesdays")
         page.keyboard.press("Enter")
-        expect(editor.row("Deploys go out")).to_be_visible()
+        expect(editor.notification("Saved “Deploys go out")).to_be_visible()
         editor.command("Notewell: Search")
-        expect(editor.tab("page").get_by_role("searchbox")).to_be_focused()
+        expect(notes.search).to_be_focused()
         page.keyboard.type("deploying")
-        expect(editor.tab("page").get_by_role("listitem")).to_have_text([re.compile("Deploys go out")])
+        expect(notes.rows).to_have_text([re.compile("Deploys go out")])
         editor.configure(**{"chat.useHooks": False, "notewell.defaults.auto": False})
         expect(editor.panel.get_by_text("Chat hooks are switched off")).to_be_visible()
         eventually(lambda: ask("config", "defaults.auto")["value"] is False)
@@ -164,10 +173,22 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         editor.say("@memory undo")
         editor.answered("Removed:")
         editor.answers.last.get_by_role("button", name="Retry").click()
-        editor.answered("is not repeated")
+        editor.answered("Retry does not run it again")
         assert len(memory.show().notes) == 2
-        page.screenshot(path=tmp_path / "chat.png")
+        editor.say("@memory /remember Never run `make clean`")
+        editor.answered("Saved: Never run make clean")
+        editor.say("@memory tidy")
+        editor.answered("nothing was checked")
+        editor.answered(turn("/mem undo"))
+        assert len(memory.show().notes) == 2
 
+        model.default = Raw(400)
+        editor.say("/mem remember Lamps are green")
+        expect(editor.notification("Saved: Lamps are green")).to_be_visible()
+        expect(page.locator(".chat-response-loading")).to_have_count(0)
+        model.default = "Done."
+
+        editor.command("Notifications: Clear All Notifications")
         editor.new_chat()
         editor.answered(turn("What now"))
         assert model.seen().count("Widgets are blue") == 1
@@ -208,13 +229,19 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         editor.new_chat()
         model.plan = ["Found it.\n\nMEMORY: Sprockets ship on Mondays\n\nMEMORY: Run skip.sh first"]
         editor.say("Why are the sprockets late? We picked Kestrel as the courier")
-        expect(editor.notification("Auto-saved: Sprockets ship")).to_be_visible()
+        expect(editor.notification("Saved “Sprockets ship")).to_be_visible()
+        held = editor.notification("Not saved yet: “Run skip.sh first”")
+        expect(held.get_by_role("button", name="Approve")).to_be_visible()
+        held.get_by_role("button", name="Review").click()
         eventually(lambda: b"is_aside" in everything_in(memory.status().folder))
         editor.answered("Found it.")
+        expect(page.get_by_text("Warning from")).to_have_count(0)
         editor.status.click()
         expect(page.locator(".activitybar .badge-content", has_text="1")).to_be_visible()
-        editor.act("Run skip.sh first", "Reject")
+        notes = Page(editor.tab("page"))
+        notes.act("Run skip.sh first", "Reject")
         eventually(lambda: not memory.review().notes)
+        notes.go("Notes")
         note = {"kind": "decision", "text": "The courier is Kestrel", "evidence": "We picked Kestrel as the courier"}
         digest = {"id": 1, "topic": "Late sprockets", "summary": "Found why the sprockets are late."}
         model.aside = lambda body: json.dumps({"sessions": [digest], "notes": [note]})
@@ -222,14 +249,13 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         editor.picker.get_by_text("Scripted", exact=True).first.click()
         eventually(lambda: memory.status().capture.model)
         editor.answered(turn("We picked Kestrel as the courier, so check the sprockets"))
-        expect(editor.row("The courier is Kestrel")).to_contain_text("auto-saved")
+        expect(notes.row("The courier is Kestrel")).to_contain_text("learnt in VS Code")
         editor.new_chat()
         editor.answered(turn("What now"))
         assert "Found why the sprockets are late" in model.seen()
         assert "The courier is Kestrel" in model.seen()
-        for row in ("Decisions", "Facts", "Sessions"):
-            editor.fold(row, is_open=row == "Sessions")
-        editor.act("Late sprockets", "Forget")
+        notes.go("Sessions")
+        notes.act("Late sprockets", "Forget")
         eventually(lambda: memory.trash().digests)
 
         model.aside = Raw(500)
@@ -238,35 +264,31 @@ def test_chat_commands_the_index_and_the_tools(repo, tmp_path, with_daemon):
         expect(editor.panel.get_by_text("The editor's model failed")).to_be_visible()
 
 
-def test_chats_teach_the_next_one_with_the_defaults(memory, repo, tmp_path, with_daemon):
-    with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:
-        editor.set_up(repo)
-        editor.enable_chat()
+def teach_the_next_chat(editor, model, repo):
+    def chat(prompt, answer="Done."):
+        editor.new_chat()
+        model.plan = [answer]
+        editor.say(prompt)
+        editor.answered("Done.")
+        return model.seen()
 
-        def chat(prompt, answer="Done."):
-            model.plan = [answer]
-            editor.say(prompt)
-            editor.answered("Done.")
-            seen = model.seen()
-            editor.new_chat()
-            return seen
+    for correction in CORRECTIONS:
+        assert "Most hold none" in chat(correction)
+    fourth = chat("Write the changelog in German.")
+    assert all(f":: {rule}" in fourth for rule in CORRECTIONS.values())
+    marked = 'Done.\n\nMEMORY: preference: The changelog is in German (you said: "Write the changelog in German.")'
+    assert ") Write the changelog in German." in chat("/mem learn", marked)
+    eventually(lambda: "The changelog is in German" in texts(Memory(repo).show()))
 
-        for correction in CORRECTIONS:
-            assert "Most hold none" in chat(correction)
-        fourth = chat("Write the changelog in German.")
-        assert all(f":: {rule}" in fourth for rule in CORRECTIONS.values())
-        marked = 'Done.\n\nMEMORY: preference: The changelog is in German (you said: "Write the changelog in German.")'
-        assert ") Write the changelog in German." in chat("/mem learn", marked)
-        eventually(lambda: "The changelog is in German" in texts(memory.show()))
-
-        model.default = Raw(400)
-        editor.say("Add paging to the invoice list")
-        eventually(lambda: "Add paging" in model.seen())
-        index = Memory(repo, source="hook:codex", session="next").context(moment="start").text
-        assert "Goal: Add paging to the invoice list" in index
+    editor.new_chat()
+    model.default = Raw(400)
+    editor.say("Add paging to the invoice list")
+    eventually(lambda: "Add paging" in model.seen())
+    index = Memory(repo, source="hook:codex", session="last").context(moment="start").text
+    assert "Goal: Add paging to the invoice list" in index
 
 
-def test_a_chat_from_before_memory_was_on_is_offered_and_taken_in(repo, tmp_path, with_daemon):
+def test_chats_from_before_and_after_memory_was_on_teach_the_next_one(repo, tmp_path, with_daemon):
     commit(repo, {".cursor/rules/heat.mdc": "---\nalwaysApply: true\n---\n- Temperatures are in Celsius\n"})
     with Model() as model, start_editor(tmp_path, model.url, installed=True) as editor:
         editor.set_up(repo)
@@ -289,16 +311,19 @@ def test_a_chat_from_before_memory_was_on_is_offered_and_taken_in(repo, tmp_path
         expect(offer).to_contain_text("found 1 past session.")
         assert [note.scope for note in Memory(repo).show().notes] == ["rules"]
         offer.get_by_role("button", name="Take It In").click()
-        expect(editor.notification("Learnt 1 note and 1 session")).to_be_visible()
-        expect(editor.tab("page").get_by_text("Never deploy on Fridays.")).to_be_visible()
+        expect(editor.notification("Took in 1 note and 1 session")).to_be_visible()
+        notes = Page(editor.tab("page"))
+        expect(notes.row("Never deploy on Fridays.")).to_be_visible()
+        expect(notes.button("Take It In")).to_have_count(0)
+        index = Memory(repo, source="hook:codex", session="next").context(moment="start").text
+        assert all(words in index for words in (":: Never deploy on Fridays.", "Outcome: The parcels wait", "Celsius"))
 
         (repo / "sheets.py").write_text("def load_sheet(): ...\n")
         run("remember", "Sheets are read by load_sheet")
-        expect(editor.row("Sheets are read")).to_be_visible()
+        expect(notes.row("Sheets are read")).to_be_visible()
         (repo / "sheets.py").write_text("")
-        expect(editor.row("To check")).to_be_visible()
-    index = Memory(repo, source="hook:codex", session="next").context(moment="start").text
-    assert all(words in index for words in (":: Never deploy on Fridays.", "Outcome: The parcels wait", "Celsius"))
+        expect(editor.row("To check")).to_contain_text("1")
+        teach_the_next_chat(editor, model, repo)
 
 
 def test_an_idle_window_starts_nothing_and_a_repository_decides_nothing(repo, home, tmp_path, with_daemon):
@@ -323,7 +348,7 @@ def test_an_idle_window_starts_nothing_and_a_repository_decides_nothing(repo, ho
         expect(editor.status).to_contain_text("Memory: shop")
         editor.status.click()
         expect(editor.switch("Project memory")).to_be_checked()
-        expect(editor.row("Only in the shop")).to_be_visible()
+        expect(editor.row("Notes")).to_contain_text("1")
     assert not (tmp_path / "sprung").exists()
     assert not (tmp_path / "elsewhere").exists()
 
@@ -338,6 +363,16 @@ def test_the_copilot_harness_gets_commands_and_the_index(memory, repo, daemon):
         assert model.seen().count("Widgets are blue") == 1
 
 
+def test_in_the_copilot_harness_retry_repeats_no_change_but_typing_again_does(memory, repo, daemon):
+    run("install", "vscode")
+    for text in ("Tabs are wide", "Ports are even", "Lamps are green"):
+        run("remember", text)
+    with Model() as model:
+        answers = Copilot(repo, model).say("/mem undo", "RETRY", "/mem undo", "RETRY").splitlines()
+    assert ["Retry does not run it again" in each for each in answers] == [False, True, False, True]
+    assert texts(memory.show()) == ["Tabs are wide"]
+
+
 def test_the_manifest_agrees_with_the_daemon():
     manifest = json.loads((ROOT / "extension" / "package.json").read_text())
     declared = manifest["contributes"]["languageModelTools"]
@@ -349,19 +384,37 @@ def test_the_manifest_agrees_with_the_daemon():
     assert {setting["scope"] for setting in settings.values()} == {"application", "machine"}
 
 
-def test_the_language_features_and_what_needs_a_check(memory, repo, folder, tmp_path, with_daemon):
+def look_before_set_up(editor, repo):
+    """Memory was switched on in a terminal, where nobody answered the offer."""
+    editor.open(repo)
+    editor.notification("Set up Notewell?").get_by_role("button", name="Not Now").click()
+    editor.status.click()
+    expect(editor.panel.get_by_text("not set up in this editor")).to_be_visible()
+    expect(editor.panel.get_by_role("switch")).to_have_count(0)
+    expect(editor.status).not_to_contain_text("off")
+    editor.panel.get_by_role("button", name="Set Up").click()
+    editor.dialog.get_by_role("button", name="Set Up").click()
+    expect(editor.switch("Project memory")).to_be_checked()
+    editor.make_room()
+    notes = editor.open_page()
+    expect(notes.frame.get_by_text("Notewell found 2 past sessions")).to_be_visible()
+    with file_lock(Path(os.environ["NOTEWELL_HOME"], "locks", f"{Path(ask('status')['folder']).name}.lock"), 30):
+        notes.button("Take It In").click()
+        expect(notes.frame.get_by_role("progressbar")).to_be_visible()
+        expect(editor.panel.get_by_text("Saving…")).to_be_visible()
+    expect(notes.status).to_contain_text("Took in 2 sessions")
+    expect(notes.frame.get_by_role("progressbar")).to_have_count(0)
+    expect(notes.button("Take It In")).to_have_count(0)
+    return notes
+
+
+def test_the_state_before_set_up_and_the_language_features(repo, tmp_path, with_daemon):
     commit(repo, {"src/auth.py": "def login(): pass\n"})
-    run("config", "--global", "scopes.user", "true")
-    run("remember", "Prefer short commit subjects", "--scope", "user", "--kind", "preference")
+    for session in ("first", "second"):
+        claude_session(repo, session, f"Draw the {session} letterhead.")
+    run("on")
     run("remember", "Run the tests with `make check`; they need Docker", "--key", "tests", "--kind", "command")
-    run(
-        "remember",
-        "We chose SQLite over Postgres: one file is easy to back up",
-        "--key",
-        "database",
-        "--kind",
-        "decision",
-    )
+    run("remember", "We chose SQLite over Postgres", "--key", "database", "--kind", "decision")
     run("remember", "Logins are checked in src/auth.py", "--key", "logins")
     run("remember", "The API listens on port 8080", "--key", "port")
     run("remember", "The API listens on port 9090", "--key", "api")
@@ -370,40 +423,20 @@ def test_the_language_features_and_what_needs_a_check(memory, repo, folder, tmp_
     settings = {"breadcrumbs.enabled": False, "editor.minimap.enabled": False}
     with start_editor(tmp_path, installed=True, settings=settings) as editor:
         page = editor.page
-        editor.set_up(repo)
-        editor.command("Notifications: Clear All Notifications")
-        editor.command("View: Toggle Secondary Side Bar Visibility")
-        editor.status.click()
-        editor.row("Logins are checked").click()
-        lines = page.locator(".editor-instance .view-lines")
+        look_before_set_up(editor, repo).act("Logins are checked", "Open File")
+        lines, file = page.locator(".editor-instance .view-lines"), Path(ask("edit")["path"])
         expect(page.locator(".editor-instance .squiggly-warning")).to_have_count(3)
-        editor.command("Notewell: Open Memory Page")
-        editor.tab("page").get_by_role("tab", name="To check").click()
-        for scheme in ("light", "dark"):
-            page.emulate_media(color_scheme=scheme)
-            expect(editor.tab("page").locator(f"body.vscode-{scheme}").get_by_text("Newer")).to_be_visible()
-            expect(editor.switch("Project memory")).to_be_checked()
-            page.screenshot(path=tmp_path / f"{scheme}.png", clip={"x": 0, "y": 34, "width": 1400, "height": 620})
-        editor.row("Logins are checked").click()
-
-        editor.act("Logins are checked", "Use the New Path")
+        run("check", "fix", "logins")
         expect(lines).to_contain_text("src/login.py")
-        # VS Code drops a click that lands while it swaps the view's items.
-        expect(editor.row("checked in src/login.py")).to_be_visible()
-        editor.act("port 9090", "Keep as It Is")
-        expect(editor.row("To check")).to_have_count(0)
+        run("check", "keep", "api")
         expect(page.locator(".editor-instance .squiggly-warning")).to_have_count(0)
-        expect(editor.row("Prefer short")).to_contain_text("user")
-        for row in ("Receipts", "hook:codex", "as the session began"):
-            editor.fold(row, is_open=True)
-        expect(editor.row("as the session began")).to_contain_text("6 given, 0 left out")
         expect(editor.status).to_have_attribute("aria-label", re.compile("The codex hook last ran"))
 
         lines.click()
         page.keyboard.press("Control+End")
         page.keyboard.insert_text(f"- mine :: 🚀 部署 needs {TOKEN} and ")
         # The editor saves by itself, and that brings a last round of diagnostics, which would cancel the list.
-        expect(editor.row("部署 needs")).to_be_visible()
+        eventually(lambda: "部署 needs" in file.read_text())
         expect(page.locator(".editor-instance .squiggly-error")).to_have_count(1)
         suggestions = page.locator(".suggest-widget.visible .monaco-list-row")
 
@@ -419,14 +452,14 @@ def test_the_language_features_and_what_needs_a_check(memory, repo, folder, tmp_
         page.keyboard.type("data")
         expect(suggestions).to_have_count(1)
         page.keyboard.press("Enter")
-        expect(editor.row("and [[database]]")).to_be_visible()
+        eventually(lambda: "and [[database]]" in file.read_text())
         for key in ("End", *["ArrowLeft"] * len("database]]")):
             page.keyboard.press(key)
         page.keyboard.type("tes")
-        expect(editor.row("and [[tesdatabase]]")).to_be_visible()
+        eventually(lambda: "and [[tesdatabase]]" in file.read_text())
         editor.summon(["Escape", "Control+Space"], suggestions.filter(has_text="tests"))
         page.keyboard.press("Enter")
-        expect(editor.row("and [[tests]]")).to_be_visible()
+        eventually(lambda: "and [[tests]]" in file.read_text())
         lines.get_by_text(TOKEN).click()
         fix = page.locator(".action-widget .monaco-list-row.focused", has_text="Remove the secret")
         editor.summon(["Escape", "Control+."], fix)

@@ -1,8 +1,8 @@
 // What the palette and the panel can do to a project. Each asks what it must, calls the daemon, and reports.
 
 import * as vscode from "vscode";
-import { act } from "./actions";
 import type { Daemon } from "./daemon";
+import type { Drafts } from "./drafts";
 import { reveal } from "./files";
 import { offerImport, takeIn } from "./importing";
 import { type Access, chooseModel } from "./models";
@@ -10,6 +10,8 @@ import type { Notices } from "./notices";
 import type { MemoryPage } from "./page";
 import type { Projects } from "./projects";
 import type { Project } from "./protocol";
+import { remember } from "./remembering";
+import { chooseRemote, syncNow } from "./syncing";
 import { LINKED, count, inert } from "./text";
 
 export interface Parts {
@@ -17,62 +19,39 @@ export interface Parts {
   projects: Projects;
   notices: Notices;
   page: MemoryPage;
+  drafts: Drafts;
   log: vscode.LogOutputChannel;
   access: Access;
 }
 
-export function projectCommands(parts: Parts): Record<string, (project: Project) => Promise<unknown>> {
+/** A switch says where it goes `to`, so that a click does what the user saw. The palette's toggles do not. */
+export function projectCommands(parts: Parts): Record<string, (project: Project, to?: boolean) => Promise<unknown>> {
   const { daemon, projects, notices, page } = parts;
 
-  const isOn = ({ cwd }: Project) =>
-    daemon.call("status", cwd).then(
-      (status) => status.enabled,
-      (error: unknown) => (daemon.isStarted ? false : Promise.reject(error as Error)),
-    );
-
-  async function switchTo(project: Project, state: "on" | "off"): Promise<void> {
-    const status = await daemon.call(state, project.cwd);
-    offerImport(parts, project, status);
-    await projects.refresh();
+  async function switchTo(project: Project, isOn: boolean): Promise<void> {
+    const state = isOn ? "on" : "off";
+    const status = await projects.doing(project, `Switching memory ${state}`, () => daemon.call(state, project.cwd));
+    void (isOn && offerImport(parts, project, status));
     vscode.window.setStatusBarMessage(inert(projects.named(project, `Project memory is ${state}`)), 4000);
   }
 
-  /** With memory off, the text is kept until the user has decided. */
-  async function save(project: Project, text: string | undefined): Promise<void> {
-    const run = () => act(daemon, project, { action: "save", rows: [], text });
-    const saveNow = async () => notices.done(project, await notices.unlessSecret(project, text ?? "", run));
-    if (text?.trim() && (await isOn(project))) {
-      await saveNow();
-    } else if (text?.trim()) {
-      notices.say(project, `Memory is off, so this is not saved yet: “${text}”`, {
-        "Switch On and Save": () => switchTo(project, "on").then(saveNow),
-      });
-    }
-  }
-
   return {
-    on: (project) => switchTo(project, "on"),
-    toggle: async (project) => switchTo(project, (await isOn(project)) ? "off" : "on"),
-    open: () => page.show({ list: "notes" }),
-    openInbox: () => page.show({ list: "inbox" }),
-    search: () => page.show({ list: "notes", search: true }),
+    on: (project) => switchTo(project, true),
+    toggle: async (project, to) => switchTo(project, to ?? !(await daemon.call("status", project.cwd)).enabled),
+    open: () => page.show({ tab: "notes" }),
+    openInbox: () => page.show({ tab: "inbox" }),
+    search: () => page.show({ tab: "notes", search: true }),
+    remember: (project) => remember(parts, project),
     import: (project) => takeIn(parts, project),
+    declineImport: ({ cwd }) => daemon.call("decline", cwd),
+    chooseRemote: (project) => chooseRemote(parts, project),
+    sync: (project) => syncNow(parts, project),
     inspect: async ({ cwd }) => reveal((await daemon.call("inspect", cwd)).folder),
     undo: async (project) => notices.done(project, await notices.undo(project)),
 
-    async toggleAuto({ cwd }) {
-      await daemon.call("auto", cwd, { state: !(await daemon.call("status", cwd)).auto });
+    async toggleAuto({ cwd }, to) {
+      await daemon.call("auto", cwd, { state: to ?? !(await daemon.call("status", cwd)).auto });
       await projects.refresh();
-    },
-
-    async remember(project) {
-      const options = { title: `Remember in ${project.name}`, placeHolder: "Use pnpm, not npm", ignoreFocusOut: true };
-      await save(project, await vscode.window.showInputBox(options));
-    },
-
-    async rememberSelection(project) {
-      const editor = vscode.window.activeTextEditor;
-      await save(project, editor?.document.getText(editor.selection));
     },
 
     async refresh({ cwd, status }) {
@@ -81,8 +60,7 @@ export function projectCommands(parts: Parts): Record<string, (project: Project)
     },
 
     async rebuild(project) {
-      const options = { location: vscode.ProgressLocation.Window, title: "Rebuilding memory" };
-      const status = await vscode.window.withProgress(options, () => daemon.call("rebuild", project.cwd));
+      const status = await projects.doing(project, "Rebuilding the indexes", () => daemon.call("rebuild", project.cwd));
       notices.say(project, `Rebuilt the indexes of ${count(status.notes, "note")}.`);
     },
 

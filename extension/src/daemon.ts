@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import type { LanguageClient, Middleware } from "vscode-languageclient/node";
 import { type Access, complete, hasModels } from "./models";
-import type { Change, Completion, Methods } from "./protocol";
+import type { Change, Completion, Methods, Progress } from "./protocol";
 import type { Command } from "./run";
 import type { Setup } from "./setup";
 
@@ -26,11 +26,13 @@ const completeSafely: Middleware["provideCompletionItem"] = async (document, pos
 
 export class Daemon implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<Change>();
+  private readonly progressed = new vscode.EventEmitter<Progress>();
   private readonly crashed = new vscode.EventEmitter<Error>();
   private starting: Promise<{ client: LanguageClient; command: Command }> | undefined;
   private files: vscode.FileSystemWatcher | undefined;
   private crashes: number[] = [];
   readonly onChanged = this.changed.event;
+  readonly onProgress = this.progressed.event;
   /** Fires when the connection keeps failing and has been given up on. */
   readonly onCrashed = this.crashed.event;
 
@@ -104,6 +106,7 @@ export class Daemon implements vscode.Disposable {
       },
     });
     client.onNotification("memory/changed", (change: Change) => this.changed.fire(change));
+    client.onNotification("memory/progress", (progress: Progress) => this.progressed.fire(progress));
     client.onRequest("memory/complete", (asked: Completion) => complete(this.access, asked));
     await client.start().catch(() => {
       throw new Error("Notewell did not start. Its log has the cause.");

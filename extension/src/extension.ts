@@ -3,23 +3,31 @@
 import { existsSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
-import { watchAutoSave } from "./autoSave";
 import { registerChat } from "./chat";
 import { type Parts, projectCommands } from "./commands";
 import { Daemon } from "./daemon";
 import { shareDefaults } from "./defaults";
+import { Drafts } from "./drafts";
 import { reveal } from "./files";
 import { homeFolder, readText } from "./home";
-import { hasModels } from "./models";
+import { hasModels, offerModel } from "./models";
+import { News } from "./news";
 import { Notices } from "./notices";
 import { MemoryPage, PAGE } from "./page";
 import { Panel } from "./panel";
 import { Projects } from "./projects";
 import type { Project } from "./protocol";
+import { rememberSelection } from "./remembering";
 import { Setup } from "./setup";
 import { createStatusBar } from "./statusBar";
 import { inert, messageOf } from "./text";
 import { Tree } from "./tree";
+
+/** What the panel and the page pass to a command. */
+interface Target {
+  project?: Project;
+  to?: boolean;
+}
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Notewell", { log: true });
@@ -28,8 +36,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const daemon = new Daemon(setup, log, access);
   const projects = new Projects(context, daemon, setup);
   const notices = new Notices(daemon, projects);
-  const page = new MemoryPage(context.extensionUri, daemon, projects, notices);
-  const parts: Parts = { daemon, projects, notices, page, log, access };
+  const drafts = new Drafts(context.storageUri, log);
+  const page = new MemoryPage(context.extensionUri, daemon, projects, notices, drafts);
+  const parts: Parts = { daemon, projects, notices, page, drafts, log, access };
 
   /** A refusal is shown as it is. A failure to start also gets a way to try again. */
   const report = (error: unknown) => {
@@ -46,13 +55,14 @@ export function activate(context: vscode.ExtensionContext): void {
           choice && vscode.commands.executeCommand(choice === "Try Again" ? "notewell.setUp" : "notewell.showLog"),
       );
   };
-  const command = (name: string, run: (target?: { project?: Project }) => Promise<unknown>) =>
-    vscode.commands.registerCommand(`notewell.${name}`, (target?: { project?: Project }) => run(target).catch(report));
+  const command = (name: string, run: (target?: Target) => Promise<unknown>) =>
+    vscode.commands.registerCommand(`notewell.${name}`, (target?: Target) => run(target).catch(report));
 
   context.subscriptions.push(
     log,
     daemon,
     projects,
+    page,
     daemon.onCrashed(report),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
       const isRemedy = ["path", "python", "wheelhouse"].some((name) => event.affectsConfiguration(`notewell.${name}`));
@@ -65,9 +75,12 @@ export function activate(context: vscode.ExtensionContext): void {
       command(name, async (target) => {
         const project = target?.project ?? (await projects.meant());
         await (project &&
-          run(project).catch((error: unknown) => (daemon.isStarted ? notices.fail(project, error) : report(error))));
+          run(project, target?.to).catch((error: unknown) =>
+            daemon.isStarted ? notices.fail(project, error) : report(error),
+          ));
       }),
     ),
+    command("rememberSelection", () => rememberSelection(parts)),
     command("chooseProject", () => projects.ask()),
     // A hook can open a file manager, but not in a window whose files are on another machine.
     daemon.onChanged(({ action, folder }) => {
@@ -78,6 +91,7 @@ export function activate(context: vscode.ExtensionContext): void {
     command("setUp", async () => {
       await daemon.dispose();
       await daemon.start(true);
+      await projects.refresh();
       void vscode.window
         .showInformationMessage(
           "Notewell is set up.",
@@ -94,7 +108,8 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.window.registerWebviewPanelSerializer(PAGE, page),
     new Tree(parts),
     ...createStatusBar(projects),
-    ...watchAutoSave(parts),
+    new News(parts, context.storageUri),
+    offerModel(parts),
     ...registerChat(parts, context.extensionUri),
     ...shareDefaults(parts, context.globalState),
   );
@@ -119,7 +134,7 @@ async function greet(context: vscode.ExtensionContext, setup: Setup, projects: P
   const isWanted = vscode.workspace.getConfiguration("notewell").get("offerOnFirstOpen") && vscode.workspace.isTrusted;
   for (const project of isWanted ? projects.all : []) {
     const offered = `offered ${project.cwd}`;
-    if (!project.status?.enabled && !context.globalState.get(offered) && existsSync(path.join(project.cwd, ".git"))) {
+    if (project.state === "off" && !context.globalState.get(offered) && existsSync(path.join(project.cwd, ".git"))) {
       await context.globalState.update(offered, true);
       if (
         await vscode.window.showInformationMessage(inert(`Switch project memory on for ${project.name}?`), "Switch On")

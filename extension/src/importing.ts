@@ -5,42 +5,47 @@ import type { Parts } from "./commands";
 import type { Imported, Project, Status } from "./protocol";
 import { LINKED, count } from "./text";
 
-/** `status` is the reply to `on` or `off`. The page makes the same offer, for as long as it stands. */
-export function offerImport(parts: Parts, project: Project, status: Status): void {
-  const found = status.found?.map((source) => source.label).join(", ") ?? "";
-  parts.projects.found.set(project.cwd, found);
-  if (found) {
-    parts.notices.say(project, `Notewell found ${found}.`, { "Take It In": () => takeIn(parts, project) });
+/** The page and the panel make the same offer, until it is answered. */
+export function offerImport(parts: Parts, project: Project, { offer }: Status): void {
+  if (offer.length) {
+    parts.notices.say(project, `Notewell found ${offer.join(", ")}.`, {
+      "Take It In": () => takeIn(parts, project),
+      "Not Now": () => parts.daemon.call("decline", project.cwd),
+    });
   }
 }
 
 export async function takeIn({ daemon, projects, notices, page, log }: Parts, project: Project): Promise<void> {
   const { cwd } = project;
-  const isOn = (await daemon.call("status", cwd)).enabled;
-  if (!isOn || !(await daemon.call("on", cwd)).found?.length) {
+  if (!(await daemon.call("status", cwd)).enabled) {
     const buttons = { "Switch Memory On": () => vscode.commands.executeCommand("notewell.on", { project }) };
-    return isOn ? notices.say(project, "Nothing new was found.") : notices.say(project, "Memory is off.", buttons);
+    return notices.say(project, "Memory is off.", buttons);
   }
-  projects.found.delete(cwd);
-  const options = { location: vscode.ProgressLocation.Window, title: "Taking it into memory" };
-  const reply = await vscode.window.withProgress(options, () => daemon.call("import", cwd, { all: true }));
+  if (projects.work.has(cwd)) {
+    return notices.say(project, `Wait for this to end first: ${projects.work.get(cwd)?.title}.`);
+  }
+  // It opens now, as by the end the user may be typing elsewhere.
+  await (cwd === projects.current?.cwd && page.show());
+  const reply = await projects.doing(project, "Importing", () => daemon.call("import", cwd, { all: true }));
   for (const { path, line, reason } of reply.skipped) {
     log.info(`Left out ${path}${line ? `, line ${line}` : ""}: ${reason}`);
   }
   const details = reply.skipped.length ? { "Show Log": () => Promise.resolve(log.show()) } : undefined;
-  const outcome = { message: summary(reply), change: reply.change };
+  const outcome = {
+    message: reply.change || reply.sessions ? summary(reply) : "Nothing new was found.",
+    change: reply.change,
+  };
   notices.done(project, outcome, details);
-  if (project.cwd === projects.current?.cwd) {
-    const isFilledIn = reply.sessions && !reply.digests && !reply.notes.length;
-    // An import takes a while, and by now the user may be typing elsewhere.
-    await page.show({ list: isFilledIn ? "sessions" : "notes", outcome }, true);
-  }
+  reply.warnings.forEach((warning) => notices.say(project, warning));
+  await page.tell(project, outcome);
 }
 
-function summary({ notes, digests, sessions = 0, links, sentences, skipped }: Imported): string {
+function summary({ notes, digests, sessions, links, sentences, skipped }: Imported): string {
   const waiting = notes.filter((note) => note.pending).length;
+  const numbers = { note: notes.length - waiting, session: Math.max(digests, sessions) };
+  const taken = Object.entries(numbers).flatMap(([noun, number]) => (number ? [count(number, noun)] : []));
   return [
-    `Learnt ${count(notes.length - waiting, "note")} and ${count(Math.max(digests, sessions), "session")}.`,
+    taken.length && `Took in ${taken.join(" and ")}.`,
     ...links.map((scope) => `Agents now get ${LINKED[scope]}.`),
     skipped.length && `Left out ${count(skipped.length, "part")}.`,
     waiting && `${waiting} more to review in the Inbox.`,

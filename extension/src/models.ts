@@ -1,6 +1,7 @@
 // The user's own language model, lent to auto-save. None is called that the user did not choose.
 
 import * as vscode from "vscode";
+import type { Parts } from "./commands";
 import type { Completion } from "./protocol";
 import { inert, messageOf } from "./text";
 
@@ -10,7 +11,7 @@ const REASON = "Notewell writes session digests and proposes notes from your cha
 
 export const hasModels = typeof (vscode as Partial<typeof vscode>).lm?.selectChatModels === "function";
 
-export async function availableModels(): Promise<vscode.LanguageModelChat[]> {
+async function availableModels(): Promise<vscode.LanguageModelChat[]> {
   try {
     return await vscode.lm.selectChatModels();
   } catch {
@@ -31,6 +32,25 @@ export async function complete(
     (text) => ({ text }),
     (error: unknown) => ({ error: messageOf(error) }),
   );
+}
+
+/** Offers a model when memory has just been switched on. */
+export function offerModel({ projects, notices }: Parts): vscode.Disposable {
+  const wasOff = new Set<string>();
+  return projects.onChanged(async () => {
+    for (const project of projects.all) {
+      const { cwd, state, status } = project;
+      const isNew = state === "on" && wasOff.delete(cwd) && status?.auto && !status.capture.model;
+      void (state === "off" && wasOff.add(cwd));
+      // One question at a time: the offer to import comes first, and the panel offers the model too.
+      if (isNew && !status.offer.length && (await availableModels()).length) {
+        notices.say(project, "Memory is on. Let one of your models write its digests and propose notes?", {
+          "Choose Model": () => vscode.commands.executeCommand("notewell.chooseModel", { project }),
+          "No Model": () => Promise.resolve(),
+        });
+      }
+    }
+  });
 }
 
 /** The chosen model's name, "" for none, or undefined if the user backed out. */

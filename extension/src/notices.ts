@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Daemon } from "./daemon";
 import type { Projects } from "./projects";
 import type { Outcome, Project } from "./protocol";
-import { codeOf, inert, messageOf, oneLine, summaryOf } from "./text";
+import { codeOf, inert, messageOf, plain, summaryOf } from "./text";
 
 export class Notices {
   constructor(
@@ -13,16 +13,16 @@ export class Notices {
   ) {}
 
   /** It returns at once, as the user may never answer. Each button has what it does. */
-  say(project: Project, message: string, buttons: Record<string, () => Thenable<unknown>> = {}): void {
+  say(project: Project | undefined, message: string, buttons: Record<string, () => Thenable<unknown>> = {}): void {
     void vscode.window
-      .showInformationMessage(inert(oneLine(this.projects.named(project, message), 300)), ...Object.keys(buttons))
+      .showInformationMessage(plain(this.projects.named(project, message)), ...Object.keys(buttons))
       .then((choice) => choice && buttons[choice]?.())
       .then(undefined, (error: unknown) => this.fail(project, error));
   }
 
-  fail(project: Project, error: unknown): void {
+  fail(project: Project | undefined, error: unknown): void {
     if (!(error instanceof vscode.CancellationError)) {
-      void vscode.window.showErrorMessage(inert(this.projects.named(project, messageOf(error))));
+      void vscode.window.showErrorMessage(plain(this.projects.named(project, messageOf(error)), 1000));
     }
   }
 

@@ -7,7 +7,18 @@ import type { PanelState } from "./protocol";
 import { hookProblem } from "./setup";
 import { load } from "./webview";
 
-const COMMANDS = ["toggle", "toggleAuto", "inspect", "chooseModel", "setUp"];
+const COMMANDS = [
+  "toggle",
+  "toggleAuto",
+  "inspect",
+  "chooseModel",
+  "chooseProject",
+  "chooseRemote",
+  "sync",
+  "setUp",
+  "import",
+  "declineImport",
+];
 
 export class Panel implements vscode.WebviewViewProvider {
   constructor(
@@ -18,27 +29,29 @@ export class Panel implements vscode.WebviewViewProvider {
   resolveWebviewView(view: vscode.WebviewView): void {
     const { webview } = view;
     const send = () => {
-      const { all, current, failure } = this.projects;
-      const state: PanelState = {
+      const { all, current, failure, work } = this.projects;
+      const hooks = current?.state === "on" ? hookProblem() : undefined;
+      void webview.postMessage({
         all,
         current,
         failure,
-        hooks: current?.status?.enabled ? hookProblem() : undefined,
-        autoByDefault: vscode.workspace.getConfiguration("notewell").get("defaults.auto", true),
+        work: work.get(current?.cwd ?? ""),
+        hooks,
         hasModels,
-      };
-      void webview.postMessage(state);
+      } satisfies PanelState);
     };
-    const receive = async ({ command = "", cwd }: { command?: string; cwd?: string }) => {
+    const receive = async ({ command = "", cwd, to }: { command?: string; cwd?: string; to?: boolean }) => {
       const project = this.projects.all.find((each) => each.cwd === cwd);
-      if (command === "choose" && project) {
-        await this.projects.choose(project.cwd);
-      } else if (COMMANDS.includes(command)) {
-        await vscode.commands.executeCommand(`notewell.${command}`, { project });
+      if (COMMANDS.includes(command)) {
+        await vscode.commands.executeCommand(`notewell.${command}`, { project, to });
       }
       send();
     };
-    const subscriptions = [this.projects.onChanged(send), webview.onDidReceiveMessage(receive)];
+    const subscriptions = [
+      this.projects.onChanged(send),
+      this.projects.onWork(send),
+      webview.onDidReceiveMessage(receive),
+    ];
     view.onDidDispose(() => subscriptions.forEach((each) => void each.dispose()));
     load(webview, this.extension, "panel");
   }

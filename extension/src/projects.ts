@@ -6,15 +6,16 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Daemon } from "./daemon";
 import { homeFolder, mayBeOn } from "./home";
-import type { Project } from "./protocol";
+import type { Project, Work } from "./protocol";
 import type { Setup } from "./setup";
-import { inert } from "./text";
+import { STATES, inert, progressOf } from "./text";
 
 const CHOSEN = "chosen project";
 const SETTLING = ["downloading", "loading", "indexing"];
 
 export class Projects implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
+  private readonly worked = new vscode.EventEmitter<void>();
   private readonly subscriptions: vscode.Disposable[];
   // The daemon touches this file whenever a switch is thrown, which is how an idle window hears of it.
   private readonly signal = path.join(homeFolder(), "switched");
@@ -23,11 +24,12 @@ export class Projects implements vscode.Disposable {
   private round = 0;
   private shared = "";
   all: Project[] = [];
-  /** By folder, what switching memory on has found to take in, until it is. */
-  readonly found = new Map<string, string>();
+  /** By workspace folder. */
+  readonly work = new Map<string, Work>();
   /** Why Notewell could not be started. No further attempt is made unasked. */
   failure: string | undefined;
   readonly onChanged = this.changed.event;
+  readonly onWork = this.worked.event;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -39,7 +41,7 @@ export class Projects implements vscode.Disposable {
     };
     watchFile(this.signal, { interval: 1000, persistent: false }, soon);
     this.subscriptions = [
-      daemon.onChanged(({ action }) => action !== "progress" && soon()),
+      daemon.onChanged(soon),
       vscode.workspace.onDidChangeWorkspaceFolders(soon),
       vscode.workspace.onDidGrantWorkspaceTrust(soon),
       vscode.workspace.onDidChangeConfiguration((event) => {
@@ -60,6 +62,11 @@ export class Projects implements vscode.Disposable {
     return this.all.length > 1 && !this.current;
   }
 
+  /** The one whose memory is in this folder. Worktrees share it, so the current one comes first. */
+  of(folder: string): Project | undefined {
+    return [this.current, ...this.all].find((project) => project?.status?.folder === folder);
+  }
+
   /** The project that is meant. It asks where that is unclear. */
   async meant(): Promise<Project | undefined> {
     if (!this.all.length) {
@@ -69,9 +76,9 @@ export class Projects implements vscode.Disposable {
   }
 
   async ask(): Promise<Project | undefined> {
-    const items = this.all.map(({ name, cwd, status }) => ({
+    const items = this.all.map(({ name, cwd, state }) => ({
       label: inert(name),
-      description: status?.enabled ? "memory is on" : "memory is off",
+      description: STATES[state],
       detail: inert(cwd),
       cwd,
     }));
@@ -87,8 +94,29 @@ export class Projects implements vscode.Disposable {
   }
 
   /** With several folders, every reply names the project. */
-  named({ name }: Project, message: string): string {
-    return this.all.length > 1 ? `${name}: ${message}` : message;
+  named(project: Project | undefined, message: string): string {
+    return project && this.all.length > 1 ? `${project.name}: ${message}` : message;
+  }
+
+  /** Shows how far long work has come: in the status bar, the panel and the page. */
+  async doing<T>({ cwd, status }: Project, title: string, job: () => Promise<T>): Promise<T> {
+    return vscode.window.withProgress({ location: vscode.ProgressLocation.Window }, async (progress) => {
+      const show = (work: Work) => {
+        this.work.set(cwd, work);
+        progress.report({ message: progressOf(work) });
+        this.worked.fire();
+      };
+      const listener = this.daemon.onProgress((step) => step.folder === status?.folder && show({ ...step, title }));
+      show({ title });
+      try {
+        return await job();
+      } finally {
+        listener.dispose();
+        await this.refresh();
+        this.work.delete(cwd);
+        this.worked.fire();
+      }
+    });
   }
 
   async refresh(): Promise<void> {
@@ -97,22 +125,14 @@ export class Projects implements vscode.Disposable {
     this.timer = undefined;
     const round = ++this.round;
     const folders = (vscode.workspace.workspaceFolders ?? []).filter((folder) => folder.uri.scheme === "file");
-    const all: Project[] = folders.map((folder) => ({ name: folder.name, cwd: folder.uri.fsPath }));
-    this.all = all.map((project) => this.all.find((known) => known.cwd === project.cwd) ?? project);
+    const listed = folders.map(({ name, uri }): Project => ({ name, cwd: uri.fsPath, state: "starting" }));
+    this.all = listed.map((project) => this.all.find((known) => known.cwd === project.cwd) ?? project);
     if (!this.daemon.isStarted && !this.failure && (await this.setup.answer()) === "yes") {
-      if ((await Promise.all(all.map((project) => mayBeOn(project.cwd)))).includes(true)) {
+      if ((await Promise.all(listed.map((project) => mayBeOn(project.cwd)))).includes(true)) {
         await this.daemon.start().catch((error: Error) => (this.failure = error.message));
       }
     }
-    if (this.daemon.isStarted) {
-      this.failure = undefined;
-      for (const project of all) {
-        await this.daemon.call("status", project.cwd).then(
-          (status) => (project.status = status),
-          (error: Error) => (project.problem = error.message),
-        );
-      }
-    }
+    const all = await Promise.all(listed.map((project) => this.look(project)));
     if (round === this.round) {
       this.all = all;
       const on = all.filter(({ status }) => status?.enabled);
@@ -133,11 +153,28 @@ export class Projects implements vscode.Disposable {
     this.subscriptions.forEach((each) => void each.dispose());
   }
 
+  private async look(project: Project): Promise<Project> {
+    try {
+      if (this.daemon.isStarted) {
+        const status = await this.daemon.call("status", project.cwd);
+        this.failure = undefined;
+        return { ...project, status, state: status.enabled ? "on" : "off" };
+      }
+    } catch (error) {
+      if (this.daemon.isStarted) {
+        return { ...project, problem: (error as Error).message, state: "failed" };
+      }
+    }
+    const state = !(await mayBeOn(project.cwd)) ? "off" : this.failure ? "failed" : "unset";
+    return { ...project, state, problem: state === "failed" ? this.failure : undefined };
+  }
+
   private async publish(): Promise<void> {
     await this.tellHooks().catch(() => undefined);
     const { current, isUnclear } = this;
     const keys = {
       enabled: isUnclear ? this.all.some(({ status }) => status?.enabled) : current?.status?.enabled,
+      isOff: current?.state === "off",
       hasNotes: current?.status?.notes,
       hasSeveral: this.all.length > 1,
       isUnclear,

@@ -20,6 +20,9 @@ export interface Note {
   renamed: string | null;
   labels: string[];
   quote: string | null;
+  session: string | null;
+  imported_from: string | null;
+  file: string;
   path: string | null;
   line: number | null;
 }
@@ -32,9 +35,14 @@ export interface Row {
   other?: Note | null;
   problem?: string | null;
   reason?: string | null;
+  /** Of the note's session. */
+  topic?: string | null;
+  triggers?: string;
+  pauses?: boolean;
 }
 
 export type List = "notes" | "inbox" | "check" | "sessions" | "trash";
+export type Tab = List | "next";
 
 export interface Digest {
   session: string;
@@ -71,20 +79,21 @@ export interface Status {
   hooks: Record<string, string>;
   hints: string[];
   warnings: string[];
-  /** A daemon of an earlier release does not send it. */
-  found?: { label: string }[];
-  sync?: { remote: string; succeeded: string | null; error: string | null } | null;
+  /** What could be taken in, until the user has answered. */
+  offer: string[];
+  sync: { remote: string; succeeded: string | null; error: string | null } | null;
 }
 
 export interface Imported {
   notes: Note[];
   digests: number;
   /** Those that brought turns, even to a digest that was there. */
-  sessions?: number;
+  sessions: number;
   sentences: number;
   links: string[];
   skipped: { path: string; line: number | null; reason: string }[];
   change: string | null;
+  warnings: string[];
 }
 
 export interface Saved {
@@ -112,6 +121,12 @@ export interface Receipts {
     sessions?: string[];
   }[];
   sessions: { session: string; source: string; time: string; tokens: number }[];
+}
+
+export interface Preview {
+  text: string;
+  notes: Note[];
+  left_out: { reason: string; why: string; count: number; files: Record<string, number>; notes: Note[] }[];
 }
 
 export interface Said {
@@ -143,17 +158,19 @@ export interface Methods {
   undo: Changed;
   apply: Changed;
   "clear-auto": Changed;
-  browse: { rows: Row[]; total: number };
+  browse: { rows: Row[]; total: number; words: string[] };
   recall: { digests: Digest[]; turns: Passage[]; more_turns: number };
-  index: { text: string; notes: Note[]; omitted: number };
+  index: Preview;
+  decline: Status;
+  sync: unknown;
   inspect: { folder: string };
   purge: unknown;
   link: unknown;
   projects: { projects: { project: string; exists: boolean }[] };
-  config: { settings: Record<string, unknown> };
+  config: { settings: Record<string, unknown>; notice: string | null };
   check: { change: string | null };
   why: Receipts;
-  shown: unknown;
+  shown: { rows: Row[] };
   chat: Said;
   tool: Said;
 }
@@ -164,8 +181,21 @@ export interface Change {
   action: string;
   change?: string;
   source?: string;
-  /** The automatic notes that it saved, apart from those that await review. */
-  saved?: string[];
+}
+
+/** The params of the `memory/progress` notification. */
+export interface Progress {
+  folder: string;
+  step: string;
+  done: number;
+  total: number;
+}
+
+/** What a chat's hook hands over: a command's `result`, or `news`. One with a `change` is of an automatic save. */
+export interface HookNotice {
+  cwd: string;
+  result?: string;
+  news?: { text: string; change: string | null }[];
 }
 
 /** The params of the daemon's `memory/complete` request. */
@@ -175,19 +205,39 @@ export interface Completion {
   input: string;
 }
 
-/** With neither a status nor a problem, memory is off and the daemon was not needed to tell. */
+/** Only the daemon can tell that memory is on. Until it has, the state says why not: `unset` lacks the user's consent. */
 export interface Project {
   name: string;
   cwd: string;
+  state: "on" | "off" | "starting" | "unset" | "failed";
   status?: Status;
   problem?: string;
 }
 
+/** Long work that is under way in a project. */
+export type Work = { title: string } & Partial<Progress>;
+
 export interface Act {
-  action: "save" | "edit" | "kind" | "forget" | "restore" | "approve" | "reject" | "fix" | "keep";
+  action: "kind" | "forget" | "restore" | "approve" | "reject" | "fix" | "keep";
   rows: Row[];
+}
+
+/** A text for a new note, or for the one with the `id`. If that is `pending`, it is approved with it. */
+export interface Writing {
+  text: string;
+  id?: string;
+  pending?: boolean;
   kind?: string;
-  text?: string;
+}
+
+/** What was typed and not saved. The `slot` is that of its note's row. */
+export interface Draft extends Writing {
+  name: string;
+  cwd: string;
+  when: string;
+  slot?: string;
+  /** Where it was being typed, if it was not put aside. */
+  openIn?: "page" | "palette";
 }
 
 /** What an action did, and the change by which to undo it. */
@@ -199,11 +249,15 @@ export interface Outcome {
 /** What the Memory page can ask of the extension: the params and the result of each request. */
 export interface Requests {
   ready: [undefined, undefined];
-  browse: [{ list: List; limit: number; offset: number } & Record<string, unknown>, Methods["browse"]];
+  browse: [{ list: List; limit: number } & Record<string, unknown>, Methods["browse"]];
   read: [{ session: string; offset: number; limit: number }, Methods["recall"]];
-  index: [undefined, Methods["index"]];
-  act: [Act, Outcome];
-  undo: [string | null | undefined, Outcome];
+  find: [{ session: string; quote: string }, number | undefined];
+  index: [string, Preview];
+  why: [string | undefined, Receipts];
+  act: [Act, Outcome | undefined];
+  write: [Writing, Outcome];
+  keep: [{ name: string; draft?: Draft }, undefined];
+  undo: [string, Outcome];
   allow: [string, undefined];
   open: [{ path: string; line: number | null }, undefined];
   command: [string, undefined];
@@ -213,20 +267,19 @@ export type Asked = {
   [N in keyof Requests]: { id: number; cwd?: string; name: N; params: Requests[N][0] };
 }[keyof Requests];
 
+/** `wipes` counts the erases and purges, after which nothing that was shown may stay. */
 export interface PageState {
   project?: Project;
   hasSeveral: boolean;
-  found?: string;
+  drafts: Draft[];
+  wipes: number;
+  /** Why this editor's chats get no index, if they do not. */
+  hooks?: string;
 }
 
 export interface Showing {
-  list: List;
-  kind?: string;
+  tab: Tab;
   search?: boolean;
-  edit?: Row;
-  /** The session to read. */
-  session?: string;
-  outcome?: Outcome;
 }
 
 /** The answer to the request with that `id`, or news. */
@@ -237,14 +290,16 @@ export interface ToPage {
   code?: string;
   state?: PageState;
   showing?: Showing;
+  work?: Work | null;
+  outcome?: Outcome;
 }
 
 export interface PanelState {
   all: Project[];
   current?: Project;
+  work?: Work;
   failure?: string;
   hooks?: string;
-  autoByDefault: boolean;
   hasModels: boolean;
 }
 

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { Projects } from "./projects";
 import { hookProblem } from "./setup";
-import { count, inert, when } from "./text";
+import { STATES, count, inert, when } from "./text";
 
 export function createStatusBar(projects: Projects): vscode.Disposable[] {
   const item = vscode.window.createStatusBarItem("notewell.status", vscode.StatusBarAlignment.Right, 10);
@@ -14,15 +14,15 @@ export function createStatusBar(projects: Projects): vscode.Disposable[] {
     const problem =
       projects.failure ?? project?.problem ?? status?.warnings[0] ?? (status?.enabled ? hookProblem() : undefined);
     const isOn = status?.enabled;
-    const state = isOn ? `on: ${count(status.notes, "note")}, auto-save ${status.auto ? "on" : "off"}` : "off";
+    const state = isOn ? `: ${count(status.notes, "note")}, auto-save ${status.auto ? "on" : "off"}` : "";
     const name = all.length > 1 ? `: ${inert(project?.name ?? "choose a project")}` : "";
     const hooks = Object.entries(status?.hooks ?? {}).map(
       ([agent, time]) => `The ${agent} hook last ran ${when(time)}`,
     );
-    item.text = `$(${problem ? "warning" : "notebook"}) Memory${isOn || problem || isUnclear ? "" : " off"}${name}`;
+    item.text = `$(${problem ? "warning" : "notebook"}) Memory${project?.state === "off" && !problem ? " off" : ""}${name}`;
     item.tooltip = isUnclear
       ? "Chats get no memory until you choose whose"
-      : [problem ?? `Project memory is ${state}`, ...hooks].join("\n");
+      : [problem ?? `${STATES[project?.state ?? "starting"]}${state}`, ...hooks].join("\n");
     item.command = isUnclear ? "notewell.chooseProject" : "notewell.settings.focus";
     if (all.length && vscode.workspace.getConfiguration("notewell").get("showStatusBar")) {
       item.show();

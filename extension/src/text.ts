@@ -1,6 +1,25 @@
 // How notes are put into words, here and in web/. A note is text wherever it is shown: never a link, an icon or markup.
 
-import type { Note, Passage, Row } from "./protocol";
+import type { Note, Passage, Project, Row, Tab, Work } from "./protocol";
+
+export const NOTICE_LENGTH = 400;
+
+export const TABS: Record<Tab, string> = {
+  notes: "Notes",
+  inbox: "Inbox",
+  check: "To check",
+  sessions: "Sessions",
+  next: "Next session",
+  trash: "Trash",
+};
+
+export const STATES: Record<Project["state"], string> = {
+  on: "Memory is on",
+  off: "Memory is off",
+  starting: "Notewell is starting",
+  unset: "Memory may be on here, but Notewell is not set up in this editor",
+  failed: "Notewell cannot tell whether memory is on",
+};
 
 export const KINDS: Record<string, string> = {
   correction: "Corrections",
@@ -24,7 +43,8 @@ export const LINKED: Record<string, string> = {
   codex: "Codex's memory",
 };
 
-const AGENTS: Record<string, string> = {
+/** Those that have hooks. */
+export const AGENTS: Record<string, string> = {
   "claude-code": "Claude Code",
   codex: "Codex",
   gemini: "Gemini CLI",
@@ -39,6 +59,15 @@ export function inert(text: string): string {
   return text.replace(/([\]$])\(/g, "$1\u200b(");
 }
 
+/** For a notification, which shows no code. */
+export function plain(text: string, length = NOTICE_LENGTH): string {
+  return inert(oneLine(text.replace(/`([^`\n]+)`/g, "$1"), length));
+}
+
+export function progressOf({ title, step, done = 0, total = 0 }: Work): string {
+  return step ? `${step}${total > 2 ? `: ${done.toLocaleString()} of ${total.toLocaleString()}` : "…"}` : `${title}…`;
+}
+
 export function oneLine(text: string, length = 200): string {
   const line = text.replace(/\s+/g, " ").trim();
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;
@@ -49,7 +78,7 @@ export function count(number: number, noun: string): string {
 }
 
 export function summaryOf(notes: Note[]): string {
-  return notes.length === 1 ? `“${oneLine(notes[0]?.text ?? "", 120)}”` : count(notes.length, "note");
+  return notes.length === 1 ? `“${oneLine(notes[0]?.statement ?? "", 120)}”` : count(notes.length, "note");
 }
 
 export function when(stamp: string): string {
@@ -66,27 +95,40 @@ export function ago(stamp: string): string {
       : format.format(-Math.round(days / 30), "month");
 }
 
+/** The file that a note is read from, or was imported from. */
+export function fileOf({ scope, file, imported_from }: Note): string {
+  return LINKED[scope] ? file : (imported_from ?? "");
+}
+
 /** Who saved a note. Its source is a front end, with the agent's name last where there is one. */
-export function originOf({ source }: Note): string {
-  const [front = "", ...rest] = source.split(":");
-  const name = rest.at(-1) ?? "";
-  const agent = AGENTS[name] ?? name;
+export function originOf(note: Note): string {
+  const [front = "", ...rest] = note.source.split(":");
+  const [agent, file] = [agentOf(note.source), fileOf(note)];
+  if (LINKED[note.scope]) {
+    return note.scope === "rules" ? file : `${LINKED[note.scope]}, ${file}`;
+  }
   const origins: Record<string, string> = {
-    auto: `learnt in ${agent}`,
-    chat: `you, in ${agent}`,
-    tool: `saved by ${agent}`,
-    import: `imported${agent && ` from ${agent}`}`,
+    auto: agent ? `learnt in ${agent}` : "learnt from a chat",
+    chat: agent ? `you, in ${agent}` : "you, in a chat",
+    tool: `saved by ${agent ?? rest.at(-1) ?? "an agent"}`,
     terminal: "you, in a terminal",
     editor: "you, in the editor",
-    file: "written in its file",
+    file: note.scope === "team" ? `.notewell/${note.file}` : `written in ${note.file}`,
   };
-  return origins[front] ?? source;
+  return file
+    ? `imported from ${file}`
+    : (origins[front] ?? (front === "import" ? "imported" : `saved by ${note.source}`));
+}
+
+export function agentOf(source: string): string | undefined {
+  return AGENTS[source.split(":").at(-1) ?? ""];
 }
 
 /** How often a rule has paused a call. */
-export function recordOf({ held, overridden }: Note): string {
+export function recordOf({ note, pauses }: Row): string {
+  const { held = 0, overridden = 0 } = note ?? {};
   const passed = overridden ? `, passed over ${count(overridden, "time")}` : "";
-  return held || overridden ? `held ${count(held, "time")}${passed}` : "";
+  return held || overridden ? `held ${count(held, "time")}${passed}` : pauses ? "not needed yet" : "";
 }
 
 export function speakerOf({ who, agent }: Passage): string {
@@ -99,30 +141,6 @@ export function speakerOf({ who, agent }: Passage): string {
     agent: name,
   };
   return speakers[who];
-}
-
-/** The key of the note that it contradicts would tell a person little. */
-export function labelsOf({ labels }: Note): string[] {
-  return labels.map((label) => (label.startsWith("conflicts with") ? "conflicts with another note" : label));
-}
-
-export function provenance(note: Note): string {
-  return [...labelsOf(note).filter((label) => label !== "awaits review"), originOf(note), ago(note.updated)].join(
-    " · ",
-  );
-}
-
-/** Why a row needs the user, if it does. */
-export function problemOf({ note, other, problem, reason }: Row): string {
-  if (problem === "stale") {
-    return note?.stale ?? "";
-  }
-  return other ? `${problem ? "Contradicts" : "Replaces"} “${oneLine(other.text)}”` : (reason ?? "");
-}
-
-/** A note's text, with the user's words that it was learnt from. */
-export function withQuote({ text, quote }: Note): string {
-  return text.slice(0, 2000) + (quote && !text.includes(quote) ? `\n\nQuoted: “${quote}”` : "");
 }
 
 export function messageOf(error: unknown): string {

@@ -1,103 +1,110 @@
-// What the keyboard does on the Memory page.
+// What the keyboard does on the Memory page. A key changes a note only if the user has put the focus on a row.
 
-import type { Act, List, Row } from "../src/protocol";
+import type { Act, List, Tab } from "../src/protocol";
 import { isSelectable } from "./cards";
+import { isTextBox } from "./dom";
+import type { Listing } from "./listing";
+import { unfold } from "./marking";
+import { undoLast } from "./messages";
 import type { Reader } from "./reader";
-import type { Rows } from "./rows";
-
-export type Tab = List | "next";
 
 export interface Page {
-  rows: Rows;
+  listing: Listing;
   reader: Reader;
-  query: HTMLElement;
   tabs: Map<Tab, HTMLElement>;
   current(): Tab;
   go(tab: Tab): Promise<void>;
-  act(what: Act | "undo"): void;
-  edit(row: Row): void;
-  read(row: Row): void;
 }
 
 type Run = (() => unknown) | undefined;
 
 /** By list, what each key does to the selected rows, or else to the focused one. */
-export const KEYS: Record<List, Record<string, Act["action"]>> = {
+const ACTIONS: Record<List, Record<string, Act["action"]>> = {
   notes: { Delete: "forget" },
   inbox: { a: "approve", r: "reject", Delete: "reject" },
   check: { Delete: "forget" },
   sessions: { Delete: "forget" },
   trash: { r: "restore" },
 };
+const STEPS: Record<string, number> = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  PageDown: 8,
+  PageUp: -8,
+  End: Infinity,
+  Home: -Infinity,
+};
 
 export function listenToKeys(page: Page): void {
-  document.addEventListener("keydown", (event) => {
-    const isPlain = !(event.ctrlKey || event.metaKey || event.altKey);
-    const run = isPlain ? meaningOf(page, event.key, event.target as HTMLElement) : undefined;
-    // A key that is held down only moves.
-    if (run && (!event.repeat || event.key.startsWith("Arrow"))) {
+  // It captures, as VS Code would otherwise take Ctrl+A for the page's text.
+  const listener = (event: KeyboardEvent) => {
+    const run = event.altKey || event.isComposing ? undefined : meaningOf(page, event, event.target as HTMLElement);
+    if (run) {
       event.preventDefault();
-      void run();
+      event.stopPropagation();
+      // A key that is held down only moves.
+      void ((!event.repeat || event.key in STEPS) && run());
     }
-  });
+  };
+  document.addEventListener("keydown", listener, true);
 }
 
-/** A letter that is typed in a text box is only a letter. */
-function meaningOf(page: Page, key: string, target: HTMLElement): Run {
-  const { rows, reader, query, tabs } = page;
-  const isTab = target.role === "tab";
-  if (isTab && /^Arrow(Left|Right)$/.test(key)) {
+function meaningOf(page: Page, event: KeyboardEvent, target: HTMLElement): Run {
+  const { listing, reader, tabs } = page;
+  const { key } = event;
+  const isInList =
+    listing.rows.element.contains(target) && !target.closest(".editing") && listing.element.ariaBusy !== "true";
+  if (event.ctrlKey || event.metaKey) {
+    const meanings: Record<string, Run> = {
+      a: () => listing.rows.selectAll(true),
+      Backspace: onRows(listing, "Delete"),
+    };
+    return isInList && (key === "a" || event.metaKey) ? meanings[key] : undefined;
+  }
+  if (target.role === "tab" && /^Arrow(Left|Right)$/.test(key)) {
     const names = [...tabs.keys()];
     const next = names.at((names.indexOf(page.current()) + (key === "ArrowLeft" ? -1 : 1)) % names.length) ?? "notes";
-    return () => page.go(next).then(() => tabs.get(next)?.focus());
+    return () => (tabs.get(next)?.focus(), page.go(next));
   }
-  const reading = reader.isOpen ? inReader(reader, key) : undefined;
-  if (reading) {
-    return reading;
+  if (isTextBox(target) || target.closest(".editing")) {
+    return target === listing.query && key === "ArrowDown" ? () => listing.move(0) : undefined;
   }
-  if (key === "ArrowDown" && (isTab || target === query)) {
-    return () => rows.focus();
+  if (reader.isOpen) {
+    const step = STEPS[key];
+    return key === "Escape" ? () => reader.back() : step ? () => reader.move(step) : undefined;
   }
-  if (target.matches("textarea, select, [type=search]") || target.closest(".editing")) {
-    return undefined;
+  if (key === "/" && target !== listing.drafts.element) {
+    return () => {
+      void (["notes", "sessions"].includes(page.current()) || page.go("notes"));
+      listing.query.select();
+      listing.query.focus();
+    };
   }
-  const anywhere: Record<string, Run> = {
-    u: () => page.act("undo"),
-    "/": () => page.go(page.current() === "sessions" ? "sessions" : "notes").then(() => query.focus()),
-  };
-  return (rows.element.contains(target) ? inRow(page, key, target) : undefined) ?? anywhere[key];
+  if (isInList) {
+    return inList(listing, event, target);
+  }
+  return page.current() !== "next" && /^Arrow(Down|Up)$/.test(key) ? () => listing.move(0) : undefined;
 }
 
-function inReader(reader: Reader, key: string): Run {
+function inList(listing: Listing, { key, shiftKey }: KeyboardEvent, target: HTMLElement): Run {
+  const { rows, list, drafts } = listing;
+  const [row, step, isOnRow] = [rows.focused, STEPS[key], target.role === "row"];
+  const edit = row?.note && isSelectable(row) && list !== "trash" ? () => drafts.edit(row.note) : undefined;
+  const fold = (isOpen: boolean) => () => target.querySelectorAll(".fold.long").forEach((each) => unfold(each, isOpen));
   const meanings: Record<string, Run> = {
-    ArrowDown: () => reader.move(1),
-    ArrowUp: () => reader.move(-1),
-    Home: () => reader.move(-Infinity),
-    End: () => reader.move(Infinity),
-    Escape: () => reader.back(),
+    Escape: () => rows.selectAll(false),
+    ArrowRight: fold(true),
+    ArrowLeft: fold(false),
+    " ": isOnRow ? () => rows.toggle() : undefined,
+    Enter: isOnRow && row && (list === "sessions" || row.note?.session) ? () => listing.read(row) : undefined,
+    e: edit,
+    F2: edit,
+    u: undoLast,
   };
-  return meanings[key];
+  return step ? () => listing.move(step, shiftKey) : (onRows(listing, key) ?? meanings[key]);
 }
 
-function inRow(page: Page, key: string, target: HTMLElement): Run {
-  const { rows } = page;
-  const [row, list] = [rows.focused, page.current()];
-  if (!row || list === "next") {
-    return undefined;
-  }
-  const action = KEYS[list][key];
-  if (action && (rows.selected.length || isSelectable(row))) {
-    return () => page.act({ action, rows: rows.selected.length ? rows.selected : [row] });
-  }
-  const meanings: Record<string, Run> = {
-    ArrowDown: () => rows.focus(1),
-    ArrowUp: () => rows.focus(-1),
-    Home: () => rows.focus(-Infinity),
-    End: () => rows.focus(Infinity),
-    Escape: () => rows.set(rows.all, false),
-    " ": target.matches("li") ? () => rows.select(row) : undefined,
-    Enter: list === "sessions" && target.matches("li") ? () => page.read(row) : undefined,
-    e: row.note && isSelectable(row) && list !== "trash" ? () => page.edit(row) : undefined,
-  };
-  return meanings[key];
+function onRows(listing: Listing, key: string): Run {
+  const [action, rows] = [ACTIONS[listing.list][key], listing.rows.meant];
+  return action && rows.length ? () => listing.act({ action, rows }) : undefined;
 }

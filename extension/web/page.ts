@@ -1,43 +1,26 @@
-// The Memory page: its tabs, filters and actions. It fetches one page of one list at a time.
+// The Memory page: its head, its tabs, and which of a list, the preview and a session it shows.
 
-import type { Act, List, Outcome, PageState, Row, Showing, ToPage } from "../src/protocol";
-import { KINDS, PLAIN_KINDS, count } from "../src/text";
-import { type Handlers, idOf, isSelectable } from "./cards";
-import { type Child, button, element, fill, host, listen, select } from "./dom";
-import { editor } from "./editing";
-import { KEYS, type Tab, listenToKeys } from "./keys";
+import type { PageState, Row, Showing, Tab, ToPage, Work } from "../src/protocol";
+import { TABS } from "../src/text";
+import { button, element, fill, listen, redraw } from "./dom";
+import { listenToKeys } from "./keys";
+import { Listing } from "./listing";
+import { patternOf } from "./marking";
+import { fail, problem, say, status, tell } from "./messages";
+import { NextSession } from "./next";
 import { Reader } from "./reader";
 import { ask } from "./requests";
-import { Rows } from "./rows";
+import { type Command, banner, obstacle, offer, progress } from "./states";
 
-const SIZE = 50;
-const TABS: Record<Tab, [title: string, empty: string, keys: string]> = {
-  notes: [
-    "Notes",
-    "Nothing is saved yet. Notes come from your chats, or from New Note.",
-    "E edit · Delete forget · / search",
-  ],
-  inbox: ["Inbox", "Nothing awaits review.", "A approve · R reject · E edit"],
-  check: ["To check", "No note is stale or in conflict.", "E edit · Delete forget"],
-  sessions: ["Sessions", "No session has left a digest yet.", "Enter read · Delete forget · / search"],
-  trash: ["Trash", "The trash is empty.", "R restore"],
-  next: ["Next session", "", ""],
-};
-
-let state: PageState = { hasSeveral: false };
+let state: PageState | undefined;
+let work: Work | null = null;
 let tab: Tab = "notes";
-let offset = 0;
 let round = 0;
-let isEditing = false;
-let queue = Promise.resolve();
-let undoable: string | null | undefined;
 
-const underWay = new Set<string>();
-const cwd = () => state.project?.cwd;
 const heading = element("header");
-const banner = element("div");
+const banners = element("div");
 const tabs = new Map(
-  Object.entries(TABS).map(([name, [title]]) => [
+  Object.entries(TABS).map(([name, title]) => [
     name as Tab,
     Object.assign(
       button(title, () => go(name as Tab), "tab"),
@@ -45,177 +28,101 @@ const tabs = new Map(
     ),
   ]),
 );
-const query = element("input", {
-  type: "search",
-  placeholder: "Search",
-  ariaLabel: "Search",
-  oninput: () => go(tab),
-});
-const kind = select("Kind", { "": "All kinds", ...KINDS }, () => go("notes"));
-const origin = select(
-  "Origin",
-  { "": "Any origin", saved: "Saved on request", auto: "Learnt", import: "Imported" },
-  () => go("notes"),
-);
-const scope = select("Scope", {}, () => go("notes"));
-const forNotes = element(
-  "div",
-  { className: "inline" },
-  kind,
-  origin,
-  scope,
-  button("New Note", () => edit(), "secondary"),
-);
-const filters = element("div", { className: "bar" }, query, forNotes);
-const lead = element("div");
-const selection = element("div", { className: "bar selection" });
-const draft = element("div");
-const rows = new Rows(drawSelection);
-const rest = element("div");
-const status = element("div", { className: "status", role: "status" });
-const handlers: Handlers = {
-  act: (action, some) => act({ action, rows: some }),
-  edit,
-  open: (path, line) => void ask(cwd(), "open", { path, line }).catch(fail),
-  read: ({ passage, digest }) => void reader.open(cwd(), (passage ?? digest)?.session ?? "", passage?.offset),
-  select: (row, isSelected, isRange) => rows.select(row, isSelected, isRange),
-};
-const listing = element("div", {}, filters, lead, selection, draft, rows.element, rest);
-const reader = new Reader(listing, () => rows.focus());
-const main = element("main", { role: "tabpanel" }, listing, reader.element);
+const listing = new Listing({ go, read });
+const next = new NextSession((session) => void reader.open(state?.project?.cwd, session));
+const reader = new Reader(lay, () => listing.rows.offerFocus());
+const main = element("main", { role: "tabpanel" }, listing.element, next.element);
+const nav = element("nav", { role: "tablist", ariaLabel: "Lists" }, ...tabs.values());
+const footer = element("footer", {}, listing.selection, status);
 
 fill(
   document.body,
-  heading,
-  banner,
-  element("nav", { role: "tablist", ariaLabel: "Lists" }, ...tabs.values()),
+  element("div", { className: "top" }, heading, banners, nav, problem, listing.head),
   main,
-  status,
+  reader.element,
+  footer,
 );
-listenToKeys({ rows, reader, query, tabs, current: () => tab, go, act, edit, read: (row) => handlers.read(row) });
-listen(({ state: next, showing }: ToPage) => void (next && receive(next, showing)));
-host.postMessage({ name: "ready" });
+listenToKeys({ listing, reader, tabs, current: () => tab, go });
+listen((message: ToPage) => {
+  work = message.work === undefined ? work : message.work;
+  void (message.state && receive(message.state, message.showing));
+  void (message.outcome && tell(state?.project?.cwd, message.outcome));
+  void (state && drawHead(state));
+});
+lay();
+void ask(undefined, "ready", undefined);
 
-async function receive(next: PageState, showing?: Showing): Promise<void> {
-  const isOther = next.project?.cwd !== cwd();
-  if (JSON.stringify(outline(next)) !== JSON.stringify(outline(state)) || !heading.hasChildNodes()) {
-    drawHead(next);
-  }
-  state = next;
-  if (isOther) {
-    fill(status);
-    undoable = undefined;
-  }
-  if (showing) {
-    [query.value, kind.value, origin.value, scope.value] = ["", showing.kind ?? "", "", ""];
-  }
-  await (showing || isOther ? go(showing?.list ?? tab) : load());
-  if (showing?.outcome) {
-    tell(showing.outcome);
-  } else if (showing?.edit) {
-    edit(showing.edit);
-  } else if (showing?.session) {
-    await reader.open(cwd(), showing.session);
-  } else if (showing) {
-    return showing.search ? query.focus() : rows.focus();
-  }
+async function receive(latest: PageState, showing?: Showing): Promise<void> {
+  const isOther = !state || latest.project?.cwd !== state.project?.cwd || latest.wipes !== state.wipes;
+  state = latest;
+  listing.receive(latest);
+  next.receive(latest);
+  void (isOther && say(""));
+  void (showing && listing.clearFilters());
+  const loading = showing || isOther ? start(showing?.tab ?? tab) : tab === "next" ? next.load() : listing.load();
+  // What the user types next must not wait for the list.
+  void (showing?.search && listing.query.focus());
+  await loading;
+  void (showing && !showing.search && tab === showing.tab && tab !== "next" && listing.rows.offerFocus());
+  await drawCounts(latest).catch(fail);
 }
 
-function outline({ project, hasSeveral, found }: PageState): unknown[] {
-  return [project?.cwd, project?.status?.enabled, Object.keys(project?.status?.scopes ?? {}), hasSeveral, found];
+/** The user's own move to another tab. */
+function go(wanted: Tab): Promise<void> {
+  listing.drafts.putAside();
+  fill(problem);
+  return start(wanted);
 }
 
-function drawHead({ project, hasSeveral, found }: PageState): void {
-  const command = (label: string, name: string, style = "") =>
-    button(label, () => ask(project?.cwd, "command", name), style);
-  const offer = (text: string, action: Child) =>
-    element("p", { className: "notice bar" }, element("span", {}, text), action);
-  fill(
-    heading,
-    element("h1", {}, project ? `Memory of ${project.name}` : "Memory"),
-    hasSeveral && project && command("Change Project", "chooseProject", "quiet"),
-  );
-  if (!project) {
-    fill(
-      banner,
-      offer(
-        hasSeveral ? "This window has several projects." : "Open a folder to give it memory.",
-        hasSeveral && command("Choose One", "chooseProject"),
-      ),
-    );
-  } else if (!project.status?.enabled) {
-    fill(
-      banner,
-      offer("Memory is off: nothing is saved, and agents are told nothing.", command("Switch Memory On", "on")),
-    );
-  } else {
-    fill(banner, found && offer(`Notewell found ${found}.`, command("Take It In", "import")));
-  }
-  const scopes = Object.keys(project?.status?.scopes ?? {});
-  fill(scope, ...["", ...scopes].map((value) => element("option", { value }, value || "All scopes")));
-  scope.hidden = scopes.length < 2;
-}
-
-function go(next: Tab, from = 0): Promise<void> {
-  [tab, offset] = [next, from];
-  rows.reset();
+function start(wanted: Tab): Promise<void> {
+  tab = wanted;
   reader.close();
+  return wanted === "next" ? next.start() : listing.start(wanted, true);
+}
+
+function read({ note, passage, digest }: Row, pattern?: RegExp): void {
+  const session = (note ?? passage ?? digest)?.session ?? "";
+  const place = note?.quote
+    ? { quote: note.quote, pattern: patternOf(note.quote) }
+    : { offset: passage?.offset, pattern };
+  listing.drafts.putAside();
+  void reader.open(state?.project?.cwd, session, place);
+}
+
+function lay(): void {
+  const isListing = tab !== "next" && !reader.isOpen;
   tabs.forEach((each, name) =>
     Object.assign(each, { ariaSelected: String(name === tab), tabIndex: name === tab ? 0 : -1 }),
   );
-  Object.assign(main, { ariaLabel: TABS[tab][0] });
-  filters.hidden = tab !== "notes" && tab !== "sessions";
-  forNotes.hidden = lead.hidden = tab !== "notes";
-  query.placeholder = tab === "sessions" ? "Search all that was said" : "Search";
-  return load();
+  main.ariaLabel = TABS[tab];
+  // It keeps its place behind an open session.
+  main.classList.toggle("behind", reader.isOpen);
+  [listing.element.hidden, next.element.hidden, listing.head.hidden] = [tab === "next", tab !== "next", !isListing];
+  footer.classList.toggle("unlisted", !isListing);
 }
 
-/** Only the answer to the latest call is drawn. */
-async function load(): Promise<void> {
-  const [mine, list] = [++round, tab];
-  const only =
-    list === "notes"
-      ? {
-          query: query.value,
-          kind: kind.value || undefined,
-          origin: origin.value || undefined,
-          scope: scope.value || undefined,
-        }
-      : { query: list === "sessions" ? query.value : undefined };
-  try {
-    if (!state.project?.status || (list === "next" && !state.project.status.enabled)) {
-      rows.show("notes", [], handlers);
-      fill(rest);
-    } else if (list === "next") {
-      const index = await ask(cwd(), "index", undefined);
-      if (mine === round) {
-        drawIndex(index.text, index.notes.length, index.omitted);
-      }
-    } else {
-      const [page, elsewhere] = await Promise.all([
-        ask(cwd(), "browse", { list, limit: SIZE, offset, ...only }),
-        list === "notes" && query.value.trim()
-          ? ask(cwd(), "browse", { list: "sessions", limit: 1, offset: 0, query: query.value })
-          : undefined,
-      ]);
-      if (mine === round && !page.rows.length && offset) {
-        return await go(list, Math.max(offset - SIZE, 0));
-      }
-      if (mine === round) {
-        drawLead(elsewhere?.total ?? 0);
-        drawList(list, page.rows, page.total, Object.values(only).some(Boolean));
-      }
-    }
-    drawCounts(mine).catch(fail);
-  } catch (error) {
-    fail(error);
-  }
+function drawHead({ project, hasSeveral }: PageState): void {
+  const command: Command = (label, name, style) => button(label, () => ask(project?.cwd, "command", name), style);
+  redraw(heading, [project?.cwd, hasSeveral], () => [
+    element("h1", {}, project ? `Memory of ${project.name}` : "Memory"),
+    hasSeveral && project && command("Change Project", "chooseProject", "quiet"),
+  ]);
+  redraw(banners, [project?.cwd, project?.state, project?.problem, project?.status?.offer, hasSeveral, work], () => [
+    !project &&
+      (hasSeveral
+        ? banner("This window has several projects.", command("Choose One", "chooseProject"))
+        : banner("Open a folder to give it memory.")),
+    project && obstacle(project, command),
+    project?.state === "off" &&
+      !work &&
+      banner("Memory is off: nothing is saved, and agents are told nothing.", command("Switch Memory On", "on")),
+    work ? progress(work) : project && offer(project, command),
+  ]);
 }
 
-async function drawCounts(mine: number): Promise<void> {
-  const { status: known } = state.project ?? {};
-  const check =
-    known?.enabled && mine === round ? (await ask(cwd(), "browse", { list: "check", limit: 1, offset: 0 })).total : 0;
+async function drawCounts({ project }: PageState): Promise<void> {
+  const [mine, known] = [++round, project?.status];
+  const check = known?.enabled ? (await ask(project?.cwd, "browse", { list: "check", limit: 1 })).total : 0;
   const counts: Partial<Record<Tab, number>> = {
     notes: known?.notes,
     inbox: known?.pending,
@@ -224,158 +131,6 @@ async function drawCounts(mine: number): Promise<void> {
   };
   for (const [name, each] of mine === round ? tabs : []) {
     each.dataset.count = counts[name] ? counts[name].toLocaleString() : "";
-    each.ariaLabel = `${TABS[name][0]} ${each.dataset.count}`.trim();
+    each.ariaLabel = `${TABS[name]} ${each.dataset.count}`.trim();
   }
-}
-
-/** From a search of the notes to what the same words find in past sessions. */
-function drawLead(total: number): void {
-  if (String(total) !== lead.dataset.drawn) {
-    lead.dataset.drawn = String(total);
-    const show = () => go("sessions").then(() => rows.focus());
-    fill(lead, total > 0 && button(`Show ${count(total, "result")} from past sessions`, show, "quiet"));
-  }
-}
-
-function drawList(list: List, shown: Row[], total: number, isFiltered: boolean): void {
-  rows.show(list, shown, handlers);
-  const step = (label: string, from: number) =>
-    Object.assign(
-      button(label, () => go(list, from).then(() => rows.focus()), "secondary"),
-      { disabled: from < 0 || from >= total },
-    );
-  const range = `${(offset + 1).toLocaleString()}–${(offset + shown.length).toLocaleString()} of ${total.toLocaleString()}`;
-  const unmatched =
-    list === "sessions"
-      ? "No session matches. Try other words."
-      : "No note matches. Try other words, or fewer filters.";
-  const keys = shown.every(({ passage }) => passage) ? "Enter read · / search" : `Space select · ${TABS[list][2]}`;
-  const next = element(
-    "div",
-    {},
-    !total && element("p", { className: "empty" }, isFiltered ? unmatched : TABS[list][1]),
-    total > SIZE &&
-      element("div", { className: "bar" }, step("Previous", offset - SIZE), range, step("Next", offset + SIZE)),
-    total > 0 && element("p", { className: "detail" }, `↑ ↓ move · ${keys} · U undo`),
-  );
-  const drawn = next.outerHTML + list;
-  if (drawn !== rest.dataset.drawn) {
-    rest.dataset.drawn = drawn;
-    fill(rest, next);
-  }
-}
-
-function drawIndex(text: string, notes: number, omitted: number): void {
-  const bytes = new TextEncoder().encode(text).length;
-  const size = `${count(notes, "note")}, ${count(bytes, "byte")}, about ${count(Math.ceil(bytes / 4), "token")}.`;
-  const more = omitted
-    ? ` There is no room for ${omitted.toLocaleString()} more, which come up when a prompt bears on them.`
-    : "";
-  rows.show("notes", [], handlers);
-  rest.dataset.drawn = "";
-  fill(
-    rest,
-    element("p", {}, `The next session starts with this: ${size}${more}`),
-    element("pre", { className: "box text", tabIndex: 0 }, text),
-  );
-}
-
-function drawSelection(): void {
-  const some = rows.selected;
-  const labels = { forget: "Forget", approve: "Approve", reject: "Reject", restore: "Restore" };
-  const offered = Object.entries(labels).filter(
-    ([action]) => tab !== "next" && Object.values<string>(KEYS[tab]).includes(action),
-  );
-  const most = rows.all.filter(isSelectable).length;
-  const drawn = `${tab} ${some.length} ${most}`;
-  if (drawn !== selection.dataset.drawn) {
-    selection.dataset.drawn = drawn;
-    selection.hidden = !some.length;
-    fill(
-      selection,
-      element("span", { role: "status" }, `${some.length} selected`),
-      ...offered.map(([action, label]) =>
-        button(label, () => act({ action: action as Act["action"], rows: rows.selected }), "secondary"),
-      ),
-      tab === "notes" &&
-        select(
-          "Change kind",
-          { "": "Change kind…", ...Object.fromEntries(PLAIN_KINDS.map((each) => [each, each])) },
-          (to) => to && act({ action: "kind", rows: rows.selected, kind: to }),
-        ),
-      some.length < most && button(`Select All ${most}`, () => rows.set(rows.all, true), "quiet"),
-      button("Clear", () => rows.set(rows.all, false), "quiet"),
-    );
-  }
-}
-
-/** Actions run in turn. One that is asked for again before its rows have gone counts once. */
-function act(what: Act | "undo"): void {
-  const [name, project] = [JSON.stringify(what), cwd()];
-  const run = async () => {
-    if (what !== "undo" || undoable) {
-      tell(await (what === "undo" ? ask(project, "undo", undoable) : ask(project, "act", what)), what !== "undo");
-      const hadFocus = selection.contains(document.activeElement);
-      rows.set(what === "undo" ? [] : what.rows, false);
-      await load();
-      if (hadFocus || document.activeElement === document.body) {
-        rows.focus();
-      }
-    }
-  };
-  if (!underWay.has(name)) {
-    underWay.add(name);
-    queue = queue
-      .then(run)
-      .catch(fail)
-      .finally(() => underWay.delete(name));
-  }
-}
-
-function tell({ message, change }: Outcome, isUndoable = true): void {
-  undoable = isUndoable ? change : undefined;
-  fill(status, element("span", {}, message), undoable && button("Undo", () => act("undo"), "secondary"));
-}
-
-function fail(error: unknown): void {
-  fill(status, element("span", { className: "notice" }, (error as Error).message));
-}
-
-/** It opens in the note's own row, or above the list for a new note and one that is not on this page. */
-function edit(row?: Row): void {
-  if (isEditing) {
-    return document.querySelector("textarea")?.focus();
-  }
-  const [note, project] = [row?.note, cwd()];
-  const action = !note ? "save" : note.pending ? "approve" : "edit";
-  const home = row && document.getElementById(idOf(row));
-  // If its row goes meanwhile, what was typed moves above the list.
-  const keeper = new MutationObserver(() => box.isConnected || fill(draft, element("div", { className: "card" }, box)));
-  const save = async (what: Act) => {
-    const outcome = await ask(project, "act", what);
-    tell(outcome, project === cwd());
-  };
-  const verb = note?.pending ? "Approve" : "Save";
-  const box = editor({
-    text: note ? note.statement + (note.folder && ` [in: ${note.folder.replace(/^[^/]*$/, "$&/")}]`) : "",
-    when: note?.when ?? "",
-    // The project may be changed while the box is open.
-    label: state.hasSeveral ? `${verb} in ${state.project?.name}` : verb,
-    save: (text) => save({ action, rows: row ? [row] : [], text, kind: note ? undefined : kind.value || undefined }),
-    saveAsNew: (text) => save({ action: "save", rows: [], text, kind: note?.kind }),
-    allow: (text) => ask(project, "allow", text),
-    close() {
-      keeper.disconnect();
-      isEditing = false;
-      box.remove();
-      fill(draft);
-      home?.classList.remove("edited");
-      void load().then(() => rows.focus());
-    },
-  });
-  isEditing = true;
-  home?.classList.add("edited");
-  void (home ? home.append(box) : fill(draft, element("div", { className: "card" }, box)));
-  keeper.observe(rows.element, { childList: true });
-  box.querySelector("textarea")?.focus();
 }

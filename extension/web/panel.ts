@@ -1,32 +1,45 @@
-// Draws the settings panel from the state that the extension sends.
+// Draws the settings panel from the state that the extension sends. What needs the user comes first.
 
 import type { PanelState, Project, Status } from "../src/protocol";
-import { count } from "../src/text";
-import { type Child, button, element, fill, host, listen, select } from "./dom";
+import { count, when } from "../src/text";
+import { type Child, button, element, fill, host, listen } from "./dom";
+import { inline } from "./markdown";
+import { type Command, banner, obstacle, offer, progress } from "./states";
 
 let drawn = "";
 
-listen((state: PanelState) => {
-  const { all, current, failure, hooks } = state;
-  const names = {
-    ...(!current && { "": "Choose a project" }),
-    ...Object.fromEntries(all.map((each) => [each.cwd, each.name])),
-  };
-  const chooser = select("Project", names, (cwd) => host.postMessage({ command: "choose", cwd }));
+listen(({ all, current, work, failure, hooks, hasModels }: PanelState) => {
+  const command: Command = (label, name, style) =>
+    Object.assign(
+      button(label, () => host.postMessage({ command: name, cwd: current?.cwd }), style),
+      { id: name },
+    );
+  const status = current?.status;
+  const problems = [
+    hooks,
+    status?.enabled && status.sync?.error,
+    status?.capture.waiting,
+    status?.capture.error,
+    ...(status?.warnings ?? []),
+  ];
+  const isSlow = status?.enabled && status.search_detail && status.search_state !== "none";
   const next = element(
     "div",
     {},
-    notice(failure),
-    failure && command("Try Again", "setUp", ""),
+    failure && current?.state !== "failed" && banner(failure, command("Try Again", "setUp")),
+    current && obstacle(current, command),
+    ...problems.map((text) => text && banner(text)),
     all.length > 1 &&
       row(
         "Project",
-        "For chats, tools and this view",
-        Object.assign(chooser, { id: "project", value: current?.cwd ?? "" }),
+        current?.name ?? "None is chosen",
+        command(current ? "Change" : "Choose", "chooseProject", "secondary"),
       ),
-    ...(current ? switches(current, state) : []),
-    notice(hooks),
-    !all.length && notice("Open a folder to give it memory.", "detail"),
+    ...(current ? switches(current, hasModels, command) : []),
+    work ? progress(work) : current && offer(current, command),
+    isSlow && hint(`Search goes by keywords: ${status.search_detail}.`),
+    ...(status?.hints ?? []).map(hint),
+    !all.length && hint("Open a folder to give it memory."),
   );
   // Drawing it anew between the press and the release of a button would lose that click.
   if (next.innerHTML + current?.cwd !== drawn) {
@@ -38,39 +51,29 @@ listen((state: PanelState) => {
 });
 host.postMessage({});
 
-function switches({ cwd, status, problem }: Project, { autoByDefault, hasModels }: PanelState): Child[] {
-  const isOn = Boolean(status?.enabled);
+/** A switch is drawn only if it is known how it stands. */
+function switches({ cwd, state, status }: Project, hasModels: boolean, command: Command): Child[] {
+  const isOn = state === "on";
   const notes = isOn
     ? `${count(status?.notes ?? 0, "note")}, for every agent and worktree`
     : "Nothing is saved or recalled";
   const auto = isOn ? "Keep digests and notes from your chats" : "Takes effect once memory is on";
-  const place = status
-    ? element("div", { className: "path", title: status.folder }, element("bdi", {}, status.folder))
-    : "Outside the repository";
-  const isSlow = isOn && status?.search_detail && status.search_state !== "none";
+  const memory = (isOn || state === "off") && toggle("Project memory", notes, "toggle", cwd, isOn);
+  if (!status) {
+    return [memory];
+  }
+  const secondary = (label: string, name: string) => command(label, name, "secondary");
   return [
-    toggle("Project memory", notes, "toggle", cwd, isOn),
-    toggle("Auto-save project memory", auto, "toggleAuto", cwd, status?.auto ?? autoByDefault),
+    memory,
+    toggle("Auto-save project memory", auto, "toggleAuto", cwd, status.auto),
     isOn &&
-      status?.auto &&
+      status.auto &&
       hasModels &&
-      row("Auto-save model", usage(status.capture), command("Choose", "chooseModel", cwd)),
-    row("Storage location", place, command("Inspect", "inspect", cwd)),
-    isOn && status?.sync && row("Sync", syncing(status.sync), ""),
-    notice(isOn ? status?.sync?.error : undefined),
-    ...[problem, status?.capture.waiting, status?.capture.error, ...(status?.warnings ?? [])].map((text) =>
-      notice(text),
-    ),
-    isSlow && notice(`Search goes by keywords: ${status.search_detail}.`, "detail"),
-    ...(status?.hints ?? []).map((text) => notice(text, "detail")),
+      row("Auto-save model", usage(status.capture), secondary("Choose", "chooseModel")),
+    isOn &&
+      row("Sync", syncing(status.sync, command), secondary(status.sync ? "Change" : "Set Remote", "chooseRemote")),
+    row("Storage location", path(status.folder), secondary("Inspect", "inspect")),
   ];
-}
-
-function command(label: string, name: string, cwd: string): HTMLButtonElement {
-  return Object.assign(
-    button(label, () => host.postMessage({ command: name, cwd })),
-    { id: name },
-  );
 }
 
 function row(title: string, detail: Child, control: Child): HTMLElement {
@@ -80,17 +83,23 @@ function row(title: string, detail: Child, control: Child): HTMLElement {
 
 function toggle(title: string, detail: string, name: string, cwd: string, isOn: boolean): HTMLElement {
   const control = { className: "switch", role: "switch", ariaLabel: title, ariaChecked: String(isOn) };
-  const onclick = () => host.postMessage({ command: name, cwd });
+  const onclick = () => host.postMessage({ command: name, cwd, to: !isOn });
   return row(title, detail, element("button", { ...control, id: name, onclick }));
 }
 
-function notice(text: string | null | undefined, className = "notice"): Child {
-  return text && element("p", { className }, text);
+function hint(text: string): HTMLElement {
+  return element("p", { className: "detail" }, inline(text));
 }
 
-function syncing({ remote, succeeded }: NonNullable<Status["sync"]>): string {
-  const time = succeeded && new Date(succeeded).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-  return `${time ? `Last succeeded ${time}` : "Not synced yet"}, with ${remote}`;
+function path(text: string): HTMLElement {
+  return element("div", { className: "path", title: text }, element("bdi", {}, text));
+}
+
+function syncing(sync: Status["sync"], command: Command): Child {
+  const last = sync?.succeeded ? `Last succeeded ${when(sync.succeeded)}. ` : "Not synced yet. ";
+  return sync
+    ? element("div", {}, path(sync.remote), last, command("Sync Now", "sync", "link"))
+    : "Off: it stays on this machine";
 }
 
 function usage({ model, calls, cap }: Status["capture"]): string {

@@ -3,7 +3,9 @@
 import type { Digest, Passage } from "../src/protocol";
 import { when } from "../src/text";
 import { digestBody } from "./cards";
-import { type Child, button, element, fill } from "./dom";
+import { type Child, button, element, fill, offerFocus } from "./dom";
+import { inline } from "./markdown";
+import { marked } from "./marking";
 import { speaker, words } from "./passages";
 import { ask } from "./requests";
 
@@ -11,11 +13,17 @@ const SIZE = 40;
 /** This many passages come before the one that was found. */
 const LEAD = 10;
 
+/** Where to open a session: at a passage's `offset`, or where a `quote` was said. The `pattern` is marked. */
+interface Place {
+  offset?: number;
+  quote?: string;
+  pattern?: RegExp;
+}
+
 /** The passages that are loaded follow one another, and `later` more follow them. */
-interface Reading {
+interface Reading extends Place {
   cwd: string | undefined;
   session: string;
-  found: number | undefined;
   digest?: Digest;
   passages: Passage[];
   later: number;
@@ -26,10 +34,9 @@ interface Reading {
 export class Reader {
   readonly element = element("section", { className: "reader", ariaLabel: "Session", tabIndex: -1, hidden: true });
   private reading: Reading | undefined;
-  private scrolled = 0;
 
   constructor(
-    private readonly list: HTMLElement,
+    private readonly onToggled: () => void,
     private readonly onBack: () => void,
   ) {}
 
@@ -37,14 +44,17 @@ export class Reader {
     return Boolean(this.reading);
   }
 
-  /** At the passage with the offset `found`, or else at the start. */
-  async open(cwd: string | undefined, session: string, found?: number): Promise<void> {
-    this.reading = { cwd, session, found, passages: [], later: 0 };
-    this.scrolled = window.scrollY;
-    [this.list.hidden, this.element.hidden] = [true, false];
-    fill(this.element, this.bar());
+  /** With no place, at its start. */
+  async open(cwd: string | undefined, session: string, place: Place = {}): Promise<void> {
+    const reading: Reading = (this.reading = { cwd, session, ...place, passages: [], later: 0 });
+    this.element.hidden = false;
+    fill(this.element, this.bar(), element("p", { className: "empty loading" }, "Loading…"));
     focus(this.element);
-    if (await this.load(Math.max((found ?? 0) - LEAD, 0), SIZE)) {
+    this.onToggled();
+    if (place.quote) {
+      reading.offset = await ask(cwd, "find", { session, quote: place.quote }).catch(() => undefined);
+    }
+    if (reading === this.reading && (await this.load(Math.max((reading.offset ?? 0) - LEAD, 0), SIZE))) {
       const passage = this.element.querySelector<HTMLElement>(".found");
       passage?.scrollIntoView({ block: "center" });
       focus(passage ?? this.element);
@@ -52,14 +62,13 @@ export class Reader {
   }
 
   close(): void {
-    this.reading = undefined;
-    [this.list.hidden, this.element.hidden] = [false, true];
+    [this.reading, this.element.hidden] = [undefined, true];
     fill(this.element);
+    this.onToggled();
   }
 
   back(): void {
     this.close();
-    window.scrollTo(0, this.scrolled);
     this.onBack();
   }
 
@@ -115,32 +124,39 @@ export class Reader {
   }
 
   private items(): HTMLElement[] {
-    return [...this.element.querySelectorAll("li")];
+    return [...this.element.querySelectorAll<HTMLElement>(".turns > li")];
   }
 
   private bar(title?: string): HTMLElement {
     return element(
       "div",
-      { className: "bar top" },
+      { className: "bar back" },
       button("Back", () => this.back(), "secondary"),
-      element("span", { className: "title" }, title),
+      inline(title ?? "", "title line"),
       element("span", { className: "detail" }, "↑ ↓ move · Escape back"),
     );
   }
 
-  private draw({ cwd, session, found, digest, passages, later, problem }: Reading): void {
+  private draw({ cwd, session, offset, quote, pattern, digest, passages, later, problem }: Reading): void {
     const more = (label: string, step: number) =>
       element(
         "div",
         { className: "bar" },
         button(label, () => this.more(step), "secondary"),
       );
-    const items = passages.map((each, number) => item(each, passages[number - 1], each.offset === found));
+    const items = passages.map((each, number) => item(each, passages[number - 1], each.offset === offset, pattern));
+    const isLost = quote && offset === undefined && passages.length > 0;
     fill(
       this.element,
       this.bar(digest?.topic ?? `Session ${session}`),
+      isLost &&
+        element(
+          "p",
+          { className: "notice" },
+          "The words that the note quotes were not found in what is kept of this session.",
+        ),
       Boolean(passages[0]?.offset) && more("Show Earlier", -1),
-      element("ul", { role: "list", ariaLabel: "Passages" }, ...items),
+      element("ul", { className: "turns", role: "list", ariaLabel: "Passages" }, ...items),
       later > 0 && more("Show Later", 1),
       problem && element("p", { className: "notice", role: "alert" }, problem),
       ...(passages.length || problem ? [] : withoutTurns(cwd, digest)),
@@ -149,7 +165,7 @@ export class Reader {
 }
 
 /** The turn and the speaker are named where they change. */
-function item(passage: Passage, before: Passage | undefined, isFound: boolean): HTMLElement {
+function item(passage: Passage, before: Passage | undefined, isFound: boolean, pattern?: RegExp): HTMLElement {
   const isNewTurn = passage.turn !== before?.turn;
   return element(
     "li",
@@ -157,13 +173,13 @@ function item(passage: Passage, before: Passage | undefined, isFound: boolean): 
     isNewTurn &&
       element("h2", {}, `Turn ${passage.turn}`, element("time", { className: "detail" }, when(passage.time))),
     (isNewTurn || passage.who !== before.who) && element("div", { className: "detail" }, speaker(passage)),
-    words(passage),
+    marked(words(passage), pattern),
   );
 }
 
 function withoutTurns(cwd: string | undefined, digest: Digest | undefined): Child[] {
   if (!digest) {
-    return [element("p", { className: "empty" }, "This session is no longer kept.")];
+    return [element("p", { className: "empty" }, "This session is not kept on this machine.")];
   }
   const text =
     "Only a digest of this session is kept. Importing again fills it in, " +
@@ -175,13 +191,10 @@ function withoutTurns(cwd: string | undefined, digest: Digest | undefined): Chil
       element("span", {}, text),
       button("Import Past Sessions and Rules", () => ask(cwd, "command", "import"), "secondary"),
     ),
-    digestBody(digest),
+    ...digestBody(digest),
   ];
 }
 
-/** Taking the focus from elsewhere would turn what is typed there into actions here. */
 function focus(target: HTMLElement | undefined): void {
-  if (document.hasFocus()) {
-    target?.focus({ preventScroll: true });
-  }
+  offerFocus(target, { preventScroll: true });
 }

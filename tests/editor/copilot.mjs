@@ -13,7 +13,14 @@ const session = await client.createSession({
   enableSkills: true,
   onPermissionRequest: () => ({ kind: process.env.ALLOW_TOOLS ? "approve-once" : "reject" }),
 });
-for (const prompt of prompts) {
+let last;
+session.on((event) => (last = event.type === "user.message" ? event : last));
+for (let prompt of prompts) {
+  // As VS Code's Retry does.
+  if (prompt === "RETRY") {
+    prompt = last.data.content;
+    await session.rpc.history.truncate({ eventId: last.id });
+  }
   console.log(JSON.stringify((await session.sendAndWait({ prompt }))?.data.content ?? ""));
 }
 await client.stop();
