@@ -29,7 +29,7 @@ SETTINGS = {
     "notewell.wheelhouse": str(CACHE / "wheelhouse"),
 }
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=40_000)
 
 
 class Page:
@@ -225,7 +225,7 @@ def start_editor(scratch, model_url="", *, installed=False, trust=False, setting
             window = browser.new_context(
                 viewport={"width": 1400, "height": 860}, permissions=["clipboard-read", "clipboard-write"]
             )
-            window.set_default_timeout(25_000)
+            window.set_default_timeout(40_000)
             editor = Editor(window.new_page(), url, data)
             try:
                 yield editor

@@ -31,6 +31,8 @@ from support import (
 pytestmark = [HEAVY, pytest.mark.timeout(900)]
 HOSTILE = "<img src=x onerror=alert(1)> [click](command:workbench.action.quit) **bold**"
 LONG = "Releasing:\n\n1. Tag the commit\n2. " + "Wait for the build. " * 170 + "\n3. Announce it"
+NO_MARKUP = ">= 3: Skip __init__.py, _id and type_, count(*), sum(*), calls[a](b) and src/*/gen/*/x in C:\\a\\.cache"
+WIDE_ROW = "| Run | When |\n|---|---|\n| ls | wc -l | never on prod |"
 GLAZES = "# Glaze shed\n\n## Mixing\n\n- Sieve each batch through `80 mesh` twice\n- Label the bucket with its date\n"
 
 
@@ -51,11 +53,11 @@ def add_past_sessions(memory, repo):
 
 def add_real_notes(memory, repo):
     rules = "# Rules\n\n## Kilns\n\n- Never open a hot kiln\n- Always log each firing\n"
-    commit(repo, {"src/auth.py": "def login(): pass\n", "AGENTS.md": rules, "docs/glazes.md": GLAZES})
+    commit(repo, {"src/auth.py": "def login(): pass\n", "CLAUDE.md": rules, "docs/glazes.md": GLAZES})
     memory.import_("docs/glazes.md")
     for text in ("The API listens on port 8080", "The API listens on port 9090", "Logins are checked in src/auth.py"):
         memory.remember(text)
-    for text in (LONG, HOSTILE, "Skip __init__.py and src/*/gen/*/x in C:\\work\\.cache"):
+    for text in (LONG, HOSTILE, NO_MARKUP, WIDE_ROW):
         memory.remember(text)
     chat = Memory(repo, source="hook:claude-code", session="ruling")
     for number in range(12):
@@ -66,12 +68,13 @@ def add_real_notes(memory, repo):
 
 def read_notes(editor, page):
     keys, frame = editor.page.keyboard, page.frame
-    expect(frame.get_by_text("50 of 10,011")).to_be_visible()
+    expect(frame.get_by_text("50 of 10,012")).to_be_visible()
     expect(page.row("onerror")).to_contain_text(
         "<img src=x onerror=alert(1)> click (command:workbench.action.quit) bold"
     )
     expect(frame.locator("main img, main a")).to_have_count(0)
-    expect(page.row("Skip")).to_contain_text("__init__.py and src/*/gen/*/x in C:\\work\\.cache")
+    expect(page.row("Skip")).to_contain_text(NO_MARKUP)
+    expect(page.row("wc -l")).to_contain_text("never on prod")
     expect(page.button("Forget")).to_have_count(1)
 
     long = page.row("Releasing")
@@ -101,7 +104,7 @@ def read_notes(editor, page):
     expect(rule).to_contain_text(
         re.compile('Pauses.*run "mv crate".*not needed yet.*learnt in Claude Code.*Sort bin b0')
     )
-    call = {"tool_name": "Bash", "tool_input": {"command": "mv crate x"}}
+    call = {"session_id": "mover", "tool_name": "Bash", "tool_input": {"command": "mv crate x"}}
     assert hook("claude-code", "PreToolUse", **call)["hookSpecificOutput"]["permissionDecision"] == "deny"
     expect(rule).to_contain_text("held 1 time")
     rule.get_by_role("button", name="You said").click()
@@ -146,15 +149,15 @@ def settle_doubts(editor, page, repo):
 def preview_sessions(page):
     page.go("Next session")
     frame = page.frame
-    for agent, title in (("vscode", "VS Code"), ("claude-code", "Claude Code")):
+    for agent, title in (("vscode", "VS Code"), ("codex", "Codex")):
         frame.get_by_role("combobox", name="Agent").select_option(label=title)
-        expect(frame.locator(".given", has_text="Never open a hot kiln")).to_have_count(agent == "claude-code")
-        expect(frame.locator("summary", has_text="reads them by itself")).to_have_count(agent == "vscode")
+        expect(frame.locator("summary", has_text="told to read the rest")).to_have_count(int(agent == "codex"))
+        expect(frame.locator("summary", has_text="reads them by itself")).to_have_count(int(agent == "vscode"))
         printed = injected(hook(agent, "SessionStart", session_id=f"new {agent}", source="startup"))
         assert frame.locator(".next pre").text_content() == printed
         expect(frame.locator(".given li:not(.aside)")).to_have_count(printed.count("\n- "))
     expect(frame.locator("summary", has_text="no room")).to_contain_text(re.compile(r"9,\d{3} notes"))
-    frame.locator("summary", has_text="Codex,").click()
+    frame.locator("summary", has_text="Codex,").last.click()
     page.button("Read That Session").click()
     expect(page.reader).to_contain_text("Polish widget w0.")
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from notewell import Memory
 from real_editor import start_editor
-from support import HEAVY, eventually, everything_in, fill, mark, run
+from support import HEAVY, TOKEN, eventually, everything_in, fill, mark, run
 
 pytestmark = [HEAVY, pytest.mark.timeout(900)]
 NOTES = ("project.md", "environment.md", "corrections.md")
@@ -37,6 +37,8 @@ def type_while_others_save(editor, page, folder):
     expect(page.box).to_be_focused()
     expect(page.box).to_have_value(typed)
 
+    page.frame.get_by_text("Ctrl+Enter saves").click()
+    keys.type(DANGEROUS)
     keys.press("Escape")
     keys.type(DANGEROUS)
     keys.press("Delete")
@@ -75,6 +77,8 @@ def edit_a_note_that_changes_meanwhile(editor, page, folder):
     keys.type(" and")
     run("remember", "Tabs are narrow", "--key", "tabs")
     expect(page.row("Tabs are narrow")).to_be_visible()
+    run("forget", "Dock d1 is wide", "--erase")
+    expect(page.row("Dock d1")).to_have_count(0)
     keys.type(" blue")
     keys.press("Control+Enter")
     expect(page.button("Save as a New Note")).to_be_visible()
@@ -102,7 +106,7 @@ def close_and_reload(editor, page, folder):
     editor.command("View: Close All Editors")
     page = editor.open_page()
     expect(page.box).to_have_value("Ports are even and odd")
-    page.box.press("End")
+    expect(page.box).to_be_focused()
     keys.type(" too")
     eventually(lambda: b"odd too" in everything_in(editor.data / "User" / "workspaceStorage"))
     editor.reload()
@@ -126,7 +130,7 @@ def close_and_reload(editor, page, folder):
 def select_as_in_the_editors_lists(editor, page, folder):
     keys = editor.page.keyboard
     fill(folder, [(f"n{number}", f"Shelf s{number} holds crate c{number}") for number in range(70)])
-    expect(page.frame.get_by_text("50 of 77")).to_be_visible()
+    expect(page.frame.get_by_text("50 of 76")).to_be_visible()
     names = page.names()
 
     def are_selected(*places):
@@ -144,7 +148,7 @@ def select_as_in_the_editors_lists(editor, page, folder):
     keys.press("Escape")
     keys.press("End")
     keys.press("Shift+ArrowDown")
-    expect(page.rows).to_have_count(77)
+    expect(page.rows).to_have_count(76)
     names = page.names()
     are_selected(49, 50)
 
@@ -188,6 +192,14 @@ def erase_and_purge(editor, page, folder):
     run("forget", "Lamps are green", "--erase")
     expect(page.box).to_have_count(0)
     eventually(lambda: b"green or red" not in everything_in(storage))
+    page.button("New Note").click()
+    page.box.fill(TOKEN)
+    eventually(lambda: TOKEN.encode() in everything_in(storage))
+    page.button("Save").click()
+    expect(page.button("This Is No Secret")).to_be_visible()
+    eventually(lambda: TOKEN.encode() not in everything_in(storage))
+    expect(page.box).to_have_value(TOKEN)
+    page.button("Discard").click()
     page.act("Heron", "Forget")
     expect(page.status).to_contain_text("Heron")
     run("purge", "confirm")

@@ -87,3 +87,11 @@ def test_the_offer_stands_until_it_is_answered(repo, home, answer):
     assert ask("status")["offer"] == ["1 past session"]
     methods.call(str(home), answer, {"cwd": str(repo), **({"all": True} if answer == "import" else {})})
     assert ask("status")["offer"] == []
+
+
+def test_an_editor_is_told_what_a_save_contradicts(memory, repo, home):
+    memory.remember("The API port is 8080")
+    said = "the API port is 9090"
+    saved = Memory(repo, session="chat").record(f"Note that {said}", mark("The API port is 9090", said, "fact"))
+    (row,) = methods.call(str(home), "shown", {"cwd": str(repo), "change": saved.change})["rows"]
+    assert "8080" in row["reason"]

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { approve } from "./approval";
 import type { Parts } from "./commands";
 import { reveal } from "./files";
-import type { Project, Said } from "./protocol";
+import type { Project } from "./protocol";
 import { when } from "./text";
 
 type Input = Record<string, unknown>;
@@ -70,14 +70,14 @@ function registerTools({ daemon, projects }: Parts, extension: vscode.Uri): vsco
 
 function registerParticipant({ daemon, projects }: Parts): vscode.Disposable {
   // Retry sends a request again from the same place in the same chat. One that changed something is not run twice.
-  const answered = new Map<string, { time: string; said: Said }>();
+  const answered = new Map<string, string>();
   const participant = vscode.chat.createChatParticipant("notewell.memory", async (request, { history }, response) => {
     const text = `${request.command ?? ""} ${request.prompt}`;
     const place = JSON.stringify([request.toolInvocationToken, history.length, text]);
     const earlier = answered.get(place);
     if (earlier) {
       return response.markdown(
-        `You ran this on ${when(earlier.time)}, so Retry does not run it again. To do that, send it as a new message. The answer then was:\n\n${earlier.said.markdown}`,
+        `You ran this on ${when(earlier)}, so Retry does not run it again. To do that, send it as a new message.`,
       );
     }
     const project = await projects.meant();
@@ -89,7 +89,7 @@ function registerParticipant({ daemon, projects }: Parts): vscode.Disposable {
     };
     const said = project && (await daemon.call("chat", project.cwd, params, "chat:vscode"));
     if (said?.changes) {
-      answered.set(place, { time: new Date().toISOString(), said });
+      answered.set(place, new Date().toISOString());
     }
     response.markdown(said?.markdown ?? NO_PROJECT);
     if (project && said?.ok && said.command === "inspect" && !vscode.env.remoteName) {

@@ -1,15 +1,19 @@
 // What was typed for a note and is not saved yet. As with an unsaved file, the workspace's storage keeps it.
 
+import { existsSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Daemon } from "./daemon";
 import { readText } from "./home";
 import type { Draft, Project } from "./protocol";
+import { codeOf } from "./text";
 
 export class Drafts {
   private readonly file: string | undefined;
   private readonly loaded: Promise<Map<string, Draft>>;
+  private readonly secret = new Set<string>();
+  private readonly erased = new Set<string>();
   private writing = Promise.resolve();
 
   constructor(
@@ -29,21 +33,40 @@ export class Drafts {
   /** With no `draft`, the one of that name goes. */
   async keep(name: string, draft?: Draft): Promise<void> {
     const all = await this.loaded;
-    void (draft ? all.set(name, draft) : all.delete(name));
+    void (draft && !this.erased.has(name) ? all.set(name, draft) : all.delete(name));
     this.writing = this.writing
-      .then(() => this.write([...all.values()]))
+      .then(() => this.write([...all.values()].filter((each) => !this.secret.has(each.name))))
       .catch((error: Error) => this.log.warn(error.message));
   }
 
-  /** An edit is a copy of its note, and must not outlast that note's erase or purge. */
-  async dropErased(daemon: Daemon, project: Project): Promise<void> {
-    const edits = (await this.of(project)).filter(({ id }) => id);
-    const rows = async (list: string) =>
-      edits.length ? (await daemon.call("browse", project.cwd, { list, limit: 1_000_000 })).rows : [];
-    const known = (await Promise.all(["notes", "inbox", "trash"].map(rows))).flat().map(({ note }) => note?.id);
-    for (const { name } of edits.filter(({ id }) => !known.includes(id))) {
-      await this.keep(name);
+  /** If `saving` a draft is refused for a secret, the draft leaves the disk. */
+  async guard<T>(name: string, saving: Promise<T>): Promise<T> {
+    try {
+      return await saving;
+    } catch (error) {
+      if (codeOf(error) === "secret") {
+        await this.keep(name, this.secret.add(name) && (await this.loaded).get(name));
+      }
+      throw error;
     }
+  }
+
+  /** An edit is a copy of its note, and must not outlast that note's erase or purge. Returns whether any changed. */
+  async dropErased(daemon: Daemon, project: Project): Promise<boolean> {
+    const scrubbed = async (text: string) => (await daemon.call("scrubbed", project.cwd, { text })).text;
+    let hasChanged = false;
+    for (const { name, original, text } of await this.of(project)) {
+      const isPurged = !existsSync((await daemon.call("status", project.cwd)).folder);
+      const isGone = original !== undefined && (isPurged || (await scrubbed(original)) !== original);
+      const left = await scrubbed(text);
+      const latest = (await this.loaded).get(name);
+      if (isGone || left !== text) {
+        void (isGone && this.erased.add(name));
+        await this.keep(name, latest && { ...latest, text: left });
+        hasChanged = true;
+      }
+    }
+    return hasChanged;
   }
 
   private async write(drafts: Draft[]): Promise<void> {

@@ -1,7 +1,7 @@
 // What the user is told unasked: what auto-save did, and what a chat's hook hands over.
 
 import { mkdirSync, watch } from "node:fs";
-import { readdir, rm, unlink } from "node:fs/promises";
+import { readdir, unlink } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { act } from "./actions";
@@ -26,6 +26,10 @@ export class News implements vscode.Disposable {
     this.subscriptions = [
       parts.daemon.onChanged(({ folder, action, change }) => {
         const project = parts.projects.of(folder);
+        if (action === "purge" || action === "erase") {
+          this.result = "";
+          this.resultChanged.fire(RESULT);
+        }
         void (project && change && action === "auto-save" && this.tellOfSave(project, change));
       }),
       vscode.workspace.registerTextDocumentContentProvider(RESULT.scheme, {
@@ -57,9 +61,9 @@ export class News implements vscode.Disposable {
       void (isNotice(name) && take(path.join(folder, name ?? "")).catch(() => undefined));
     });
     this.subscriptions.push({ dispose: () => watcher.close() });
-    // A hook that was killed as it waited has left its file.
+    // A hook may be waiting already, or have been killed as it did.
     void readdir(folder).then((names) =>
-      names.filter(isNotice).map((name) => rm(path.join(folder, name), { force: true })),
+      Promise.allSettled(names.filter(isNotice).map((name) => take(path.join(folder, name)))),
     );
   }
 
@@ -93,10 +97,15 @@ export class News implements vscode.Disposable {
       this.told.delete(change);
       return void (words && notices.say(project, words));
     }
-    const saved = reply.rows.filter(({ note }) => !note?.pending);
+    const saved = reply.rows.filter(({ note }) => note && !note.pending);
     const held = reply.rows.filter(({ note }) => note?.pending);
-    if (saved.length) {
-      notices.done(project, { message: `Saved ${saved.map(quoted).join(", ")}`, change });
+    const parts = [
+      saved.length && `Saved ${saved.map(quoted).join(", ")}.`,
+      saved.find(({ reason }) => reason)?.reason,
+      ...reply.rows.map(({ note, other }) => !note && `Moved “${oneLine(other?.statement ?? "", 80)}” to the trash.`),
+    ].filter(Boolean);
+    if (parts.length) {
+      notices.done(project, { message: parts.join(" "), change });
     }
     const review = () => projects.choose(project.cwd).then(() => page.show({ tab: "inbox" }));
     for (const row of held.slice(0, MOST_HELD)) {

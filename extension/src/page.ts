@@ -88,11 +88,14 @@ export class MemoryPage implements vscode.WebviewPanelSerializer, vscode.Disposa
     load(panel.webview, this.extension, "page");
   }
 
+  /** A window that has just connected may have missed one. */
   private async followWipe({ action, folder }: Change): Promise<void> {
-    const project = this.projects.of(folder);
-    if (project && (action === "purge" || action === "erase")) {
-      await this.drafts.dropErased(this.daemon, project).catch((error: unknown) => this.notices.fail(project, error));
-      this.wipes++;
+    const isWipe = (action === "purge" || action === "erase") && Boolean(this.projects.of(folder));
+    if (isWipe || action === "connected") {
+      const checks = this.projects.all.map((project) =>
+        this.drafts.dropErased(this.daemon, project).catch(() => false),
+      );
+      this.wipes += Number((await Promise.all(checks)).includes(true) || isWipe);
       await this.update();
     }
   }
@@ -138,7 +141,7 @@ export class MemoryPage implements vscode.WebviewPanelSerializer, vscode.Disposa
       case "act":
         return act(daemon, project, asked.params).then((outcome) => outcome && named(outcome));
       case "write":
-        return named(await write(daemon, project, asked.params));
+        return named(await this.drafts.guard(asked.params.name, write(daemon, project, asked.params)));
       case "undo":
         return named(await this.notices.undo(project, asked.params));
       case "allow":

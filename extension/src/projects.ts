@@ -99,14 +99,15 @@ export class Projects implements vscode.Disposable {
   }
 
   /** Shows how far long work has come: in the status bar, the panel and the page. */
-  async doing<T>({ cwd, status }: Project, title: string, job: () => Promise<T>): Promise<T> {
+  async doing<T>({ cwd }: Project, title: string, job: () => Promise<T>): Promise<T> {
     return vscode.window.withProgress({ location: vscode.ProgressLocation.Window }, async (progress) => {
       const show = (work: Work) => {
         this.work.set(cwd, work);
         progress.report({ message: progressOf(work) });
         this.worked.fire();
       };
-      const listener = this.daemon.onProgress((step) => step.folder === status?.folder && show({ ...step, title }));
+      const folder = () => this.all.find((each) => each.cwd === cwd)?.status?.folder;
+      const listener = this.daemon.onProgress((step) => step.folder === folder() && show({ ...step, title }));
       show({ title });
       try {
         return await job();

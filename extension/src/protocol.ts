@@ -124,6 +124,7 @@ export interface Receipts {
 }
 
 export interface Preview {
+  warnings: string[];
   text: string;
   notes: Note[];
   left_out: { reason: string; why: string; count: number; files: Record<string, number>; notes: Note[] }[];
@@ -162,6 +163,7 @@ export interface Methods {
   recall: { digests: Digest[]; turns: Passage[]; more_turns: number };
   index: Preview;
   decline: Status;
+  scrubbed: { text: string };
   sync: unknown;
   inspect: { folder: string };
   purge: unknown;
@@ -224,15 +226,18 @@ export interface Act {
 
 /** A text for a new note, or for the one with the `id`. If that is `pending`, it is approved with it. */
 export interface Writing {
+  /** Of its draft. */
+  name: string;
   text: string;
   id?: string;
   pending?: boolean;
   kind?: string;
 }
 
-/** What was typed and not saved. The `slot` is that of its note's row. */
+/** What was typed and not saved. Its note had the `original` text, and its row in the `slot`. */
 export interface Draft extends Writing {
-  name: string;
+  original?: string;
+  isTouched?: boolean;
   cwd: string;
   when: string;
   slot?: string;

@@ -34,12 +34,14 @@ export async function rememberSelection(parts: Parts): Promise<void> {
 }
 
 function newDraft({ cwd }: Project, text: string): Draft {
-  return { name: randomUUID(), cwd, text, when: "" };
+  return { name: randomUUID(), cwd, text, when: "", isTouched: true };
 }
 
 async function save({ daemon, notices, drafts, page }: Parts, project: Project, draft: Draft): Promise<void> {
   const saveNow = async () => {
-    const outcome = await notices.unlessSecret(project, draft.text, () => write(daemon, project, draft));
+    const outcome = await notices.unlessSecret(project, draft.text, () =>
+      drafts.guard(draft.name, write(daemon, project, draft)),
+    );
     await drafts.keep(draft.name);
     notices.done(project, outcome);
     await page.update();

@@ -86,7 +86,7 @@ export function when(stamp: string): string {
 }
 
 export function ago(stamp: string): string {
-  const days = Math.round((Date.now() - Date.parse(stamp)) / 86_400_000);
+  const days = Math.round((new Date().setHours(0, 0, 0, 0) - new Date(stamp).setHours(0, 0, 0, 0)) / 86_400_000);
   const format = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
   return Number.isNaN(days)
     ? ""

@@ -83,7 +83,11 @@ export function card(row: Row, setting: Setting, handlers: Handlers): HTMLElemen
   return element(
     "div",
     {
-      className: heading ? (list === "notes" ? "card under beside" : "card under") : "card",
+      className: heading
+        ? list === "notes" && !labelsOf(note).length && !row.topic
+          ? "card under beside"
+          : "card under"
+        : "card",
       role: "row",
       tabIndex: -1,
       ariaLabel: name,
@@ -164,9 +168,7 @@ function noteBody(
 ): Child[] {
   const { other, reason, problem, topic } = row;
   const { list, pattern, heading } = setting;
-  const labels = note.labels
-    .map((label) => (label.startsWith("conflicts with") ? (isSide ? "" : "conflicts with another note") : label))
-    .filter((label) => label && !TOLD.test(label));
+  const labels = labelsOf(note).filter((label) => !(isSide && label.startsWith("conflicts")));
   const source = (text: HTMLElement) => {
     const properties = {
       className: "link",
@@ -180,7 +182,7 @@ function noteBody(
     folded(marked(markdown(heading ? cut(note).text : note.statement), pattern)),
     list !== "trash" && rule(row),
     isQuoted && element("blockquote", {}, source(element("span", {}, `You said: “${note.quote}”`))),
-    other && element("blockquote", {}, "It would replace: ", inline(other.statement)),
+    other && element("blockquote", {}, "It would replace:", folded(markdown(other.statement))),
     reason && element("div", { className: problem ? "reason" : "detail" }, reason),
     note.stale && element("div", { className: "reason" }, inline(`May be outdated: ${note.stale}.`)),
     facts(
@@ -197,6 +199,12 @@ function noteBody(
       buttons,
     ),
   ];
+}
+
+/** The key of the note that it contradicts would tell a person little. */
+function labelsOf(note: Row["note"]): string[] {
+  const labels = (note?.labels ?? []).filter((label) => !TOLD.test(label));
+  return labels.map((label) => (label.startsWith("conflicts with") ? "conflicts with another note" : label));
 }
 
 function rule(row: Row): Child {

@@ -14,11 +14,11 @@ export class Drafts {
   private state: PageState | undefined;
   /** What this page has done to them, which is newer than the state's. */
   private readonly own = new Map<string, Draft | undefined>();
-  private open: { draft: Draft; box: HTMLElement; isTouched: boolean } | undefined;
+  private open: { draft: Draft; box: HTMLElement } | undefined;
 
   constructor(
     private readonly rows: Rows,
-    private readonly onSaved: () => unknown,
+    private readonly host: { onOpen(): void; onSaved(): unknown },
   ) {}
 
   /** A box that was open when the tab closed opens again. */
@@ -29,7 +29,7 @@ export class Drafts {
       this.dropErased(state.drafts);
     }
     const left = state.drafts.find(({ name, openIn }) => openIn === "page" && !this.own.has(name));
-    void (left && !this.open ? this.begin(left, true, offerFocus) : this.draw());
+    void (left && !this.open ? this.begin(left, offerFocus) : this.draw());
   }
 
   /** With no note, it is for a new one. What was typed for this note before comes back. */
@@ -37,14 +37,14 @@ export class Drafts {
     const cwd = this.state?.project?.cwd ?? "";
     const known = note && this.all.find(({ id }) => id === note.id);
     const text = note ? note.statement + (note.folder && ` [in: ${note.folder.replace(/^[^/]*$/, "$&/")}]`) : "";
-    const about = { id: note?.id, pending: note?.pending, kind: note?.kind ?? kind };
-    this.begin(known ?? { name: String(Math.random()), cwd, text, when: note?.when ?? "", ...about }, Boolean(known));
+    const about = { id: note?.id, original: note?.statement, pending: note?.pending, kind: note?.kind ?? kind };
+    this.begin(known ?? { name: String(Math.random()), cwd, text, when: note?.when ?? "", ...about });
   }
 
   putAside(): void {
     const { open } = this;
     const isEmpty = !open?.draft.id && !(open?.draft.text.trim() || open?.draft.when.trim());
-    void (open && this.close(open.isTouched && !isEmpty ? { ...open.draft, openIn: undefined } : undefined));
+    void (open && this.close(open.draft.isTouched && !isEmpty ? { ...open.draft, openIn: undefined } : undefined));
   }
 
   private get all(): Draft[] {
@@ -52,7 +52,7 @@ export class Drafts {
     return [...kept.values()].flatMap((each) => (each && each.cwd === this.state?.project?.cwd ? [each] : []));
   }
 
-  private begin(start: Draft, isTouched: boolean, focus = (box: HTMLElement | null) => box?.focus()): void {
+  private begin(start: Draft, focus = (box: HTMLElement | null) => box?.focus()): void {
     if (this.open?.draft.name !== start.name) {
       this.putAside();
       const draft: Draft = { ...start, openIn: "page", slot: this.rows.slotOf(start.id) ?? start.slot };
@@ -61,15 +61,16 @@ export class Drafts {
         // The project may be changed while the box is open.
         label: this.state?.hasSeveral ? `${verb} in ${this.state.project?.name}` : verb,
         newer: () => (draft.cwd === this.state?.project?.cwd ? this.rows.at(draft.slot)?.note?.id : undefined),
-        typed: (typed) => this.keep(draft.name, Object.assign(open, { draft: typed, isTouched: true }).draft),
+        typed: (typed) => this.keep(draft.name, Object.assign(open, { draft: typed }).draft),
         save: (writing) => this.save(open.draft, writing),
         putAside: () => this.putAside(),
-        discard: () => this.discard(open.draft, open.isTouched),
+        discard: () => this.discard(open.draft),
       });
-      const open = (this.open = { draft, box, isTouched });
-      this.keep(draft.name, isTouched ? draft : undefined);
+      const open = (this.open = { draft, box });
+      this.keep(draft.name, draft);
       this.rows.put({ element: box, slot: draft.slot, id: draft.id });
     }
+    this.host.onOpen();
     const area = this.open?.box.querySelector("textarea") ?? null;
     area?.setSelectionRange(area.value.length, area.value.length);
     focus(area);
@@ -82,12 +83,12 @@ export class Drafts {
     const rest =
       latest.text === saved.text && latest.when === saved.when ? undefined : { ...latest, openIn: undefined };
     void (this.open?.draft.name === saved.name ? this.close(rest) : this.keep(saved.name, rest));
-    this.onSaved();
+    this.host.onSaved();
   }
 
-  private discard(draft: Draft, isTouched = true): void {
+  private discard(draft: Draft): void {
     void (this.open?.draft.name === draft.name ? this.close(undefined) : this.keep(draft.name, undefined));
-    void (isTouched && say("Discarded what you typed", () => (say(""), this.begin(draft, true))));
+    void (draft.isTouched && say("Discarded what you typed", () => (say(""), this.begin(draft))));
   }
 
   private close(rest: Draft | undefined): void {
@@ -100,12 +101,17 @@ export class Drafts {
     this.rows.put(undefined);
   }
 
-  /** The extension has dropped those of notes that are gone for good. An untouched box it does not know. */
+  /** The extension has dropped or scrubbed what was erased. */
   private dropErased(kept: Draft[]): void {
-    const isGone = (draft?: Draft) =>
-      draft?.id && draft.cwd === this.state?.project?.cwd && !kept.some(({ name }) => name === draft.name);
-    void (isGone(this.open?.draft) && this.close(undefined));
-    [...this.own].forEach(([name, draft]) => isGone(draft) && this.own.set(name, undefined));
+    const { name, cwd } = this.open?.draft ?? {};
+    void (
+      name &&
+      cwd === this.state?.project?.cwd &&
+      !kept.some((each) => each.name === name) &&
+      this.close(undefined)
+    );
+    kept.filter((each) => each.name !== name).forEach((each) => this.own.delete(each.name));
+    [...this.own.keys()].filter((each) => each !== name).forEach((each) => this.own.set(each, undefined));
   }
 
   private keep(name: string, draft: Draft | undefined): void {
@@ -122,7 +128,7 @@ export class Drafts {
           "div",
           { className: "notice bar", role: "group", ariaLabel: "Not saved" },
           element("span", { className: "line" }, element("b", {}, "Not saved: "), oneLine(draft.text || draft.when)),
-          button("Continue", () => this.begin(draft, true), "secondary"),
+          button("Continue", () => this.begin(draft), "secondary"),
           button("Discard", () => this.discard(draft), "quiet"),
         ),
       ),

@@ -34,7 +34,7 @@ export function editor(draft: Draft, host: Host): HTMLElement {
     try {
       const text = whole();
       await (isAllowed && ask(draft.cwd, "allow", text));
-      await host.save({ text, id, pending: draft.pending, kind: draft.kind });
+      await host.save({ name: draft.name, text, id, pending: draft.pending, kind: draft.kind });
     } catch (error) {
       const code = error instanceof Refusal ? error.code : undefined;
       const [isGone, newer] = [code === "changed" || code === "not_found", host.newer()];
@@ -59,7 +59,7 @@ export function editor(draft: Draft, host: Host): HTMLElement {
 
   area.oninput = when.oninput = () => {
     fit();
-    host.typed({ ...draft, text: area.value, when: when.value });
+    host.typed({ ...draft, text: area.value, when: when.value, isTouched: true });
   };
   fit();
   const onkeydown = (event: KeyboardEvent) => {
@@ -73,7 +73,13 @@ export function editor(draft: Draft, host: Host): HTMLElement {
   const buttons = [button(host.label, () => save(draft.id)), button("Discard", () => host.discard(), "secondary")];
   return element(
     "div",
-    { className: "editing", role: "group", ariaLabel: draft.id ? "Edit the note" : "New note", onkeydown },
+    {
+      className: "editing",
+      tabIndex: -1,
+      role: "group",
+      ariaLabel: draft.id ? "Edit the note" : "New note",
+      onkeydown,
+    },
     area,
     element("label", { className: "detail when" }, "Calls that would break it", when),
     problem,

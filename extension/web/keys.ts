@@ -5,7 +5,7 @@ import { isSelectable } from "./cards";
 import { isTextBox } from "./dom";
 import type { Listing } from "./listing";
 import { unfold } from "./marking";
-import { undoLast } from "./messages";
+import { undoByKey } from "./messages";
 import type { Reader } from "./reader";
 
 export interface Page {
@@ -99,9 +99,10 @@ function inList(listing: Listing, { key, shiftKey }: KeyboardEvent, target: HTML
     Enter: isOnRow && row && (list === "sessions" || row.note?.session) ? () => listing.read(row) : undefined,
     e: edit,
     F2: edit,
-    u: undoLast,
   };
-  return step ? () => listing.move(step, shiftKey) : (onRows(listing, key) ?? meanings[key]);
+  const isInARow = Boolean(target.closest(".card"));
+  const onRow = isInARow ? (onRows(listing, key) ?? meanings[key]) : undefined;
+  return step ? () => listing.move(step, shiftKey) : key === "u" && (isInARow || !rows.size) ? undoByKey : onRow;
 }
 
 function onRows(listing: Listing, key: string): Run {

@@ -33,6 +33,7 @@ const LISTS: Record<List, { empty: string; keys: string; actions: Partial<Record
 interface Host {
   go(list: List): Promise<void>;
   read(row: Row, pattern?: RegExp): void;
+  showList(): void;
 }
 
 export class Listing {
@@ -77,8 +78,8 @@ export class Listing {
       read: (row: Row) => this.read(row),
     };
     this.rows = new Rows(handlers, () => this.drawSelection());
-    this.drafts = new Drafts(this.rows, () => this.load());
-    this.head = element("div", {}, this.filters, this.drafts.element);
+    this.drafts = new Drafts(this.rows, { onOpen: () => host.showList(), onSaved: () => this.load() });
+    this.head = element("div", {}, this.filters);
     this.element = element("div", { className: "listing" }, this.lead, this.rows.element, this.rest);
   }
 

@@ -2,6 +2,8 @@
 
 import { button, element } from "./dom";
 
+const MOST_MARKS = 200;
+
 /** The query as it was typed, and each word that starts like one of those that the search went by. */
 export function patternOf(query: string, words: string[] = []): RegExp | undefined {
   const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
@@ -12,7 +14,8 @@ export function patternOf(query: string, words: string[] = []): RegExp | undefin
       ? `(?<![\\p{L}\\d])${stem(word)}${word.length > 2 ? "\\p{L}*" : "(?!\\p{L})"}`
       : literal(word),
   );
-  return query.trim() ? new RegExp([literal(query.trim()), ...others].join("|"), "giu") : undefined;
+  // A single letter is everywhere.
+  return /^\w?$/.test(query.trim()) ? undefined : new RegExp([literal(query.trim()), ...others].join("|"), "giu");
 }
 
 export function marked<T extends HTMLElement>(top: T, pattern: RegExp | undefined): T {
@@ -21,12 +24,14 @@ export function marked<T extends HTMLElement>(top: T, pattern: RegExp | undefine
   while (pattern && walker.nextNode()) {
     nodes.push(walker.currentNode as Text);
   }
+  let room = MOST_MARKS;
   for (const node of nodes) {
-    for (const { 0: found, index } of [...node.data.matchAll(pattern as RegExp)].reverse()) {
-      const range = new Range();
-      range.setStart(node, index);
-      range.setEnd(node, index + found.length);
-      range.surroundContents(element("mark"));
+    const found = room > 0 ? [...node.data.matchAll(pattern as RegExp)].slice(0, room) : [];
+    room -= found.length;
+    for (const { 0: text, index } of found.reverse()) {
+      const match = node.splitText(index);
+      match.splitText(text.length);
+      match.replaceWith(element("mark", {}, text));
     }
   }
   return top;

@@ -8,12 +8,13 @@ import { ask } from "./requests";
 export const problem = element("div", { className: "problem", role: "alert" });
 export const status = element("div", { className: "status", role: "status" });
 
-let takeBack: (() => unknown) | undefined;
+let byKey: HTMLElement | undefined;
 
 export function say(message: string, undo?: () => unknown): void {
-  takeBack = undo;
+  const made: HTMLElement | undefined = undo && button("Undo", () => (made?.remove(), undo()), "secondary");
+  byKey = made;
   fill(problem);
-  fill(status, message && inline(message), undo && button("Undo", undoLast, "secondary"));
+  fill(status, message && inline(message), made);
 }
 
 /** Undo takes back this very change in this very project, whatever has happened since. */
@@ -22,11 +23,16 @@ export function tell(cwd: string | undefined, { message, change }: Outcome): voi
   say(message, change ? () => undo(change) : undefined);
 }
 
-export function undoLast(): void {
-  const undo = takeBack;
-  takeBack = undefined;
-  status.querySelector("button")?.remove();
-  undo?.();
+/** Long work ends while the user does other things, so it leaves their Undo alone, and no key takes it back. */
+export function tellAside(cwd: string | undefined, outcome: Outcome): void {
+  if (!byKey?.isConnected) {
+    tell(cwd, outcome);
+    byKey = undefined;
+  }
+}
+
+export function undoByKey(): void {
+  void (byKey?.isConnected && byKey.click());
 }
 
 export function fail(error: unknown): void {

@@ -65,7 +65,7 @@ export class NextSession {
   }
 
   /** All of it is made from the very text, so that it shows nothing that the agent would not get. */
-  private draw({ text, notes, left_out }: Preview): Child[] {
+  private draw({ text, notes, left_out, warnings }: Preview): Child[] {
     const [, ...sections] = text.split("\n").slice(1, -1).join("\n").split("\n## ");
     const omitted = left_out.reduce((sum, group) => sum + group.count, 0);
     const tokens = count(Math.ceil(new TextEncoder().encode(text).length / 4), "token");
@@ -79,6 +79,7 @@ export class NextSession {
         " ",
         omitted > 0 && button(`${count(omitted, "note")} left out`, showOmitted, "link"),
       ),
+      ...warnings.map((warning) => element("p", { className: "notice" }, warning)),
       this.details("text", ["The exact text"], element("pre", { className: "text" }, text)),
       ...sections.flatMap((section) => {
         const [heading = "", ...lines] = section.split("\n");

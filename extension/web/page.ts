@@ -6,7 +6,7 @@ import { button, element, fill, listen, redraw } from "./dom";
 import { listenToKeys } from "./keys";
 import { Listing } from "./listing";
 import { patternOf } from "./marking";
-import { fail, problem, say, status, tell } from "./messages";
+import { fail, problem, say, status, tellAside } from "./messages";
 import { NextSession } from "./next";
 import { Reader } from "./reader";
 import { ask } from "./requests";
@@ -28,7 +28,7 @@ const tabs = new Map(
     ),
   ]),
 );
-const listing = new Listing({ go, read });
+const listing = new Listing({ go, read, showList: () => void (tab === "next" ? start("notes") : reader.close()) });
 const next = new NextSession((session) => void reader.open(state?.project?.cwd, session));
 const reader = new Reader(lay, () => listing.rows.offerFocus());
 const main = element("main", { role: "tabpanel" }, listing.element, next.element);
@@ -37,7 +37,7 @@ const footer = element("footer", {}, listing.selection, status);
 
 fill(
   document.body,
-  element("div", { className: "top" }, heading, banners, nav, problem, listing.head),
+  element("div", { className: "top" }, heading, banners, nav, problem, listing.head, listing.drafts.element),
   main,
   reader.element,
   footer,
@@ -46,18 +46,22 @@ listenToKeys({ listing, reader, tabs, current: () => tab, go });
 listen((message: ToPage) => {
   work = message.work === undefined ? work : message.work;
   void (message.state && receive(message.state, message.showing));
-  void (message.outcome && tell(state?.project?.cwd, message.outcome));
+  void (message.outcome && tellAside(state?.project?.cwd, message.outcome));
   void (state && drawHead(state));
 });
 lay();
 void ask(undefined, "ready", undefined);
 
 async function receive(latest: PageState, showing?: Showing): Promise<void> {
-  const isOther = !state || latest.project?.cwd !== state.project?.cwd || latest.wipes !== state.wipes;
+  const isOther = !state || latest.project?.cwd !== state.project?.cwd;
+  const isWiped = state && latest.wipes !== state.wipes;
   state = latest;
   listing.receive(latest);
   next.receive(latest);
-  void (isOther && say(""));
+  if (isOther || isWiped) {
+    say("");
+    reader.close();
+  }
   void (showing && listing.clearFilters());
   const loading = showing || isOther ? start(showing?.tab ?? tab) : tab === "next" ? next.load() : listing.load();
   // What the user types next must not wait for the list.
@@ -69,14 +73,15 @@ async function receive(latest: PageState, showing?: Showing): Promise<void> {
 
 /** The user's own move to another tab. */
 function go(wanted: Tab): Promise<void> {
-  listing.drafts.putAside();
   fill(problem);
+  listing.drafts.putAside();
   return start(wanted);
 }
 
 function start(wanted: Tab): Promise<void> {
   tab = wanted;
   reader.close();
+  void (wanted === "next" && listing.drafts.putAside());
   return wanted === "next" ? next.start() : listing.start(wanted, true);
 }
 

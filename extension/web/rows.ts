@@ -126,7 +126,7 @@ export class Rows {
   }
 
   offerFocus(): void {
-    offerFocus(this.current);
+    offerFocus(this.box?.element.querySelector("textarea") ?? this.current);
   }
 
   toggle(): void {
@@ -168,7 +168,8 @@ export class Rows {
   private inOrder(listed: Map<string, Row>): Map<string, Row> {
     const before = this.slots;
     for (const slot of before.filter((each) => listed.has(each))) {
-      void (this.at(slot)?.note?.updated !== listed.get(slot)?.note?.updated && this.held.add(slot));
+      const [old, now] = [this.at(slot)?.note, listed.get(slot)?.note];
+      void ((old?.id !== now?.id || old?.updated !== now?.updated) && this.held.add(slot));
     }
     const isHeld = (slot: string) => this.held.has(slot) && listed.has(slot) && this.rows.has(slot);
     const order = [...listed.keys()].filter((slot) => !isHeld(slot));

@@ -536,6 +536,10 @@ class Memory:
     def _shown(self, change: str) -> results.Page:
         return self._run(lambda view: lists.shown(view, change))
 
+    def _scrubbed(self, text: str) -> results.Said:
+        """For an editor's own copy of a text, which no erase reaches."""
+        return self._run(lambda view: results.Said(text=view.project.without_erased(text)))
+
     def _decline(self) -> results.Status:
         return self._run(switches.decline_offer, "project")
 

@@ -10,6 +10,8 @@ from notewell.changes import batches, browsing, history, trash
 from notewell.errors import NotewellError
 from notewell.index import terms
 from notewell.learning import inbox, news
+from notewell.notes.model import Edit
+from notewell.notes.text import one_line
 from notewell.project.view import View
 from notewell.recall import search
 from notewell.results import Changed, Page, Row
@@ -29,14 +31,23 @@ def browse(view: View, name: str, query: str, only: search.Filter, origin: str |
 
 
 def shown(view: View, change: str) -> Page:
-    """What an automatic change has saved or held back, as an editor shows it. A bare undo now means that change."""
-    edits = [edit for edit in history.change_with(view, change).edits if edit.is_news and view.by_id(edit.note.id)]
+    """What an automatic change has saved or held back, as an editor shows it. A bare undo now means that change.
+
+    A row without a note has one that it moved to the trash.
+    """
+    edits = history.change_with(view, change).edits
     history.count_as_shown(view, change)
-    rows = [
-        inbox.row_of(view, edit.note) if edit.note.pending else Row(note=edit.note, other=news.replaced_by(view, edit))
-        for edit in edits
-    ]
+    rows = [_arrived(view, edit) for edit in edits if edit.is_news and view.by_id(edit.note.id)]
+    rows += [Row(other=note) for note in news.dropped_by(view, edits)]
     return Page(rows=rows, total=len(rows))
+
+
+def _arrived(view: View, edit: Edit) -> Row:
+    if edit.note.pending:
+        return inbox.row_of(view, edit.note)
+    rival = next(iter(view.conflicts_of(edit.note)), None)
+    reason = f"Memory still holds “{one_line(rival.text, 80)}”." if rival else None
+    return Row(note=edit.note, other=news.replaced_by(view, edit), reason=reason)
 
 
 def _described(view: View, row: Row) -> Row:

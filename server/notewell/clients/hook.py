@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     from notewell.project.opening import Caller, Project
 
 # The rest of the time is for doing the work here if the daemon fails.
-_DAEMON_SECONDS, _CHAT_SECONDS = 0.9, 1.4
+_DAEMON_SECONDS, _CHAT_SECONDS, _LATE_SECONDS = 0.9, 1.4, 0.7
 _CHOOSE = "Nothing was done, as this window has several projects. Click Memory in the status bar, and choose one."
-_RETRY = "You ran this at {}, so Retry does not run it again. To do that, send it as a new message."
+_RETRY = "You sent this at {}, so Retry does not run it again. To do that, send it as a new message."
 
 
 def main(names: list[str], home: str | None, deadline: Deadline, data: bytes) -> None:
@@ -263,38 +263,39 @@ class Hook:
         from notewell.clients.repeats import Repeats
 
         event = self._event
-        late = f"That is taking long, and may not have finished. Check with `{program} log`."
-        self._deadline.if_late = lambda: self._answer(event.answer(late))
         if (repeats := Repeats(event, self._home)).is_echo:
             return
-        if repeats.changed:
-            self._answer(event.answer(_RETRY.format(time.strftime("%H:%M on %d %B", time.localtime(repeats.changed)))))
+        if repeats.sent:
+            self._show_result(_RETRY.format(time.strftime("%H:%M on %d %B", time.localtime(repeats.sent))))
             return
+        late = f"That is taking long, and may not have finished. Check with `{program} log`."
+        self._deadline.if_late = lambda: self._show_result(late, until=time.time() + _LATE_SECONDS)
         window = {"project": str(self._window.get("name") or ""), "is_in_editor": True}
         try:
             said = self._call("chat", {"text": text, "program": program, **(window if self._window else {})})
         except (NotewellError, OSError) as error:
             said = {"ok": False, "text": str(error)}
+        if said.get("changes") is False:
+            repeats.allow_again()
         if said["ok"] and said["command"] in ("learn", "tidy") and said["reply"]["text"]:
+            repeats.allow_again()
             self._answer(event.inject(said["reply"]["text"]) | self._notice([" ".join(said["text"].splitlines())]))
         else:
-            if said["ok"] and said["changes"]:
-                repeats.note_change()
             self._show_result(said["text"])
         if said["ok"] and said["command"] == "inspect":
             from notewell.clients import desktop
 
             desktop.reveal(said["reply"].get("url") or said["reply"]["folder"])
 
-    def _show_result(self, text: str) -> None:
+    def _show_result(self, text: str, until: float = 0) -> None:
         """In a window's chat a model relays it, which may fail or misquote."""
-        is_unseen = bool(self._window) and not self._hand_over({"result": text})
+        is_unseen = bool(self._window) and not self._hand_over({"result": text}, until)
         self._answer(self._event.answer(text) | (self._event.notice(text) if is_unseen else {}))
 
-    def _hand_over(self, notice: Json) -> bool:
+    def _hand_over(self, notice: Json, until: float = 0) -> bool:
         from notewell.clients.hook_window import hand_over
 
-        return hand_over(self._window["storage"], {"cwd": self._cwd, **notice}, self._deadline.time)
+        return hand_over(self._window["storage"], {"cwd": self._cwd, **notice}, until or self._deadline.time)
 
     def _brief(self, reply: Json) -> None:
         def send() -> None:

@@ -20,8 +20,8 @@ _ECHO_SECONDS, _MOST_KEPT = 5, 500
 class Repeats:
     """It `is_echo` if another hook has seen this very prompt.
 
-    It is a retry if the same words were sent from the same place in the chat, and changed something then, at the time
-    `changed`. Where the agent names no place, nothing tells a retry from a command that was typed again.
+    It is a retry if the same words were `sent` before from the same place in the chat, and may have changed something.
+    Where the agent names no place, nothing tells a retry from a command that was typed again.
     """
 
     def __init__(self, event: Event, home: str) -> None:
@@ -31,28 +31,30 @@ class Repeats:
         # A place is a random id, which only the agent's own copy of the chat has.
         self._request = (place := event.place()) and sha1(ascii([place, event.prompt]), 20)
         self.is_echo = False
-        self.changed: float | None = None
+        self.sent: float | None = None
         with suppress(OSError, NotewellError, ValueError, TypeError), file_lock(self._lock, 0.3):
             seen = self._read()
             when, hook, turn, last, *_ = seen.get(session, (0, "", None, ""))
             is_recent = time.time() - when < _ECHO_SECONDS
             is_same_turn = turn == event.turn and bool(turn or is_recent)
             self.is_echo = last == prompt and (is_same_turn or (hook != event.hook and is_recent))
-            self.changed = float(seen[self._request]) if self._request in seen else None
+            self.sent = float(seen[self._request]) if seen.get(self._request) else None
             if not self.is_echo:
-                self._write(seen, session, [time.time(), event.hook, event.turn, prompt])
+                request = {self._request: self.sent or time.time()} if self._request else {}
+                self._write(seen, {session: [time.time(), event.hook, event.turn, prompt], **request})
 
-    def note_change(self) -> None:
+    def allow_again(self) -> None:
+        """For a command that is known to have changed nothing."""
         if self._request:
             with suppress(OSError, NotewellError), file_lock(self._lock, 0.3):
-                self._write(self._read(), self._request, time.time())
+                self._write(self._read(), {self._request: None})
 
     def _read(self) -> Json:
         with suppress(OSError, ValueError, TypeError):
             return dict(json.loads(self._path.read_bytes()))
         return {}
 
-    def _write(self, seen: Json, name: str, entry: object) -> None:
+    def _write(self, seen: Json, new: Json) -> None:
         make_folder(self._path.parent)
-        others = [each for each in seen.items() if each[0] != name][-_MOST_KEPT:]
-        write_json(self._path, dict([*others, (name, entry)]), durable=False)
+        others = [each for each in seen.items() if each[0] not in new][-_MOST_KEPT:]
+        write_json(self._path, dict(others) | new, durable=False)

@@ -19,7 +19,7 @@ def find(name: str) -> Callable[..., Reply] | None:
     from notewell.commands import chat, table, tools
 
     others: dict[str, Callable[..., Reply]] = {"chat": chat.run, "tool": tools.run}
-    others |= {"shown": Memory._shown, "decline": Memory._decline}
+    others |= {"shown": Memory._shown, "decline": Memory._decline, "scrubbed": Memory._scrubbed}
     return table.COMMANDS[name].run if name in table.COMMANDS else others.get(name)
 
 

@@ -1,6 +1,7 @@
 """What has changed unasked, or could not be kept, since the user was last told."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -112,8 +113,7 @@ def _words_for(view: View, change: Change) -> str:
     edits = [edit for edit in change.edits if edit.is_news and view.by_id(edit.note.id)]
     waiting = [edit.note for edit in edits if edit.note.pending]
     parts = [_saved(view, [edit for edit in edits if not edit.note.pending], undo), *map(_held, waiting[:_MOST_QUOTED])]
-    texts = {edit.note.text for edit in edits}
-    if dropped := [note for note in gone if not note.pending and note.text not in texts]:
+    if dropped := dropped_by(view, change.edits):
         parts.append(f'Moved "{one_line(dropped[0].text, 60)}" to the trash {undo}.')
     if others := len(waiting[_MOST_QUOTED:]):
         parts.append(f"{others} more for your review (`notewell review`).")
@@ -146,6 +146,12 @@ def _saved(view: View, edits: list[Edit], undo: str) -> str:
     old = next((other for edit in edits[:_MOST_QUOTED] for other in view.conflicts_of(edit.note)), None)
     clash = f' Memory still holds "{one_line(old.text, 60)}" (`notewell forget {old.key}`).' if old else ""
     return f"Saved {', '.join(texts)}{more} {undo}.{clash}" if texts else ""
+
+
+def dropped_by(view: View, edits: Sequence[Edit]) -> list[Note]:
+    texts = {edit.note.text for edit in edits if edit.is_news and view.by_id(edit.note.id)}
+    gone = (edit.note for edit in edits if not edit.after and not view.by_id(edit.note.id))
+    return [note for note in gone if not note.pending and note.text not in texts]
 
 
 def replaced_by(view: View, edit: Edit) -> Note | None:
