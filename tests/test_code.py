@@ -191,7 +191,7 @@ def test_tidy_hands_the_doubts_to_the_agent_and_changes_nothing(memory, code):
     before, output = memory.log().changes, hook("claude-code", "UserPromptSubmit", prompt="/mem tidy", prompt_id="2")
     task = injected(output)
     assert all(words in task for words in ("memory_save", "is now read_sheet) sheets_are", "may replace", "ruff check"))
-    assert ("Pots" in task, "checking 3 notes" in output["systemMessage"], memory.log().changes) == (
+    assert ("Pots" in task, "Handed 3 notes" in output["systemMessage"], memory.log().changes) == (
         False,
         True,
         before,

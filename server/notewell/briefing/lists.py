@@ -35,8 +35,8 @@ def shown(view: View, change: str) -> Page:
 
     A row without a note has one that it moved to the trash.
     """
-    edits = history.change_with(view, change).edits
     history.count_as_shown(view, change)
+    edits = history.change_with(view, change).edits
     rows = [_arrived(view, edit) for edit in edits if edit.is_news and view.by_id(edit.note.id)]
     rows += [Row(other=note) for note in news.dropped_by(view, edits)]
     return Page(rows=rows, total=len(rows))

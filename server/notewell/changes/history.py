@@ -42,6 +42,7 @@ def log(view: View, key: str | None, limit: int, offset: int) -> Log:
 
 
 def count_as_shown(view: View, change: str) -> None:
+    rank_of(view, change)
     notices.confirm_aside(view.project.internal, change, view.last_rank())
 
 
