@@ -115,7 +115,7 @@ def test_an_undecodable_file_is_named_and_never_overwritten(memory, folder):
     (folder / "project.md").write_bytes(content)
     shown = memory.show()
     assert texts(shown) == ["make all"]
-    assert "project.md is not UTF-8 or UTF-16 (line 4)" in shown.warnings[0]
+    assert "project.md is left as it is. It is not UTF-8 or UTF-16 (line 4)" in shown.warnings[0]
     assert "project.md" in run("remember", "More", code=1).stderr
     assert memory.remember("make test", kind="command").status == "saved"
     assert not memory.trash().notes

@@ -198,7 +198,8 @@ def test_a_latin_1_locale_sees_the_same_memory(tmp_path, latin1):
     assert texts(ask("show", cwd=repo, env=latin1)) == ["第一行\n第二行"]
     payload = json.dumps({"session_id": "s", "cwd": str(repo)})
     assert "第一行" in str(json.loads(run("hook", "codex", "SessionStart", input=payload, env=latin1).stdout))
-    subprocess.run([b"notewell", b"remember", "Größe".encode("latin-1")], cwd=repo, env=latin1, check=True)
+    typed = os.fsdecode("Größe".encode("latin-1"))
+    assert ask("remember", typed, cwd=repo, env=latin1, code=1)["error"]["code"] == "invalid"
     script = f"from notewell import Memory; Memory().remember({'部署' + chr(10) + '步驟'!a})"
     subprocess.run([sys.executable, "-c", script], cwd=repo, env=latin1, check=True)
-    assert sorted(texts(memory.show())) == ["Größe", "第一行\n第二行", "部署\n步驟"]
+    assert sorted(texts(memory.show())) == ["第一行\n第二行", "部署\n步驟"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -42,7 +43,7 @@ def plan(agent: Agent, launcher: Launcher, *, install: bool) -> list[FileChange]
     changes = []
     for path, entries in by_file.items():
         before = read_bytes(path) if path.exists() else None
-        text, encoding, mark = decode_file(path, before or b"")
+        text = decode_file(path, before or b"")
         try:
             removed = reduce(lambda text, entry: entry.remove(text), entries, text)
             due = [entry for entry in entries if removed == text or not entry.is_optional]
@@ -50,7 +51,7 @@ def plan(agent: Agent, launcher: Launcher, *, install: bool) -> list[FileChange]
         except ValueError as error:
             raise NotewellError(f"{path} was left alone: {error}. Mend or move it, then try again.", "config") from None
         if wanted != text:
-            after = mark + wanted.encode(encoding) if wanted else None
+            after = wanted.encode(json.detect_encoding(before or b"")) if wanted else None
             if not install:
                 after = _original(known.get(str(path), {}), before, after)
             changes.append(

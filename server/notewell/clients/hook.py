@@ -32,7 +32,7 @@ _RETRY = "You sent this at {}, so Retry does not run it again. To do that, send 
 def main(names: list[str], home: str | None, deadline: Deadline, data: bytes) -> None:
     """The `names` are the agent's and the event's."""
     is_whole = len(data) <= limits.HOOK_INPUT_BYTES
-    if not (event := read_event(names[0], names[1], decode(data)[0] if is_whole else "{}")):
+    if not (event := read_event(names[0], names[1], decode(data) if is_whole else "{}")):
         return
     if event.silence is not None:
         deadline.last_word = json.dumps(event.silence).encode() + b"\n"
@@ -47,7 +47,7 @@ def keep_late(names: list[str], home: str | None, stamp: float, cwd: str) -> Non
     os.chdir(cwd)
     deadline = Deadline(passed=stamp)
     try:
-        event = read_event(names[0], names[1], decode(sys.stdin.buffer.read())[0])
+        event = read_event(names[0], names[1], decode(sys.stdin.buffer.read()))
     except ValueError:
         if event := read_event(names[0], names[1], "{}"):
             Hook(event, find_home(home), deadline).report_lost("failed")

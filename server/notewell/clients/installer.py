@@ -136,7 +136,7 @@ def _short(path: Path) -> str:
 
 
 def _diff(change: installing.FileChange) -> str:
-    before, after = (decode(data or b"")[0].splitlines() for data in (change.before, change.after))
+    before, after = (decode(data or b"").splitlines() for data in (change.before, change.after))
     # These files hold other servers' keys too.
     lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
     return redact("\n".join(line for line in lines if not line.startswith("@@")))

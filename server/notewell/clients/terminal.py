@@ -22,7 +22,8 @@ from notewell.commands.grammar import Argument, Command
 from notewell.commands.table import COMMANDS, by_task
 from notewell.commands.wording import Renderer
 from notewell.errors import NotewellError
-from notewell.store.home import decode, find_home
+from notewell.store.files import text_of
+from notewell.store.home import find_home
 
 _HELP = """Project memory for coding agents: say it once, and every agent in every worktree knows it.
 
@@ -161,10 +162,10 @@ def _params(spec: Command, given: Json) -> Json:
         given = {**given, "key": None, "text": (given["key"], *given["text"])}
     for argument in spec.arguments:
         value = given[argument.param]
+        if argument.form in ("text", "word", "phrase") and value and re.search("[\udc80-\udcff]", "".join(value)):
+            raise NotewellError("That is not UTF-8. Set your terminal to UTF-8, and type it again.", "invalid")
         if argument.form == "text" and value:
-            value = _text(tuple(map(_as_typed, value)), strict=spec.name != "recall")
-        elif argument.param == "key" and value:
-            value = _as_typed(value)
+            value = _text(value, strict=spec.name != "recall")
         elif argument.form == "path" and value:
             # cmd and Windows PowerShell leave `~` to the program.
             value = os.path.abspath(os.path.expanduser(value))
@@ -199,19 +200,12 @@ def _text(words: tuple[str, ...], *, strict: bool) -> str:
         if len(data) > limits.NOTE_BYTES * 4:
             raise NotewellError(f"The text is over {limits.NOTE_BYTES // limits.KB} KB. Split it.", "too_large")
         try:
-            return decode(data)[0]
-        except UnicodeError:
-            raise NotewellError("Standard input is not UTF-8 or UTF-16 text. Convert it first.", "invalid") from None
+            return text_of(data)
+        except ValueError as error:
+            raise NotewellError(f"Standard input cannot be read. {error}", "invalid") from None
     # In a query, a lone word with dashes is what to look for; beside other words it is more likely a slip.
     options = [word for word in words if re.fullmatch(r"--?[A-Za-z][A-Za-z0-9-]*(=\S*)?", word)]
     if options and "--" not in sys.argv and (strict or len(words) > 1):
         name = options[0].split("=")[0]
         raise click.UsageError(f"No such option: {name}. If it is part of the text, put the whole text in quotes.")
     return " ".join(words)
-
-
-def _as_typed(word: str) -> str:
-    """Arguments are read as UTF-8. One that is not was typed in the locale's encoding."""
-    with suppress(UnicodeError):
-        return os.fsencode(word).decode(locale.getencoding()) if re.search("[\udc80-\udcff]", word) else word
-    return word

@@ -15,6 +15,7 @@ from notewell.project.opening import Project
 from notewell.project.view import View
 from notewell.store import ledger
 from notewell.store.files import read_bytes, read_text
+from notewell.store.home import decode
 from notewell.store.scrubbing import Scrub
 
 # These were gone through note by note, or hold no text.
@@ -68,8 +69,7 @@ def in_the_remote(project: Project) -> Iterator[str]:
 def _holds(path: Path, scrub: Scrub, *, has_notes: bool) -> bool:
     """A file that cannot be read may hold anything."""
     try:
-        # A swap file and UTF-16 have their text between zeros.
-        text = read_bytes(path, limits.IMPORT_BYTES).replace(b"\0", b"").decode(errors="replace")
+        text = decode(read_bytes(path, limits.IMPORT_BYTES), "replace")
     except (OSError, NotewellError):
         return True
     text = Document(text).without_bullets() if has_notes else text.replace("\\n", " ")

@@ -18,7 +18,7 @@ from notewell.notes.model import KINDS, OTHER_KINDS, SCOPES, Digest, Note, secon
 from notewell.notes.pieces import Piece
 from notewell.privacy.private import is_left_open, private_spans, without_private
 from notewell.results import Skipped
-from notewell.store.files import read_bytes
+from notewell.store.files import read_bytes, text_of
 from notewell.store.home import decode
 
 MARKDOWN = (".md", ".markdown", ".txt", ".mdc")
@@ -77,15 +77,14 @@ class ImportBatch:
         data, text = b"", None
         try:
             data = read_bytes(path, limits.IMPORT_BYTES)
-            text = decode(data)[0]
+            text = text_of(data)
         except OSError as error:
             self.skip(path, None, f"It cannot be read ({error.strerror}). Check its permissions.")
         except NotewellError as error:
             too_long = f"It is over {limits.IMPORT_BYTES // limits.MB} MB, so it is not read. Split it."
             self.skip(path, None, too_long if error.code == "too_large" else "It is not a regular file.")
-        except UnicodeError as error:
-            position = error.start if isinstance(error, UnicodeDecodeError) else max(data.find(b"\0"), 0)
-            self.skip(path, data.count(b"\n", 0, position) + 1, "It is not UTF-8 or UTF-16. Save it as UTF-8.")
+        except ValueError as error:
+            self.skip(path, None, str(error))
         self._bytes += len(data)
         if self._bytes > limits.IMPORT_BYTES:
             raise too_large(f"{limits.IMPORT_BYTES // limits.MB} MB")
@@ -143,11 +142,11 @@ class ImportBatch:
 
 
 def start_of(path: Path) -> str:
-    """Enough of a file to tell its format by the ASCII in it. Empty if it cannot be read."""
+    """Enough of a file to tell its format. Empty if it cannot be read."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(_START_BYTES).replace(b"\0", b"").decode("ascii", "ignore").replace("\r", "\n")
+                return decode(file.read(_START_BYTES), "ignore").replace("\r", "\n")
     return ""
 
 

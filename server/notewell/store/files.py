@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.store.drives import empty_caches, sync_folders
-from notewell.store.home import decode, encoding_of
+from notewell.store.home import decode
 from notewell.store.identity import from_disk
 
 T = TypeVar("T")
@@ -61,12 +61,11 @@ class TextFile:
         """Empty for a missing file. Raises if it cannot be read."""
         if self.problem:
             raise NotewellError(self.problem, "unreadable")
-        return decode_file(self.path, self.data or b"")[0]
+        return decode_file(self.path, self.data or b"")
 
     def encode(self, text: str) -> bytes:
         """The text in the encoding that the file had."""
-        encoding, mark = encoding_of(self.data or b"")
-        data = mark + text.encode(encoding)
+        data = text.encode(json.detect_encoding(self.data or b""))
         if len(data) > limits.FILE_BYTES:
             raise NotewellError(f"{self.path} is full. Forget or export some notes first.", "too_large")
         return data
@@ -112,18 +111,28 @@ def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
     return _patiently(path.read_bytes, _READ_SECONDS)
 
 
-def decode_file(path: Path, data: bytes) -> tuple[str, str, bytes]:
+def decode_file(path: Path, data: bytes) -> str:
     try:
-        return decode(data)
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", max(data.find(b"\0"), 0))) + 1
-        raise NotewellError(
-            f"{path} is not UTF-8 or UTF-16 (line {line}), so it is left as it is. Save it as UTF-8.", "unreadable"
-        ) from None
+        return text_of(data)
+    except ValueError as error:
+        raise NotewellError(f"{path} is left as it is. {error}", "unreadable") from None
+
+
+def text_of(data: bytes) -> str:
+    """Raises `ValueError`, whose words name the cause and the remedy."""
+    try:
+        text = decode(data)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"It is not UTF-8 or UTF-16 (line {line}). Save it as UTF-8.") from None
+    # A crash can leave a file of zeros, which must not read as one without notes.
+    if text.count("\0") > 2 + len(text) // 50:
+        raise ValueError("It holds zero bytes, so it is damaged or no text. Restore it, or move it away.")
+    return text
 
 
 def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
-    return decode_file(path, read_bytes(path, limit))[0]
+    return decode_file(path, read_bytes(path, limit))
 
 
 def make_folder(path: Path, mode: int = 0o700) -> None:

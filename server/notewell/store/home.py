@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 
@@ -17,13 +16,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MOST_GAPS = 8
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 def find_home(given: str | os.PathLike[str] | None = None) -> str:
@@ -181,7 +173,7 @@ def read_object(path: str, remedy: str) -> dict[str, Any]:
     """A JSON file's object; an empty one if there is no file."""
     try:
         with open(path, "rb") as file:
-            value = json.loads(decode(file.read())[0])
+            value = json.load(file)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (ValueError, RecursionError):
@@ -191,16 +183,6 @@ def read_object(path: str, remedy: str) -> dict[str, Any]:
     return value
 
 
-def decode(data: bytes) -> tuple[str, str, bytes]:
-    """The text, its encoding and its byte order mark. Raises `UnicodeError` rather than guess a code page."""
-    encoding, mark = encoding_of(data)
-    text = data[len(mark) :].decode(encoding)
-    if text.count("\0") > 2 + len(text) // 50:
-        raise UnicodeError("binary data")
-    return text, encoding, mark
-
-
-def encoding_of(data: bytes) -> tuple[str, bytes]:
-    if b"\0" in data[:2] and data[:2] != b"\0\0":
-        return "utf-16-be" if data[0] == 0 else "utf-16-le", b""
-    return next(((name, mark) for mark, name in _MARKS if data.startswith(mark)), ("utf-8", b""))
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8 or UTF-16, with or without a byte order mark."""
+    return data.decode(json.detect_encoding(data), errors)
