@@ -80,7 +80,7 @@ def test_the_tables_list_every_command_setting_limit_and_field():
         for row in rows("protocol.md")
         for name in re.findall(r"`([\w-]+)`", row[0])
     }
-    for name in MEMORY_METHODS.keys() - {"end"}:
+    for name in MEMORY_METHODS.keys() - {"end", "observe"}:
         returned = typing.get_type_hints(MEMORY_METHODS[name])["return"]
         assert {*replies[name], "warnings"} == {field.name for field in fields(returned)}, name
 

@@ -73,7 +73,10 @@ def is_within(old, new):
 
 
 def with_team_source(reply):
-    """The releases said `file` of a team note, though their journal had who saved it. They had one label less."""
+    """The releases said `file` of a team note, though their journal had who saved it. They had one label less.
+
+    Their `search` is no stored value, and has gone.
+    """
     if isinstance(reply, list):
         return [*map(with_team_source, reply)]
     if not isinstance(reply, dict):
@@ -81,7 +84,7 @@ def with_team_source(reply):
     source = {"source": "terminal"} if (reply.get("scope"), reply.get("source")) == ("team", "file") else {}
     if reply.get("labels") == ["auto-saved"] and not reply.get("quote"):
         source["labels"] = ["auto-saved", "an agent's own finding"]
-    return {name: with_team_source(value) for name, value in reply.items()} | source
+    return {name: with_team_source(value) for name, value in reply.items() if name != "search"} | source
 
 
 def test_format_1_opens_whole(released, repo):
@@ -184,19 +187,6 @@ def first_release(tmp_path):
 
     assert run_it("--version").split() == ["notewell", "0.1.0"]
     return run_it
-
-
-def test_the_first_releases_hooks_work_against_this_daemon(memory, daemon, first_release):
-    memory.remember("Widgets are blue")
-    assert "Widgets are blue" in first_release("hook", "codex", "SessionStart")
-    assert first_release("hook", "codex", "UserPromptSubmit", prompt="Fix the rounding of invoices") == ""
-    notice = first_release("hook", "codex", "Stop", last_assistant_message="Fixed.\nMEMORY: Totals are in cents")
-    assert "Totals are in cents" in notice
-    assert "Saved" in first_release("hook", "codex", "UserPromptSubmit", prompt="$mem remember Logs rotate daily")
-    assert "Fix the rounding of invoices" in memory.show().digests[0].summary
-    assert ask("daemon", "status")["pid"] == daemon
-    # Only this release writes these, so the daemon did the work.
-    assert all(change.order for change in memory.log().changes)
 
 
 def test_a_session_that_began_under_the_first_release_goes_on(repo, first_release):

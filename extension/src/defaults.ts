@@ -5,28 +5,28 @@ import * as vscode from "vscode";
 import type { Parts } from "./commands";
 import { messageOf } from "./text";
 
-// By its name in Notewell, each is `notewell.<name>` here. An earlier name still counts while it is set.
-const SHARED: Record<string, string[]> = {
-  "defaults.auto": ["defaults.auto"],
-  "capture.review": ["capture.review"],
-  "capture.strategy": ["capture.strategy"],
-  "capture.daily_cap": ["capture.dailyCap", "capture.daily_cap"],
+// By its name in Notewell, each is `notewell.<name>` here.
+const SHARED: Record<string, string> = {
+  "defaults.auto": "defaults.auto",
+  "capture.review": "capture.review",
+  "capture.strategy": "capture.strategy",
+  "capture.daily_cap": "capture.dailyCap",
 };
 
 export function shareDefaults({ daemon, projects }: Parts, state: vscode.Memento): vscode.Disposable[] {
   // `state` has what both sides last agreed on, which tells which of them has changed.
   const align = async () => {
     const { settings } = await daemon.call("config", homedir(), { global: true });
-    for (const [key, names] of Object.entries(SHARED)) {
+    for (const [key, name] of Object.entries(SHARED)) {
       const ours = vscode.workspace.getConfiguration("notewell");
-      const name = names.find((each) => ours.inspect(each)?.globalValue !== undefined) ?? names[0] ?? key;
       const value = ours.inspect(name)?.globalValue;
-      if (value !== state.get(key)) {
+      // Notewell has the value that was set under an earlier name, and that is taken over below.
+      if (value !== state.get(name)) {
         await daemon.call("config", homedir(), { key, value, global: true, unset: value === undefined });
-        await state.update(key, value);
+        await state.update(name, value);
       } else if (settings[key] !== ours.get(name)) {
         await ours.update(name, settings[key], vscode.ConfigurationTarget.Global);
-        await state.update(key, settings[key]);
+        await state.update(name, settings[key]);
       }
     }
   };
@@ -39,7 +39,7 @@ export function shareDefaults({ daemon, projects }: Parts, state: vscode.Memento
       }
     }));
   const isShared = (event: vscode.ConfigurationChangeEvent) =>
-    Object.values(SHARED).some((names) => names.some((name) => event.affectsConfiguration(`notewell.${name}`)));
+    Object.values(SHARED).some((name) => event.affectsConfiguration(`notewell.${name}`));
   return [
     projects.onChanged(() => daemon.isStarted && alignInTurn()),
     vscode.workspace.onDidChangeConfiguration((event) => isShared(event) && alignInTurn()),

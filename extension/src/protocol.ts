@@ -72,7 +72,6 @@ export interface Status {
   digests: number;
   kinds: Record<string, number>;
   scopes: Record<string, number>;
-  search: string;
   search_state: string;
   search_detail: string | null;
   capture: { model: string | null; calls: number; cap: number; waiting: string | null; error: string | null };

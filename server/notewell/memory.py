@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from notewell import limits, results, runner
 from notewell.errors import NotewellError
 from notewell.lazy import lazy
-from notewell.notes.model import LINKED, RULES, Note
+from notewell.notes.model import LINKED, Note
 from notewell.notes.text import one_line
 from notewell.project.opening import Caller, Project
 from notewell.project.runtime import Runtime
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from notewell.briefing import context, lists, pausing, preview, receipts, tidying, tool_calls
     from notewell.changes import allowing, check, correcting, ending, forget, history, promote, save, trash, undoing
     from notewell.erase import erasing
-    from notewell.exchange import exporting, importing, intake, kilo, linking, moves, sync
+    from notewell.exchange import exporting, importing, intake, kilo, linking, moves, sync, unlinking
     from notewell.exchange.past import history as past
     from notewell.handoff import withdrawing
     from notewell.learning import capture, declining, hearing, inbox, news
@@ -54,7 +54,7 @@ else:
     )
     (erasing,), (secrets,) = lazy("erase", "erasing"), lazy("privacy", "secrets")
     exporting, importing, kilo, moves, sync = lazy("exchange", "exporting", "importing", "kilo", "moves", "sync")
-    intake, linking = lazy("exchange", "intake", "linking")
+    intake, linking, unlinking = lazy("exchange", "intake", "linking", "unlinking")
     (past,) = lazy("exchange.past", "history")
     (turns,), (syncing,) = lazy("record", "turns"), lazy("sync", "syncing")
     last_session, links, lookup, meaning, search = lazy(
@@ -307,7 +307,7 @@ class Memory:
         replies: Sequence[str] = (),
         outside: bool = False,
         scheduled: Sequence[str] = (),
-    ) -> results.Context:
+    ) -> results.Reply:
         """Adds to this session's turn: commands that were run, and whether they `failed`, and files that were changed.
 
         `plan` has the open items of the agent's to-do list, and `summary` what it wrote to compact its context.
@@ -320,7 +320,7 @@ class Memory:
         runs += [turns.Run(command, error if failed or error else None) for command in commands[-1:]]
         work = partial(hearing.put, runs=runs, files=files, plan=plan, summary=summary, tasks=tasks)
         self._hear(partial(work, replies=replies, outside=outside, scheduled=scheduled))
-        return results.Context(text="")
+        return results.Reply()
 
     def record(
         self,
@@ -456,18 +456,8 @@ class Memory:
         return self._run(lambda view: kilo.link(view) if target == "kilo" else moves.link(view, target), "project")
 
     def unlink(self, target: str | None = None) -> results.Linked:
-        """Without a `target` it ends the first that there is: the link to Kilo, to a path, or to an agent's memory."""
-
-        def job(view: View) -> results.Linked:
-            project = view.project
-            agents = [] if project.kilo or project.is_linked else [s for s in project.linked if s != RULES]
-            if target in LINKED or (agents and not target):
-                return linking.unlink(view, target or agents[0])
-            if target == "kilo" and not project.kilo:
-                raise NotewellError("Kilo is not linked, so there is nothing to end.", "not_found")
-            return kilo.unlink(view) if project.kilo and target in (None, "kilo") else moves.unlink(project)
-
-        return self._run(job, "project")
+        """Ends the link to `kilo`, a path, rules, claude-code or codex. If there is only one, it needs no name."""
+        return self._run(lambda view: unlinking.unlink(view, target), "project")
 
     def import_(
         self,

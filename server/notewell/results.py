@@ -67,7 +67,8 @@ class Status(Reply):
     auto: bool
     folder: str
     project: str | None
-    search: str
+    # It is ready for search by meaning, or none (no model), downloading, loading, indexing or unavailable.
+    search_state: str
     search_detail: str | None
     notes: int
     kinds: dict[str, int]
@@ -79,8 +80,6 @@ class Status(Reply):
     kilo: str | None
     links: list[str]
     hooks: dict[str, str]
-    # Why search goes as it does: ready, none (no model is chosen), downloading, loading, indexing or unavailable.
-    search_state: str = "ready"
     # The folders of Claude Code and Codex while they are linked, and the rules files that are served.
     claude: str | None = None
     codex: str | None = None
@@ -96,7 +95,10 @@ class Status(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Saved(Reply):
-    """`status` is saved, updated or known. `replaced` holds the notes that are no longer served."""
+    """`status` is saved, updated or known. `replaced` holds the notes that are no longer served.
+
+    `similar` has the notes close to it that none of the other lists has.
+    """
 
     status: str
     note: Note

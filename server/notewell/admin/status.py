@@ -41,7 +41,6 @@ def status(view: View, *, waits: bool = False) -> Status:
         auto=project.auto,
         folder=str(project.folder),
         project=project.place.canonical if project.place else None,
-        search="hybrid" if search_state == "ready" else "keywords",
         search_state=search_state,
         search_detail=obstacle,
         notes=kinds.total(),

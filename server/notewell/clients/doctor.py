@@ -91,7 +91,7 @@ def _project(shell: Shell) -> Findings:
         yield _finding("problem", f"{status['folder']} cannot be written to.", "Fix its permissions.")
     else:
         yield _finding("ok", f"Memory is on, with {status['notes']} notes, in {status['folder']}")
-    if (sync := status.get("sync")) and status["enabled"]:
+    if (sync := status["sync"]) and status["enabled"]:
         last = f"last succeeded {when(sync['succeeded'])}" if sync["succeeded"] else "has not succeeded yet"
         if sync["error"]:
             yield {**_worded("problem", f"Sync {last}: {sync['error']}"), "check": "sync"}

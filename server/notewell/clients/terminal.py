@@ -178,7 +178,7 @@ def _params(spec: Command, given: Json) -> Json:
 
 def _after_download(shell: Shell, first: Json) -> Json:
     """Shows the search model's download until it ends. Ctrl-C, or a slow one, leaves it to go on unseen."""
-    if first.get("search_state") != "downloading":
+    if first["search_state"] != "downloading":
         return first
     click.echo("Fetching the search model, once. `config search.model none` does without it.", err=True)
     status = first
@@ -191,7 +191,7 @@ def _after_download(shell: Shell, first: Json) -> Json:
             status = shell.call("status", {})
     if sys.stderr.isatty():
         click.echo(err=True)
-    return {**status, "warnings": first["warnings"], "found": first.get("found", [])}
+    return {**status, "warnings": first["warnings"], "found": first["found"]}
 
 
 def _text(words: tuple[str, ...], *, strict: bool) -> str:

@@ -50,7 +50,8 @@ def status(out: Renderer, reply: Status) -> Lines:
     """Show where memory is and what it holds."""
     kinds = ", ".join(f"{number} {kind}" for kind, number in reply.kinds.items())
     scopes = ", ".join(f"{scope} {number}" for scope, number in reply.scopes.items())
-    search = f"{reply.search} ({out.advise(reply.search_detail or '')})" if reply.search_detail else reply.search
+    search = "hybrid" if reply.search_state == "ready" else "keywords"
+    search += f" ({out.advise(reply.search_detail)})" if reply.search_detail else ""
     rows = {
         "Memory": out.style("good", "on") if reply.enabled else f"off (`{out.program} on` switches it on)",
         "Auto-save": _auto_save(reply.capture) if reply.auto else "off",

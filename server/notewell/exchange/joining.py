@@ -34,7 +34,6 @@ def join_strays(project: Project) -> None:
     caller = Caller(project.runtime, project.caller.cwd, "auto")
     for stray, path in moves.strays_of(project).items():
         try:
-            # Its lock comes first, as an earlier release that still writes to it takes the user scope's after it.
             with locked(project.runtime, stray), View(Project(caller, "project").load()) as view:
                 if stray.is_dir():
                     with writing(view, need_on=False) as transaction:

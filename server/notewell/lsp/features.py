@@ -84,11 +84,6 @@ class Features:
             except NotewellError as error:
                 server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, str(error)))
 
-        # No code action names this one, but other clients may call it.
-        @server.command("notewell.server.keep")
-        async def keep_by_key(cwd: str, key: str, scope: str) -> None:
-            await call("check", cwd=cwd, action="keep", key=key, scope=scope)
-
         @server.command(_KEEP)
         async def keep(cwd: str, id: str) -> None:
             await call("check", cwd=cwd, action="keep", id=id)
