@@ -4,16 +4,12 @@ Every step can be run again, and the old folder stays in its place until the las
 crash cut short.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
 from notewell.errors import NotewellError, explain
-from notewell.exchange import importing, kilo, merging, moves
-from notewell.exchange.batch import ImportBatch
-from notewell.index.notebook import Notebook, read_once
+from notewell.exchange import kilo, merging, moves
+from notewell.index.notebook import read_once
 from notewell.learning import news
-from notewell.notes.keys import sha1
-from notewell.notes.model import Digest, Edit
 from notewell.notes.text import visible
 from notewell.project.opening import Caller, Project
 from notewell.project.transaction import Transaction, locked, writing
@@ -65,10 +61,7 @@ class _Joining:
         layout = Layout(self._stray, "project", self._kilo)
         layout.allowed = self._project.allowed
         theirs = read_once(layout)
-        self._take_notes(theirs)
-        merging.take_history(self._view, theirs)
-        self._take_digests(theirs)
-        merging.take_records(self._project, self._stray, self._worktree)
+        merging.take_content(self._transaction, theirs, self._worktree, self._path)
         self._take_kilo_link()
         path = visible(from_disk(self._path))
         joined = f"The memory of {path}, with {len(theirs)} note(s), has joined that of the other worktrees."
@@ -109,34 +102,6 @@ class _Joining:
             self._remarks.append("Memory is now on in all of them.")
         if in_use and not auto:
             self._remarks.append("Auto-save was off in one, and is now off in all. To change that: `notewell auto on`.")
-
-    def _take_notes(self, theirs: Notebook) -> None:
-        notes = [replace(theirs.with_front(note), file="") for note in theirs.select()]
-        # A note that was served must not count as known because the same awaits review here.
-        same = (each for note in notes if not note.pending for each in self._view.own.stating(note.text))
-        if waiting := {each for each in same if each.pending}:
-            self._transaction.commit("link", [Edit(note, None) for note in waiting])
-        # If a crash left a correction here alone, the note that it retires would find its key taken, and be served.
-        uncorrected = [note for note in notes if note.kind != "correction" and not note.pending]
-        for some in (uncorrected, notes):
-            importing.take_in(self._transaction, ImportBatch("notewell", some), "link", "project", dry_run=False)
-
-    def _take_digests(self, theirs: Notebook) -> None:
-        digests = self._view.digests
-        held = {digest.session: digest for digest in digests.newest_first()}
-        new = []
-        for digest in map(self._placed, theirs.digests.newest_first()):
-            same = held.get(digest.session)
-            if not same:
-                new.append(digest)
-            elif (same.updated, same.summary) != (digest.updated, digest.summary):
-                # Only one digest of a session is shown.
-                new.append(replace(digest, session=f"{digest.session[:120]}-{sha1(self._path, 6)}"))
-        self._transaction.add_digests(new)
-        merging.take_discarded(self._view, map(self._placed, theirs.digests.discarded()))
-
-    def _placed(self, digest: Digest) -> Digest:
-        return replace(digest, worktree=self._worktree) if digest.worktree in (None, ".") else digest
 
     def _take_kilo_link(self) -> None:
         if not (self._kilo and (self._kilo / "state.json").is_file()):

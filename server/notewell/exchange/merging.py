@@ -1,4 +1,4 @@
-"""What a memory folder brings along beside its notes when it joins another: history, records and choices."""
+"""Merging one memory folder into another: its notes, history, digests, records and choices."""
 
 from __future__ import annotations
 
@@ -11,10 +11,14 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from notewell.exchange.batch import ImportBatch
+from notewell.exchange.importing import take_in
 from notewell.index.notebook import Notebook
 from notewell.notes.digest import digest_name, format_digest
+from notewell.notes.keys import sha1
 from notewell.notes.model import BY_HAND, Change, Digest, Edit, Note, seconds_of, timestamp
 from notewell.project.opening import Project
+from notewell.project.transaction import Transaction
 from notewell.project.view import View
 from notewell.record import upgrade, upkeep
 from notewell.record.files import Records
@@ -23,7 +27,46 @@ from notewell.store.files import make_folder, move, write_files
 from notewell.store.identity import on_disk
 
 
-def take_history(view: View, joining: Notebook) -> None:
+def take_content(transaction: Transaction, joining: Notebook, worktree: str, path: str) -> list[Note]:
+    """Returns the notes that are new here. It can be run again after a crash.
+
+    The other folder was made for `path`, and what it called "." is this project's `worktree`.
+    """
+    notes = _take_notes(transaction, joining)
+    _take_history(transaction.view, joining)
+    _take_digests(transaction, joining, worktree, path)
+    _take_records(transaction.project, joining.layout.folder, worktree)
+    return notes
+
+
+def _take_notes(transaction: Transaction, joining: Notebook) -> list[Note]:
+    notes = [replace(joining.with_front(note), file="") for note in joining.select()]
+    # A note that was served must not count as known because the same awaits review here.
+    same = (each for note in notes if not note.pending for each in transaction.view.own.stating(note.text))
+    if waiting := {each for each in same if each.pending}:
+        transaction.commit("link", [Edit(note, None) for note in waiting])
+    # If a crash left a correction here alone, the note that it retires would find its key taken, and be served.
+    uncorrected = [note for note in notes if note.kind != "correction" and not note.pending]
+    batches = (ImportBatch("notewell", some) for some in (uncorrected, notes))
+    return [note for batch in batches for note in take_in(transaction, batch, "link", "project", dry_run=False).notes]
+
+
+def _take_digests(transaction: Transaction, joining: Notebook, worktree: str, path: str) -> None:
+    def placed(digest: Digest) -> Digest:
+        return replace(digest, worktree=worktree) if digest.worktree in (None, ".") and worktree != "." else digest
+
+    held, new = {digest.session: digest for digest in transaction.view.digests.newest_first()}, []
+    for digest in map(placed, joining.digests.newest_first()):
+        if not (same := held.get(digest.session)):
+            new.append(digest)
+        elif (same.updated, same.summary) != (digest.updated, digest.summary):
+            # Only one digest of a session is shown.
+            new.append(replace(digest, session=f"{digest.session[:120]}-{sha1(path, 6)}"))
+    transaction.add_digests(new)
+    _take_discarded(transaction.view, map(placed, joining.digests.discarded()))
+
+
+def _take_history(view: View, joining: Notebook) -> None:
     """The journal holds the trash and the earlier texts, so the two become one, in the order of time.
 
     The notes have come over already, and the caller holds the locks of both folders.
@@ -63,7 +106,7 @@ def _moment(change: Change | None) -> float:
     return (change.order or (seconds_of(change.time) or 0) * 1000) if change else 0
 
 
-def take_discarded(view: View, digests: Iterable[Digest]) -> None:
+def _take_discarded(view: View, digests: Iterable[Digest]) -> None:
     """Puts the digests from another folder's trash in this one's, but for those that are in use here."""
     in_use = {digest_name(digest) for digest in view.digests.newest_first()}
     if new := {name: digest for digest in digests if (name := digest_name(digest)) not in in_use}:
@@ -71,7 +114,7 @@ def take_discarded(view: View, digests: Iterable[Digest]) -> None:
         write_files((view.digests.bin / on_disk(name), format_digest(digest).encode()) for name, digest in new.items())
 
 
-def take_records(project: Project, joining: Path, worktree: str) -> None:
+def _take_records(project: Project, joining: Path, worktree: str) -> None:
     """Takes over another folder's `.internal`. `worktree` is this project's name for what that one called ".".
 
     Whatever holds the user's words is moved, since no limit on keeping them would reach a copy.

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from notewell.errors import NotewellError
-from notewell.exchange import importing, kin, merging
-from notewell.exchange.batch import ImportBatch
+from notewell.exchange import kin, merging
 from notewell.notes.text import visible
 from notewell.project import residue
 from notewell.project.opening import Caller, Project
@@ -50,21 +48,16 @@ def _bring_along(view: View, theirs: Path) -> Linked:
     """Merges the folder that `view` reads into the one that its project has just been linked to."""
     project = view.project
     assert project.place
-    notes = [replace(view.own.with_front(note), file="") for note in view.own.select()]
-    batch = ImportBatch("notewell", notes, view.digests.newest_first())
     with View(Project(project.caller, "project").load()) as linked, writing(linked, need_on=False) as transaction:
         transaction.update_own("link", **merging.combined_choices(project.own, linked.project.own))
         transaction.update_state("link", enabled=project.enabled or linked.project.enabled)
-        merged = importing.take_in(transaction, batch, "link", "project", dry_run=False)
-        merging.take_history(linked, view.own)
-        merging.take_discarded(linked, view.digests.discarded())
-        merging.take_records(linked.project, project.folder, ".")
+        notes = merging.take_content(transaction, view.own, ".", project.seat)
         manifest = state.read_manifest(theirs)
         if not project_exists(old := str(manifest.get("canonical"))):
             write_json(theirs / "manifest.json", {**manifest, "canonical": project.place.canonical})
             _leave(transaction, old)
     kin.note_origin(linked.project)
-    return Linked(status="linked", folder=str(theirs), notes=merged.notes, warnings=linked.project.warnings)
+    return Linked(status="linked", folder=str(theirs), notes=notes, warnings=linked.project.warnings)
 
 
 def _leave(transaction: Transaction, old: str) -> None:
