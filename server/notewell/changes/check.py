@@ -19,8 +19,8 @@ from notewell.project.view import View, pair_hash
 from notewell.recall import links, lookup
 from notewell.results import Checked, NotePair
 from notewell.worktree.branches import TRUNKS
-from notewell.worktree.cites import replace_path
-from notewell.worktree.names import PATH
+from notewell.worktree.losses import with_new_names
+from notewell.worktree.names import CITE
 
 ACTIONS = ("fix", "keep", "merge")
 
@@ -75,23 +75,6 @@ def check(
     )
 
 
-def with_new_names(view: View, note: Note, text: str) -> str:
-    """The text with each of the note's paths and names that git shows as renamed brought up to date."""
-    for (kind, old), new in view.losses(note):
-        if new and kind == PATH:
-            text = replace_path(text.replace(f"`/{old}", f"`{old}"), old, new)
-        elif new:
-            # `npm build` also stands for `pnpm build` and `yarn build`, so only the last word is replaced.
-            text = re.sub(rf"(?<![\w-]){re.escape(old.rpartition(' ')[2])}(?![\w-])", new.rpartition(" ")[2], text)
-    for old in sorted(view.missing(note), key=len, reverse=True):
-        if view.worktree and (new := view.worktree.renamed(old)):
-            # A note saved in a subfolder names only the end of the path.
-            parts = old.split("/")
-            mended = (replace_path(text, "/".join(parts[number:]), new) for number in range(len(parts)))
-            text = next((each for each in mended if each != text), text)
-    return text
-
-
 def _doubled_keys(view: View) -> list[str]:
     notes = view.served("name IN (SELECT name FROM notes GROUP BY name HAVING count(*) > 1)")
     counts = Counter((note.name, note.kind == "correction") for note in notes)
@@ -109,7 +92,7 @@ def _unreadable_triggers(view: View) -> list[str]:
 
 
 def _fix(transaction: Transaction, note: Note) -> str | None:
-    project, text = transaction.project, with_new_names(transaction.view, note, note.text)
+    project, text = transaction.project, with_new_names(note.text, transaction.view.losses(note))
     if text == note.text:
         raise NotewellError(
             "Git shows no new path or name for that note. Correct it, forget it or keep it.", "not_found"
@@ -123,8 +106,11 @@ def _fix(transaction: Transaction, note: Note) -> str | None:
 def _keep(transaction: Transaction, note: Note, only: str | None) -> str | None:
     view = transaction.view
     partners = [other for other in _partners(view, note) if only in (None, other.id)]
-    missing, losses = (view.missing(note), view.losses(note)) if only in (None, "stale") else ([], [])
-    marks = [pair_hash(note, other) for other in partners] + [loss.mark(note) for loss in losses]
+    losses = view.losses(note) if only in (None, "stale") else []
+    missing = [loss.name.text for loss in losses if loss.name.kind == CITE]
+    marks = [pair_hash(note, other) for other in partners] + [
+        loss.mark(note) for loss in losses if loss.name.kind != CITE
+    ]
     if not (marks or missing):
         raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")
     still_right = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from notewell.changes import check
 from notewell.lsp.page import Page, Part
 from notewell.notes.keys import normal_key, numbered
 from notewell.notes.model import CORRECTIONS, INBOX, Note
@@ -13,6 +12,7 @@ from notewell.notes.text import one_line
 from notewell.notes.topic import parse_topic
 from notewell.privacy.secrets import PRIVATE, REDACTED, find_secrets
 from notewell.recall import links, lookup
+from notewell.worktree.losses import with_new_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,8 +106,8 @@ def _doubts(page: Page) -> Iterator[Problem]:
         is_cut = not note.is_topic and note.kind != "correction"
         delete = [Fix("Delete this note", part.start, part.end, "", forget=None if is_cut else note)]
         if stale := view.present(note).stale:
-            moved = check.with_new_names(view, note, page.text[start:end])
-            title = "Use the new path" if view.missing(note) else "Use the new name"
+            moved = with_new_names(page.text[start:end], losses := view.losses(note))
+            title = "Use the new path" if any(loss.is_path for loss in losses) else "Use the new name"
             follow = [Fix(title, start, end, moved)] if moved != page.text[start:end] else []
             fixes = (*follow, Fix("It is still right", start, end, "", note), *delete)
             yield Problem("stale", f"This may be outdated: {stale}.", start, end, fixes)

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from notewell.index.named import Fate
 from notewell.index.notebook import Notebook
@@ -15,30 +14,9 @@ from notewell.project.opening import Project
 from notewell.worktree import inventory, names
 from notewell.worktree.freshness import Worktree, git_state
 from notewell.worktree.inventory import Git, Inventory, OutOfTimeError
+from notewell.worktree.losses import Loss
 
 _BATCH, _JUST_SAVED_SECONDS = 200, 5
-_GONE = {
-    names.COMMAND: "is no longer defined",
-    names.DEPENDENCY: "is no longer a dependency",
-    names.PATH: "is gone",
-}
-
-
-class Loss(NamedTuple):
-    """Something that a note names, and that this worktree does not have."""
-
-    name: Name
-    new_name: str | None
-
-    @property
-    def reason(self) -> str:
-        if self.new_name:
-            return f"{self.name.text} {'moved to' if self.name.kind == names.PATH else 'is now'} {self.new_name}"
-        return f"{self.name.text} {_GONE.get(self.name.kind, 'is no longer in the code')}"
-
-    def mark(self, note: Note) -> str:
-        """How notewell.json says that the note is right all the same."""
-        return sha1(f"{note.mark} {self.name.text}", 12)
 
 
 class Code:

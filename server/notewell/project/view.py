@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from notewell.project import code as code_module
     from notewell.store.rules_files import RulesFile
     from notewell.worktree import branches, deleted, freshness
+    from notewell.worktree.losses import Loss
 else:
     (code_module,) = lazy("project", "code")
     (past_module,) = lazy("index", "past")
@@ -225,13 +226,9 @@ class View:
 
     def present(self, note: Note) -> Note:
         """The note with all that depends on who is looking."""
-        stale = renamed = None
-        missing, losses = self.missing(note)[:3], self.losses(note)
-        if (missing or losses) and self.worktree:
-            reasons = [*map(self.worktree.reason, missing), *(loss.reason for loss in losses)]
-            new_names = [*map(self.worktree.renamed, missing), *(loss.new_name for loss in losses)]
-            stale = secrets.redact(", ".join([*dict.fromkeys(reasons)][:3]))
-            renamed = next((secrets.redact(new) for new in new_names if new), None)
+        losses = self.losses(note)
+        stale = secrets.redact(", ".join([*dict.fromkeys(loss.reason for loss in losses)][:3])) if losses else None
+        renamed = next((secrets.redact(loss.new_name) for loss in losses if loss.new_name), None)
         held, overridden = self.pauses.get(note.name, (0, 0))
         return replace(
             self._with_origin(note) if note.scope == "team" else note,
@@ -254,17 +251,19 @@ class View:
         """The note as `present` gives it, and its line."""
         return replace(self.present(note), line=self.notebooks[note.scope].line_of(note))
 
-    def missing(self, note: Note) -> list[str]:
-        """What it cites that is not in this worktree."""
-        return self.worktree.missing(note.cites) if note.cites and note.scope != "user" and self.worktree else []
-
-    def losses(self, note: Note) -> "list[code_module.Loss]":
-        """What else it names that has gone from the code."""
-        notebook = self.notebooks.get(note.scope)
-        return self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
+    def losses(self, note: Note) -> "list[Loss]":
+        """What it names that this worktree does not have."""
+        cited = self.worktree.losses(note.cites) if note.cites and note.scope != "user" and self.worktree else []
+        return cited + self._lost_names(note)
 
     def is_stale(self, note: Note) -> bool:
-        return bool(self.missing(note) or self.losses(note))
+        """It does not ask git where a cited path went."""
+        is_missing = note.cites and note.scope != "user" and self.worktree and self.worktree.missing(note.cites)
+        return bool(is_missing or self._lost_names(note))
+
+    def _lost_names(self, note: Note) -> "list[Loss]":
+        notebook = self.notebooks.get(note.scope)
+        return self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
 
     def is_unmerged(self, note: Note) -> bool:
         return note.scope == "project" and self.is_branch_unmerged(note.branch)

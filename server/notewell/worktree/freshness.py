@@ -15,10 +15,13 @@ from pathlib import Path
 
 from notewell import limits
 from notewell.errors import NotewellError
+from notewell.notes.model import Name
 from notewell.store.files import read_text, stamp_of
 from notewell.store.git import ask_git
 from notewell.store.identity import Place, true_path
 from notewell.worktree.cites import mentions
+from notewell.worktree.losses import Loss
+from notewell.worktree.names import CITE
 
 _STATE_FILES = ("index", "HEAD", "logs/HEAD", "reftable/tables.list")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -54,12 +57,8 @@ class Worktree:
         gone = (cite for cite in cites if _is_inside(cite) and not self._has(cite))
         return [cite for cite in gone if not self.is_left_out(cite.partition("#")[0])]
 
-    def reason(self, cite: str) -> str:
-        file, _, name = cite.partition("#")
-        if name:
-            return f"{file} has no {'script' if file.endswith('.json') else 'target'} {name} now"
-        new = self.renamed(cite)
-        return f"{cite} moved to {new}" if new else f"{cite} is gone"
+    def losses(self, cites: Sequence[str]) -> list[Loss]:
+        return [Loss(Name(CITE, cite), self.renamed(cite)) for cite in self.missing(cites)]
 
     def renamed(self, path: str) -> str | None:
         if "#" in path or not self._place.git_dir:

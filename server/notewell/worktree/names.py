@@ -10,6 +10,8 @@ from notewell.worktree.cites import mentions
 
 # A TYPE must be defined, where a SYMBOL need only occur.
 SYMBOL, TYPE, COMMAND, DEPENDENCY, PATH = "symbol", "type", "command", "dependency", "path"
+# A whole path, a script or a target that was there when the note was saved. The note itself keeps these.
+CITE = "cite"
 
 _READ_CHARACTERS, _MOST_OF_A_KIND = 20_000, 60
 # Code in other languages is an example, and need not be in the repository.
