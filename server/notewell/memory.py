@@ -30,12 +30,25 @@ from notewell.sync import planning
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
     from notewell.briefing import context, lists, pausing, preview, receipts, tidying, tool_calls
-    from notewell.changes import allowing, check, correcting, ending, forget, history, promote, save, trash, undoing
+    from notewell.changes import (
+        allowing,
+        batches,
+        check,
+        correcting,
+        ending,
+        forget,
+        history,
+        inbox,
+        promote,
+        save,
+        trash,
+        undoing,
+    )
     from notewell.erase import erasing
     from notewell.exchange import exporting, importing, intake, kilo, linking, moves, sync, unlinking
     from notewell.exchange.past import history as past
     from notewell.handoff import withdrawing
-    from notewell.learning import capture, declining, hearing, inbox, news
+    from notewell.learning import capture, declining, hearing, news
     from notewell.model import calls, teaching
     from notewell.privacy import secrets
     from notewell.recall import last_session, links, lookup, meaning, search
@@ -45,7 +58,7 @@ else:
     config, purge, status, switches = lazy("admin", "config", "purge", "status", "switches")
     capture, declining, hearing = lazy("learning", "capture", "declining", "hearing")
     (calls, teaching), (withdrawing,) = lazy("model", "calls", "teaching"), lazy("handoff", "withdrawing")
-    inbox, news = lazy("learning", "inbox", "news")
+    (batches, inbox), (news,) = lazy("changes", "batches", "inbox"), lazy("learning", "news")
     context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
     lists, pausing, preview, tool_calls = lazy("briefing", "lists", "pausing", "preview", "tool_calls")
     allowing, correcting, ending, undoing = lazy("changes", "allowing", "correcting", "ending", "undoing")
@@ -206,7 +219,7 @@ class Memory:
         text: str | None = None,
     ) -> results.Changed:
         """Does forget, restore, approve, reject or kind to many notes as one change, or edit to one."""
-        return self._remove(lambda view: lists.apply(view, action, ids, sessions, kind, text))
+        return self._remove(lambda view: batches.apply(view, action, batches.Batch(ids, sessions, kind, text)))
 
     def get(self, key: str | None = None, *, scope: str | None = None, id: str | None = None) -> results.Found:
         """One note whole, with the notes that it links to and those that link to it."""

@@ -1,20 +1,20 @@
-"""What an editor's lists ask for: a page of one of them, and one action on the rows that were selected."""
+"""What an editor's lists ask for: a page of one of them, and the rows of an automatic change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from notewell import limits
 from notewell.briefing import pausing
-from notewell.changes import batches, browsing, history, trash
+from notewell.changes import browsing, history, inbox, trash
 from notewell.errors import NotewellError
 from notewell.index import terms
-from notewell.learning import inbox, news
+from notewell.learning import news
 from notewell.notes.model import Edit
 from notewell.notes.text import one_line
 from notewell.project.view import View
 from notewell.recall import search
-from notewell.results import Changed, Page, Row
+from notewell.results import Page, Row
 
 
 def browse(view: View, name: str, query: str, only: search.Filter, origin: str | None, limit: int, offset: int) -> Page:
@@ -60,21 +60,3 @@ def _described(view: View, row: Row) -> Row:
         triggers=pausing.triggers_of(view, note),
         pauses=pausing.binds(view, note),
     )
-
-
-def apply(
-    view: View, action: str, ids: Sequence[str], sessions: Sequence[str], kind: str | None, text: str | None
-) -> Changed:
-    if not (ids or sessions) or (text is not None and len(ids) != 1):
-        raise NotewellError("Name the notes by their ids. A text goes with exactly one.", "invalid")
-    if action == "forget":
-        return batches.forget_all(view, ids, sessions)
-    if action == "restore":
-        return batches.restore_all(view, ids, sessions)
-    if action in ("approve", "reject"):
-        return inbox.decide_all(view, action, ids, text)
-    if action == "kind":
-        return batches.change_kind(view, ids, kind)
-    if action == "edit" and text is not None:
-        return batches.rewrite(view, ids[0], text)
-    raise NotewellError("The action must be forget, restore, approve, reject, kind, or edit with a text.", "invalid")

@@ -1,9 +1,10 @@
 """One action on several notes, by their ids. It is one change, which happens whole or not at all."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from notewell.changes import ending, forget, history, retention, save, trash
+from notewell.changes import ending, forget, history, inbox, retention, save, trash
 from notewell.errors import NotewellError
 from notewell.notes.ending import parts_of
 from notewell.notes.model import LINKED, Edit, Note
@@ -13,7 +14,30 @@ from notewell.recall import lookup
 from notewell.results import Changed
 
 
-def forget_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
+class Batch(NamedTuple):
+    ids: Sequence[str]
+    sessions: Sequence[str]
+    kind: str | None
+    text: str | None
+
+
+def apply(view: View, action: str, batch: Batch) -> Changed:
+    actions: dict[str, Callable[[], Changed]] = {
+        "forget": lambda: _forget(view, batch.ids, batch.sessions),
+        "restore": lambda: _restore(view, batch.ids, batch.sessions),
+        "approve": lambda: inbox.decide_all(view, action, batch.ids, batch.text),
+        "reject": lambda: inbox.decide_all(view, action, batch.ids, batch.text),
+        "kind": lambda: _change_kind(view, batch.ids, batch.kind),
+        "edit": lambda: _rewrite(view, batch.ids[0], batch.text or ""),
+    }
+    if not (batch.ids or batch.sessions) or ((batch.text is not None or action == "edit") and len(batch.ids) != 1):
+        raise NotewellError("Name the notes by their ids. A text goes with exactly one.", "invalid")
+    if action not in actions:
+        raise NotewellError(f"The action must be one of {', '.join(actions)}.", "invalid")
+    return actions[action]()
+
+
+def _forget(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
     with writing(view, need_on=False) as transaction:
         notes = {each.id: each for id in ids for each in forget.with_retired(view, lookup.identified(view, id))}
         digests = [each for session in dict.fromkeys(sessions) for each in view.digests.all_of(session)]
@@ -23,7 +47,7 @@ def forget_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Chang
         return history.changed(forget.to_trash(transaction, notes.values(), own))
 
 
-def restore_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
+def _restore(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed:
     with writing(view) as transaction:
         notes = {each.id: each for id in ids for each in trash.identified(view, id)}
         if not all(view.digests.discarded("session = ?", session) for session in sessions):
@@ -34,7 +58,7 @@ def restore_all(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Chan
         return history.brought_back(view, change)
 
 
-def change_kind(view: View, ids: Sequence[str], kind: str | None) -> Changed:
+def _change_kind(view: View, ids: Sequence[str], kind: str | None) -> Changed:
     lookup.check_kind(kind)
     if kind is None or kind == "correction":
         raise NotewellError("Name the new kind. A correction is made with `notewell correct`.", "invalid")
@@ -44,7 +68,7 @@ def change_kind(view: View, ids: Sequence[str], kind: str | None) -> Changed:
         return history.changed(transaction.commit("edit-kind", edits)) if edits else Changed()
 
 
-def rewrite(view: View, id: str, text: str) -> Changed:
+def _rewrite(view: View, id: str, text: str) -> Changed:
     """The note keeps its key and its place. A linked one is only read, so it gets a correction."""
     old = lookup.identified(view, id)
     ending.check(text)

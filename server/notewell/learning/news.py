@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from notewell.changes import inbox
 from notewell.errors import NotewellError
-from notewell.learning import inbox
 from notewell.notes.keys import disputed_key
 from notewell.notes.model import Change, Edit, Note, seconds_of
 from notewell.notes.text import one_line

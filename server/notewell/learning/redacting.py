@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from notewell.changes import history
+from notewell.changes import history, inbox
 from notewell.handoff import handoff
-from notewell.learning import inbox
 from notewell.learning.watch import Watch
 from notewell.notes.model import Digest, Edit, Note, timestamp
 from notewell.privacy.followed import certain, distinctive
