@@ -1,13 +1,15 @@
 import os
 import pty
 import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from notewell.clients.terminal import build
-from support import BASE_CONFIG, TOKEN, ask, eventually, git, make_repo, run, texts
+from support import BASE_CONFIG, TOKEN, ask, claude_session, eventually, git, make_repo, run, texts
 
 
 def test_the_main_job_runs_through_the_daemon(repo, tmp_path, with_daemon):
@@ -20,12 +22,35 @@ def test_the_main_job_runs_through_the_daemon(repo, tmp_path, with_daemon):
     assert git(repo, "status", "--porcelain") == ""
 
 
-def test_help_groups_every_command_with_the_everyday_ones_first():
-    listed = run("--help").stdout.partition("\nEvery day:\n")[2]
-    names = re.findall(r"(?m)^  (\S+)  ", listed)
-    assert names[:2] == ["remember", "recall"]
-    assert sorted(names) == sorted(build().all_commands())
-    assert "Other:" not in listed
+def test_help_shows_a_dozen_commands_and_all_on_request():
+    def names(option):
+        listed = run(option).stdout.partition("\nEvery day:\n")[2]
+        assert "Other:" not in listed
+        return re.findall(r"(?m)^  (\S+)  ", listed)
+
+    assert names("--help")[:2] == ["remember", "recall"]
+    assert len(names("--help")) == 12
+    assert sorted(names("--help-all")) == sorted(build().all_commands())
+
+
+def test_at_a_terminal_on_takes_in_the_past_and_connects_the_agents(repo, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{Path(shutil.which('git')).parent}")
+    claude_session(repo, "old", "Never deploy on Fridays.")
+    (Path.home() / ".codex").mkdir()
+
+    def answer(keys):
+        ours, theirs = pty.openpty()
+        os.write(ours, keys)
+        subprocess.run(["notewell", "on"], stdin=theirs, stdout=theirs, stderr=theirs, check=True, timeout=120)
+        os.close(ours)
+        os.close(theirs)
+
+    answer(b"y\ny\nn\n" + b"n\n" * 6)
+    assert texts(ask("show")) == ["Never deploy on Fridays."]
+    assert "notewell" in (Path.home() / ".claude" / "settings.json").read_text()
+    assert [*(Path.home() / ".codex").iterdir()] == []
+    answer(b"y\n" + b"n\n" * 6)
+    assert "notewell" in (Path.home() / ".codex" / "hooks.json").read_text()
 
 
 def test_a_tilde_that_no_shell_expanded_is_the_home_folder(repo):

@@ -46,10 +46,27 @@ def run(install: bool, shell: Shell, params: Json) -> bool:
         except NotewellError as error:
             report["error"] = str(error)
             click.echo(str(error), err=True)
+        if install and report["changed"]:
+            change.offer_own_memory()
         reports.append(report)
     if shell.as_json:
         shell.show({"found": names, "agents": reports}, "")
     return any(report["error"] for report in reports)
+
+
+def offer(shell: Shell) -> bool:
+    """Asks about each agent here that is not connected, or has outdated entries. Returns whether one failed."""
+    agents = [agent for agent in map(load, AGENTS) if installing.is_present(agent) and not agent.pins_project]
+    if not agents:
+        click.echo(f"No agent was found. Once you have one, `notewell install` connects it: {', '.join(AGENTS)}.")
+    has_failed = False
+    for agent in agents:
+        try:
+            _Change(agent, shell, install=True, shows_diff=False).make({}, dry=False, ask=True)
+        except NotewellError as error:
+            click.echo(str(error), err=True)
+            has_failed = True
+    return has_failed
 
 
 def _refusal(install: bool, names: list[str], shell: Shell, params: Json) -> NotewellError | None:
@@ -100,7 +117,6 @@ class _Change:
             self._say(f"  The files as they were: {_short(backup)}")
         if install:
             self._say(f"{agent.title} is connected. {agent.next_step}", "green")
-            self._offer_own_memory()
         else:
             self._say(f"{agent.title} is disconnected.", "green")
 
@@ -119,7 +135,7 @@ class _Change:
             self._show(changes, with_diff=True)
         return answer in ("y", "yes")
 
-    def _offer_own_memory(self) -> None:
+    def offer_own_memory(self) -> None:
         place = locate(self.shell.cwd, os.path.expanduser("~"))
         if place and (own := self.agent.own_memory(place.canonical)) and any(Path(own).glob("*.md")):
             link = f"notewell link {self.agent.name}"

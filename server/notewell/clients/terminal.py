@@ -19,7 +19,7 @@ from notewell import limits
 from notewell.clients.shell import Json, Shell, command, common_options, wants_colour
 from notewell.commands.calls import from_wire
 from notewell.commands.grammar import Argument, Command
-from notewell.commands.table import COMMANDS, by_task
+from notewell.commands.table import COMMANDS, FIRST, by_task
 from notewell.commands.wording import Renderer
 from notewell.errors import NotewellError
 from notewell.store.files import text_of
@@ -27,11 +27,9 @@ from notewell.store.home import find_home
 
 _HELP = """Project memory for coding agents: say it once, and every agent in every worktree knows it.
 
-\b
-Start in a repository:
-  notewell on         switches memory on, and offers to take in your past sessions
-  notewell install    connects your agents, which then learn from what you tell them
+To start, run `notewell on` in a repository. It offers to connect your agents, and to take in your past sessions.
 """
+_MORE = "`notewell --help-all` lists all commands, and `notewell COMMAND --help` explains one."
 _AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT", "OPENCODE", "AI_AGENT")
 
 
@@ -45,11 +43,14 @@ class Group(click.Group):
         return list(self.all_commands())
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        commands = self.all_commands()
+        commands, is_whole = self.all_commands(), ctx.meta.get("lists_all")
         width = max(map(len, commands))
-        for task, names in by_task(commands).items():
+        for task, names in by_task(commands if is_whole else FIRST).items():
             with formatter.section(task):
                 formatter.write_dl([(name.ljust(width), commands[name].get_short_help_str()) for name in names])
+        if not is_whole:
+            formatter.write_paragraph()
+            formatter.write_text(_MORE)
 
     def all_commands(self) -> dict[str, click.Command]:
         from notewell.clients import connecting
@@ -74,7 +75,16 @@ def build() -> Group:
     group = Group("notewell", params=common_options(), help=_HELP, context_settings={"max_content_width": 100})
     click.version_option(notewell.__version__, message="notewell %(version)s")(group)
     click.help_option("-h", "--help")(group)
+    about = "Show all commands and exit."
+    click.option("--help-all", is_flag=True, is_eager=True, expose_value=False, callback=_list_all, help=about)(group)
     return group
+
+
+def _list_all(context: click.Context, _: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted:
+        context.meta["lists_all"] = True
+        click.echo(context.get_help())
+        context.exit()
 
 
 def _build_command(spec: Command) -> click.Command:
@@ -133,17 +143,27 @@ def _run(spec: Command, shell: Shell, given: Json) -> bool:
             desktop.reveal(reply["url"] or reply["folder"])
         elif desktop.edit(reply["path"], reply["line"]):
             reply["warnings"] = shell.call("status", {})["warnings"]
-    out = Renderer(params, colour=wants_colour())
+    out = Renderer(params, colour=wants_colour(), can_ask=shell.can_ask)
     lines = [] if shell.as_json else spec.render(out, from_wire(get_type_hints(spec.run)["return"], reply))
     shell.show(reply, "\n".join(lines))
     if failure := spec.failures.get(reply.get("status")):
         click.echo(failure, err=True)
-    if spec.name == "on" and reply.get("found") and shell.can_ask:
-        if click.confirm("Take it in now?", default=False):
-            importing = COMMANDS["import"]
-            return _run(importing, shell, {each.param: None for each in importing.arguments} | {"all": True})
-        shell.call("decline", {})
+    if spec.name == "on" and shell.can_ask:
+        return _finish_setting_up(shell, reply)
     return failure is not None
+
+
+def _finish_setting_up(shell: Shell, status: Json) -> bool:
+    """Returns whether anything failed."""
+    from notewell.clients import installer
+
+    has_failed = False
+    if status["found"] and click.confirm("Take it in now?", default=False):
+        importing = COMMANDS["import"]
+        has_failed = _run(importing, shell, {each.param: None for each in importing.arguments} | {"all": True})
+    elif status["found"]:
+        shell.call("decline", {})
+    return installer.offer(shell) or has_failed
 
 
 def _ask_a_person(spec: Command) -> None:

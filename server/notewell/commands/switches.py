@@ -13,7 +13,7 @@ _MOST_RULES = 10
 
 @command(Memory.on)
 def on(out: Renderer, reply: Status) -> Lines:
-    """Switch memory on for this project."""
+    """Switch memory on for this project. In a terminal, it offers to take in the past and connect your agents."""
     yield out.style("good", f"Memory is on for {reply.project}.")
     yield f"It is kept in {reply.folder}"
     if reply.sync:
@@ -27,8 +27,9 @@ def on(out: Renderer, reply: Status) -> Lines:
         yield f"Every agent now gets the rules in {listed(reply.rules_files)}, which stay where they are."
     if reply.found:
         yield f"Found {', '.join(source.label for source in reply.found)}."
+    if reply.found and not out.can_ask:
         yield out.advise("`notewell import --all` takes it in, and `notewell undo` takes it back.")
-    if out.program == "notewell" and not reply.hooks:
+    if out.program == "notewell" and not (reply.hooks or out.can_ask):
         yield out.advise("If you have not connected your agents yet, `notewell install` does that.")
 
 

@@ -17,6 +17,8 @@ _TASKS = {
     "Clean up and recover": "trash restore clear-auto rebuild purge",
     "For programs": "hook mcp url lsp daemon completion",
 }
+# Those that `--help` shows.
+FIRST = ("remember", "recall", "correct", "forget", "show", "review", "undo", "status", "on", "off", "doctor", "check")
 
 COMMANDS = {
     each.name: each

@@ -23,7 +23,7 @@ class Renderer:
     """`params` are those that the command ran with. `program` is how the reader runs one: `notewell` or `/mem`.
 
     `advise` puts a message that names terminal commands into what this reader can do.
-    A chat that `has_agent` hands a task on to it.
+    A chat that `has_agent` hands a task on to it. A terminal that `can_ask` offers the next steps itself.
     """
 
     params: Json
@@ -31,6 +31,7 @@ class Renderer:
     colour: bool = False
     advise: Callable[[str], str] = str
     has_agent: bool = False
+    can_ask: bool = False
 
     def style(self, name: str, text: str) -> str:
         return f"\x1b[{_STYLES[name]}m{visible(text)}\x1b[0m" if self.colour else visible(text)
