@@ -33,6 +33,7 @@ def home(tmp_path, monkeypatch):
             monkeypatch.setenv(name, str(tmp_path / "user" / below))
     monkeypatch.setenv("NOTEWELL_HOME", str(home))
     monkeypatch.setenv("NOTEWELL_NO_DAEMON", "1")
+    monkeypatch.setenv("NOTEWELL_PATIENCE", "10" if WINDOWS else "5")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.chdir(tmp_path)

@@ -97,6 +97,7 @@ def environment(name, model_url):
         own = {f"DISABLE_{each}": "1" for each in [*_OFF.split(), "CODEBASE_INDEXING"]}
         own |= {"TELEMETRY_LEVEL": "off", "NO_DAEMON": "1", "CONFIG_CONTENT": _config(model_url or nowhere)}
         common = {"HOME": os.environ["HOME"], "PATH": "/usr/bin:/bin", "npm_config_registry": nowhere}
+        common["NOTEWELL_PATIENCE"] = "2"
         yield common | {f"{name.upper()}_{each}": value for each, value in own.items()}
 
 

@@ -140,7 +140,7 @@ def test_no_reason_for_a_skip_holds_its_path(tmp_path):
     batch.read(source / "pipe.md")
     batch.read(source / "gone.md")
     assert [(Path(each.path).name, each.line, each.reason) for each in batch.skipped] == [
-        ("binary.md", 2, "It is not UTF-8 or UTF-16. Save it as UTF-8."),
+        ("binary.md", None, "It holds zero bytes, so it is damaged or no text. Restore it, or move it away."),
         ("huge.md", None, "It is over 64 MB, so it is not read. Split it."),
         ("pipe.md", None, "It is not a regular file."),
         ("gone.md", None, "It cannot be read (No such file or directory). Check its permissions."),

@@ -221,7 +221,7 @@ def test_no_argument_makes_a_hook_fail(memory, arguments):
 
 
 def test_a_hook_whose_input_never_ends_still_exits(memory, monkeypatch):
-    monkeypatch.setenv("TEST_REAL_DEADLINE", "1")
+    monkeypatch.delenv("NOTEWELL_PATIENCE")
     with subprocess.Popen(["notewell", "hook", "codex", "Stop"], stdin=subprocess.PIPE) as process:
         assert process.wait(60) == 0
 

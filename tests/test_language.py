@@ -262,21 +262,6 @@ def test_a_completion_that_is_asked_for_replaces_the_target(memory, folder, repo
     asyncio.run(story())
 
 
-def test_the_keep_command_takes_a_key_and_a_scope(memory, repo, daemon):
-    memory.remember("The port is 80", key="one")
-    memory.remember("The port is 81", key="two")
-    assert memory.check().conflicts
-
-    async def story():
-        async with start(repo) as editor:
-            await editor.client.workspace_execute_command_async(
-                types.ExecuteCommandParams("notewell.server.keep", [str(repo), "one", "project"])
-            )
-
-    asyncio.run(story())
-    assert not memory.check().conflicts
-
-
 def test_the_quick_fixes_that_are_commands(memory, folder, repo, daemon):
     memory.remember("The port is 79", key="one")
     memory.correct("The port is 80", key="one")

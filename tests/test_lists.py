@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 
 import pytest
 from markdown_it import MarkdownIt
@@ -179,7 +180,33 @@ def test_no_message_sends_an_editors_user_to_a_terminal(repo, home):
         assert {*re.findall("“Notewell: (.*?)”", worded)} <= titles
 
 
-def test_hooks_follow_the_windows_project(memory, repo, tmp_path):
+@pytest.fixture
+def shown(tmp_path):
+    """The notices that a window has taken from its storage, as the extension does."""
+    taken, is_over = [], threading.Event()
+
+    def take():
+        while not is_over.wait(0.005):
+            for path in tmp_path.glob("storage/notewell.notewell/notice-*.json"):
+                taken.append(json.loads(path.read_text()))
+                path.unlink()
+
+    (window := threading.Thread(target=take)).start()
+    yield taken
+    is_over.set()
+    window.join()
+
+
+def test_a_result_that_no_window_takes_is_shown_in_the_chat_and_leaves_no_file(memory, tmp_path):
+    (storage := tmp_path / "storage" / "notewell.notewell").mkdir(parents=True)
+    (storage / "project.json").write_text("{}")
+    about = {"transcript_path": str(tmp_path / "storage/chat/transcripts/s.jsonl")}
+    output = hook("vscode", "UserPromptSubmit", prompt="/mem remember Read [the guide] first", **about)
+    assert "Saved: Read [the guide] first" in output["systemMessage"]
+    assert [path.name for path in storage.iterdir()] == ["project.json"]
+
+
+def test_hooks_follow_the_windows_project(memory, repo, tmp_path, shown):
     other = Memory(make_repo(tmp_path / "other"))
     other.on()
     choice = tmp_path / "storage" / "notewell.notewell" / "project.json"
@@ -199,19 +226,19 @@ def test_hooks_follow_the_windows_project(memory, repo, tmp_path):
     for _ in range(2):
         assert "No note matches" in say("/mem forget zebra")["responseContent"]
     for text in ("Lamps are green", "Ports are even"):
-        assert text in say("/mem undo")["systemMessage"]
+        assert "systemMessage" not in say("/mem undo")
+        assert text in shown[-1]["result"]
     assert (texts(memory.show()), memory.show().digests, texts(other.show())) == ([], [], ["Tabs are wide"])
 
     say("Always read [the guide](https://example.org) first.")
     choice.write_text(json.dumps({"cwd": str(repo), "name": "shop"}))
     transcript = str(tmp_path / "storage/chat/transcripts/s.jsonl")
-    notice = hook("vscode", "Stop", transcript_path=transcript, last_assistant_message="Read.")["systemMessage"]
-    assert "[the guide](https://example.org)" in notice
-    assert [path.name for path in choice.parent.iterdir()] == ["project.json"]
+    assert hook("vscode", "Stop", transcript_path=transcript, last_assistant_message="Read.") is None
+    assert shown[-1]["news"][0]["change"] == other.log().changes[0].id
     assert (len(other.show().notes), memory.show().notes, memory.show().digests) == (2, [], [])
 
 
-def test_the_answer_to_a_chat_command_reaches_no_project_that_was_chosen_meanwhile(memory, repo, tmp_path):
+def test_the_answer_to_a_chat_command_reaches_no_project_that_was_chosen_meanwhile(memory, repo, tmp_path, shown):
     other = Memory(make_repo(tmp_path / "other"))
     other.on()
     choice = tmp_path / "storage" / "notewell.notewell" / "project.json"

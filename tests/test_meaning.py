@@ -39,10 +39,11 @@ def test_the_right_note_is_found_and_nonsense_finds_nothing(memory, folder, repo
     others = [text for text in CODING if not any(word in text.lower() for word in ("sql", "postgres", "database"))]
     fill(folder, [(f"n{n}", f"{others[n % len(others)]} ({n})") for n in range(size - 1)])
     memory.remember(SQLITE)
-    assert memory.rebuild().search == search
+    assert memory.rebuild().search_state == ("ready" if search == "hybrid" else "none")
     question = "Which database do we use?" if search == "hybrid" else "Why SQLite rather than Postgres?"
     assert texts(memory.recall(question))[0] == SQLITE
-    assert memory.remember("We picked SQLite instead of Postgres").similar[0].text == SQLITE
+    saved = memory.remember("We picked SQLite instead of Postgres")
+    assert [*saved.duplicates, *saved.may_replace, *saved.similar][0].text == SQLITE
     session = Memory(repo, session="s")
     memory.undo()
     memory.forget(SQLITE)
@@ -89,7 +90,7 @@ def test_a_prompt_in_another_language_brings_its_own_note_only(memory, repo, mod
     session.context(moment="start")
     for text in notes:
         memory.remember(text)
-    assert memory.rebuild().search == "hybrid"
+    assert memory.rebuild().search_state == "ready"
     assert not session.context("Wir haben keine Tests für die Suche, schreib bitte welche").notes
     assert texts(session.context("Starte bitte die Migration der Datenbank")) == notes[:1]
 
@@ -107,7 +108,7 @@ def test_other_languages_rank_no_worse_than_by_keywords(memory, model):
     }
     for text in [*cases, *CODING[:30]]:
         memory.remember(text)
-    assert memory.rebuild().search == "hybrid"
+    assert memory.rebuild().search_state == "ready"
     assert [texts(memory.recall(query))[0] for query in cases.values()] == list(cases)
     assert not memory.recall("天氣很熱").notes + memory.recall("рецепт борща").notes
 
@@ -115,7 +116,7 @@ def test_other_languages_rank_no_worse_than_by_keywords(memory, model):
 def test_the_daemon_brings_a_note_to_a_prompt_by_meaning(memory, model, daemon):
     hook("codex", "SessionStart")
     run("remember", SQLITE)
-    eventually(lambda: ask("status")["search"] == "hybrid")
+    eventually(lambda: ask("status")["search_state"] == "ready")
     assert only_reminds(hook("codex", "UserPromptSubmit", prompt="ok, undo that last change"))
     assert SQLITE in injected(hook("codex", "UserPromptSubmit", prompt="Which database do we use?"))
 
@@ -132,7 +133,7 @@ def test_vectors_are_kept_in_the_index_and_follow_the_notes(memory, repo, model,
 
     for text in CODING[:40]:
         memory.remember(text)
-    assert memory.rebuild().search == ask("status")["search"] == "hybrid"
+    assert memory.rebuild().search_state == ask("status")["search_state"] == "ready"
     assert len(vectors()) == 40
     memory.remember(SQLITE)
     erased = vectors()[-1]

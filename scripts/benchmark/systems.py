@@ -48,7 +48,7 @@ class Notewell:
             self._keys[key_for(note["text"], self._keys) if is_number else note["key"]] = note["key"]
         lines = (f"- {key} :: {' '.join(note['text'].split())}\n" for key, note in zip(self._keys, notes, strict=True))
         source.write_text("## Facts\n" + "".join(lines), encoding="utf-8")
-        assert self.call("rebuild")["search"] == "hybrid"
+        assert self.call("rebuild")["search_state"] == "ready"
 
     def save(self, key: str, text: str) -> float:
         start = time.perf_counter()

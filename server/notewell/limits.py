@@ -1,4 +1,6 @@
-"""Every size past which Notewell refuses its input. docs/format.md lists them."""
+"""Every size past which Notewell refuses its input, as docs/format.md lists them; and how long it waits."""
+
+import os
 
 KB = 1024
 MB = 1024 * KB
@@ -19,3 +21,9 @@ YAML_DEPTH = 20
 YAML_ALIASES = 100
 INDEX_BYTES = 8000
 INDEX_LINES = 200
+
+
+def patient(seconds: float) -> float:
+    """A time limit within a call. On a machine that is slow or busy, NOTEWELL_PATIENCE multiplies them all."""
+    factor = os.environ.get("NOTEWELL_PATIENCE", "")
+    return seconds * int(factor) if factor.isdecimal() and int(factor) else seconds

@@ -108,9 +108,8 @@ def _keep(transaction: Transaction, note: Note, only: str | None) -> str | None:
     partners = [other for other in _partners(view, note) if only in (None, other.id)]
     losses = view.losses(note) if only in (None, "stale") else []
     missing = [loss.name.text for loss in losses if loss.name.kind == CITE]
-    marks = [pair_hash(note, other) for other in partners] + [
-        loss.mark(note) for loss in losses if loss.name.kind != CITE
-    ]
+    marks = [pair_hash(note, other) for other in partners]
+    marks += [loss.mark(note) for loss in losses if loss.name.kind != CITE]
     if not (marks or missing):
         raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")
     still_right = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))

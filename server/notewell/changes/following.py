@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from notewell.errors import NotewellError
 from notewell.index.notebook import CAN_BE_STALE
+from notewell.limits import patient
 from notewell.notes.model import Note
 from notewell.project.opening import Caller, Project
 from notewell.project.view import View
@@ -19,7 +20,7 @@ def after_call(view: View) -> None:
     is_hook = caller.deadline is not None or caller.source.startswith("hook")
     if not (is_hook or database.get(_SLOW)):
         for notebook, count in [*waiting.items()]:
-            seconds = _IN_A_CALL_SECONDS + min(count, 500) * _FOR_EACH_NOTE_SECONDS
+            seconds = patient(_IN_A_CALL_SECONDS) + min(count, 500) * _FOR_EACH_NOTE_SECONDS
             if view.code and view.code.record(notebook, seconds, has_just_saved=view.has_changed):
                 del waiting[notebook]
             else:

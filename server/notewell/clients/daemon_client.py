@@ -143,7 +143,8 @@ def start(home: str, cwd: str = "") -> None:
     # With the place of the model's cache, it can read this project and load the model before it is asked to.
     environment |= cache_variables()
     environment |= {"NOTEWELL_FIRST_PROJECT": cwd, "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
-    environment |= trust_variables() | {name: os.environ[name] for name in SYNC_VARIABLES if name in os.environ}
+    passed = (*SYNC_VARIABLES, "NOTEWELL_PATIENCE")
+    environment |= trust_variables() | {name: os.environ[name] for name in passed if name in os.environ}
     try:
         process = start_detached([sys.executable, "-X", "utf8", "-P", "-m", "notewell.daemon", home], environment)
     except OSError:

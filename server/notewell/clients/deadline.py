@@ -6,11 +6,13 @@ import _thread
 import os
 import time
 
+from notewell.limits import patient
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-SECONDS = 1.7
+_SECONDS = 1.7
 # Codex ends a hook after three seconds.
 _GRACE_SECONDS = 0.8
 
@@ -20,7 +22,7 @@ class Deadline:
 
     def __init__(self, passed: float | None = None) -> None:
         """One that has `passed` is that of a hook whose agent no longer waits, and takes no answer."""
-        self.time = passed or time.time() + SECONDS
+        self.time = passed or time.time() + patient(_SECONDS)
         self.if_late: Callable[[], object] = lambda: None
         # It is written at the exit, if nothing else has been.
         self.last_word = b""
@@ -28,8 +30,8 @@ class Deadline:
         if passed:
             self._answering.acquire()
             return
-        _thread.start_new_thread(self._after, (SECONDS, self._give_up))
-        _thread.start_new_thread(self._after, (SECONDS + _GRACE_SECONDS, lambda: None))
+        _thread.start_new_thread(self._after, (patient(_SECONDS), self._give_up))
+        _thread.start_new_thread(self._after, (patient(_SECONDS + _GRACE_SECONDS), lambda: None))
 
     def answer(self, data: bytes) -> None:
         """Writes the hook's output, or raises. Only the first answer is written."""

@@ -356,7 +356,7 @@ class Hook:
         caller = {"source": f"{source}:{self._event.agent}", "session": self._event.session}
         caller["switches"] = _switches()
         params = {"cwd": self._cwd, "caller": caller, "deadline": self._deadline.time, "confirms": True, **params}
-        return daemon_client.call(self._home, name, params, timeout=timeout)
+        return daemon_client.call(self._home, name, params, timeout=limits.patient(timeout))
 
     def _answer(self, output: Json) -> None:
         if output:

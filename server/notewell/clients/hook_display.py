@@ -6,6 +6,7 @@ import re
 import time
 
 from notewell.clients.hook_scratch import Scratch
+from notewell.limits import patient
 
 # The hooks for a message's batches run side by side, so an earlier one may be behind.
 _WAIT_SECONDS = 0.6
@@ -50,7 +51,7 @@ def _open_after(fence: str, marks: str) -> str:
 
 def _fences_before(message: Scratch, batch: int) -> list[str] | None:
     """None if an earlier batch has not been heard of."""
-    end = time.monotonic() + _WAIT_SECONDS
+    end = time.monotonic() + patient(_WAIT_SECONDS)
     while True:
         heard = {number: fences for number, *fences in (line.split(" ") for line in message.lines())}
         if all(str(number) in heard for number in range(batch)):

@@ -7,6 +7,7 @@ import os
 import time
 
 from notewell.agents.events import Json
+from notewell.limits import patient
 
 _WAIT_SECONDS, _PAUSE_SECONDS = 1.0, 0.005
 
@@ -14,7 +15,7 @@ _WAIT_SECONDS, _PAUSE_SECONDS = 1.0, 0.005
 def hand_over(storage: str, notice: Json, deadline: float) -> bool:
     """Returns whether the window took it, by deleting its file. Otherwise that is deleted here, as it quotes notes."""
     path = os.path.join(storage, f"notice-{os.urandom(6).hex()}")
-    end = min(time.time() + _WAIT_SECONDS, deadline - 0.3)
+    end = min(time.time() + patient(_WAIT_SECONDS), deadline - 0.3)
     try:
         with open(path, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             json.dump(notice, file)

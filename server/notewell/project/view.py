@@ -13,6 +13,7 @@ from notewell.index.digests import Digests
 from notewell.index.notebook import NEWEST_FIRST, STANDING, Notebook, statement_of
 from notewell.index.schema import PAST_SCHEMA
 from notewell.lazy import lazy
+from notewell.limits import patient
 from notewell.notes.age import age_of
 from notewell.notes.keys import disputed_key, rival_key, sha1
 from notewell.notes.model import LINKED, RANKS, RULES, SCOPES, Note
@@ -86,7 +87,7 @@ class View:
     @property
     def past(self) -> "past_module.Past":
         """The index of the records, as far up to date as this call has time for."""
-        self.unrefreshed_past.refresh(_HOOK_PAST_SECONDS if self.project.caller.deadline else _PAST_SECONDS)
+        self.unrefreshed_past.refresh(patient(_HOOK_PAST_SECONDS if self.project.caller.deadline else _PAST_SECONDS))
         return self.unrefreshed_past
 
     @cached_property
@@ -105,7 +106,7 @@ class View:
     @cached_property
     def worktree(self) -> "freshness.Worktree | None":
         project = self.project
-        seconds = _HOOK_GIT_SECONDS if project.caller.deadline else _GIT_SECONDS
+        seconds = patient(_HOOK_GIT_SECONDS if project.caller.deadline else _GIT_SECONDS)
         return freshness.Worktree(project.place, project.runtime.renames, seconds) if project.place else None
 
     @property
@@ -332,7 +333,7 @@ class View:
     def look_for_rules_files(self, near: Sequence[str] = (), *, everywhere: bool = False) -> None:
         """For nested ones: above the caller's folder and the paths `near`, or `everywhere`."""
         project = self.project
-        seconds = _HOOK_PAST_SECONDS if project.caller.deadline else _PAST_SECONDS
+        seconds = patient(_HOOK_PAST_SECONDS if project.caller.deadline else _PAST_SECONDS)
         is_linked = project.place and project.enabled and RULES in project.linked
         near = [*near, project.relative(project.caller.cwd)] if is_linked else []
         if is_linked and project.rules_files.list_nested(seconds, near, is_due=everywhere) and self.is_open:

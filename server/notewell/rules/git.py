@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from notewell.limits import patient
 from notewell.rules.programs import operands
 from notewell.store.git import ask_git
 from notewell.store.identity import locate
@@ -84,7 +85,7 @@ class Repository:
         if not os.path.lexists(file):
             return False
         folder, name = os.path.split(file)
-        return ask_git(folder, "--literal-pathspecs", "ls-files", "--", name, seconds=_SECONDS) != ""
+        return ask_git(folder, "--literal-pathspecs", "ls-files", "--", name, seconds=patient(_SECONDS)) != ""
 
 
 def _is_restoring(arguments: Sequence[str], cwd: str) -> bool:
@@ -97,5 +98,7 @@ def _has_flag(letter: str, arguments: Sequence[str]) -> bool:
 
 def _files(cwd: str, *arguments: str) -> list[str]:
     return [
-        f"./{each}" for each in (ask_git(cwd, *arguments, seconds=_SECONDS) or "").split("\0")[:_MOST_FILES] if each
+        f"./{each}"
+        for each in (ask_git(cwd, *arguments, seconds=patient(_SECONDS)) or "").split("\0")[:_MOST_FILES]
+        if each
     ]
