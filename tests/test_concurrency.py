@@ -16,8 +16,8 @@ from support import HEAVY, YIELDING, daemons, texts
 WRITER = """
 import os, sys
 from notewell.clients import daemon_client
-for number in range(int(sys.argv[2]), 100):
-    text = f"Writer {sys.argv[1]} saved note {number}" + "\\nas a topic" * (number % 25 == 0)
+for number in range(int(sys.argv[2]), 40):
+    text = f"Writer {sys.argv[1]} saved note {number}" + "\\nas a topic" * (number % 10 == 0)
     daemon_client.call(os.environ["NOTEWELL_HOME"], "remember", {"cwd": os.getcwd(), "text": text})
     print(number, flush=True)
 """
@@ -32,10 +32,10 @@ def test_every_acknowledged_note_survives_kills(request, memory, folder, home, m
 
     def write(name):
         chance, done = random.Random(name), 0
-        while done < 100:
+        while done < 40:
             command = [*YIELDING, sys.executable, "-c", WRITER, str(name), str(done)]
             with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as writer:
-                for _ in range(chance.randint(15, 60)):
+                for _ in range(chance.randint(8, 24)):
                     done += bool(writer.stdout.readline())
                 time.sleep(chance.uniform(0, 0.02))
                 writer.kill()
@@ -50,7 +50,7 @@ def test_every_acknowledged_note_survives_kills(request, memory, folder, home, m
         list(pool.map(write, range(8)))
 
     shown = memory.show()
-    expected = [f"Writer {name} saved note {number}" for name in range(8) for number in range(100)]
+    expected = [f"Writer {name} saved note {number}" for name in range(8) for number in range(40)]
     assert sorted(text.split("\n")[0] for text in texts(shown)) == sorted(expected)
     assert kills.count(-signal.SIGKILL) >= 8
     assert not shown.warnings

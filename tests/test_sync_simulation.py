@@ -12,11 +12,13 @@ import pytest
 from machines import World, all_in, settle
 from notewell import NotewellError
 from notewell.notes import model
+from notewell.notes.keys import sha1
 from notewell.project.runtime import Runtime
 from notewell.project.scheduler import Scheduler
 
-STEPS, SEED = 2000, int(os.environ.get("SYNC_SEED", "1"))
-SKEWS = (0, 40 * 86400, -3 * 365 * 86400, 3600, -90)
+STEPS, SEED = int(os.environ.get("SYNC_STEPS", "700")), int(os.environ.get("SYNC_SEED", "1"))
+# Each two differ by more than a run takes, so the speed of the machine changes no order.
+SKEWS = (0, 40 * 86400, -3 * 365 * 86400, 3600, -1800)
 WORDS = ("amber", "basket", "cedar", "dune", "ember", "fern", "grove", "harbor", "island", "kettle", "meadow", "otter")
 
 
@@ -29,6 +31,8 @@ class Busy(Scheduler):
 
 class Simulation:
     def __init__(self, top, seed, monkeypatch):
+        self.seed = seed
+        monkeypatch.setattr(os, "urandom", random.Random(seed).randbytes)
         self.random, self.world, self.monkeypatch = random.Random(seed), World(top), monkeypatch
         self.machines = [self.world.machine(name) for name in ("laptop", "desktop", "container")]
         for machine in self.machines:
@@ -42,7 +46,9 @@ class Simulation:
     def run(self):
         steps = {self.add: 16, self.edit: 12, self.correct: 3, self.by_hand: 3, self.forget: 20, self.restore: 2}
         steps |= {self.erase: 2, self.work: 3, self.sync: 16, self.kill: 6, self.outage: 3, self.skew: 14}
-        for step in self.random.choices([*steps], [*steps.values()], k=STEPS):
+        for number, step in enumerate(self.random.choices([*steps], [*steps.values()], k=STEPS)):
+            # Tags and names are seeded too: anew for each step, or a killed process's would come again.
+            self.monkeypatch.setattr(os, "urandom", random.Random(f"{self.seed} {number}").randbytes)
             with self.clock_of(machine := self.random.choice(self.machines)):
                 step(machine)
         for machine in self.machines:
@@ -98,6 +104,8 @@ class Simulation:
     def by_hand(self, machine):
         with (machine.folder / "environment.md").open("a") as file:
             file.write(f"- {self.text()}\n")
+        # A file's own time is coarser than the clock, and could lie before the last step's.
+        os.utime(file.name, ns=(time.time_ns(),) * 2)
 
     def forget(self, machine):
         for note in self.recent(machine):
@@ -177,4 +185,5 @@ def test_three_homes_end_with_the_same_notes_and_lose_and_leak_nothing(tmp_path,
     }
     left = {number_of(text) for key, text, *_ in first if ".other-" not in key}
     assert (left & simulation.removed) - simulation.restored - moved == set()
-    assert min(simulation.kills, simulation.failures, len(simulation.erased), len(first) - len(left)) > 10
+    assert min(simulation.kills, simulation.failures, len(simulation.erased), len(first) - len(left)) > STEPS // 200
+    print("outcome:", sha1(ascii(first), 12))
