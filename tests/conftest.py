@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from needs_cache import uses_cache
 from notewell import Memory
 from processes import WINDOWS, daemons, kill
 from support import BASE_CONFIG, CACHE, MEM0_PEER, PASSED_ON, make_repo, need, start_daemon
@@ -15,6 +16,17 @@ from support import BASE_CONFIG, CACHE, MEM0_PEER, PASSED_ON, make_repo, need, s
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "lengthy: scripts/test-windows runs it only when asked to, with -m")
+    config.addinivalue_line("markers", "cached: it needs a real agent, editor, framework or model from the cache")
+    config.addinivalue_line("markers", "slow: scripts/test runs it only when given an argument, such as -m slow")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if is_cached := uses_cache(item):
+            item.add_marker("cached")
+        if is_cached or item.path.parent.name == "strain":
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)

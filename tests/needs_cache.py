@@ -1,4 +1,4 @@
-"""A pytest plugin that keeps only the tests which use the development cache: `scripts/test -p needs_cache`.
+"""Which tests use the development cache.
 
 Such a test leads to a path in the cache from its own code, its parameters or its fixtures, through any of our helpers.
 """
@@ -11,12 +11,6 @@ from types import CodeType
 from support import CACHE
 
 TESTS = Path(__file__).parent
-
-
-def pytest_collection_modifyitems(config, items):
-    kept = {item for item in items if uses_cache(item)}
-    config.hook.pytest_deselected(items=[item for item in items if item not in kept])
-    items[:] = [item for item in items if item in kept]
 
 
 def uses_cache(item):

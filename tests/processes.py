@@ -40,6 +40,10 @@ def _command_lines():
         for pid in win32process.EnumProcesses():
             with suppress(pywintypes.error):
                 yield pid, _windows_command_line(pid).replace('"', "")
+    elif sys.platform == "linux":
+        for pid in filter(str.isdecimal, os.listdir("/proc")):
+            with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+                yield int(pid), os.fsdecode(file.read()).replace("\0", " ").strip()
     else:
         listing = subprocess.run(["ps", "-eww", "-o", "pid=,args="], capture_output=True, errors="replace").stdout
         yield from ((int(line.split()[0]), line) for line in listing.splitlines())

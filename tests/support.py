@@ -7,6 +7,7 @@ import queue
 import re
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+import forking
 from notewell import wire
 from notewell.clients import daemon_client
 from notewell.notes import injected as injected_texts
@@ -98,11 +100,17 @@ def commit(repo, files):
 
 
 def run(*arguments, code=0, prefix=(), **options):
-    """Runs the `notewell` command, which must exit with `code` and no stack trace."""
-    options.setdefault("input", "")
-    if isinstance(options["input"], str):
-        options["encoding"] = "utf-8"
-    done = subprocess.run([*prefix, "notewell", *map(str, arguments)], capture_output=True, timeout=120, **options)
+    """Runs the `notewell` command, which must exit with `code` and no stack trace.
+
+    With an `env`, or any other option but `input` and `cwd`, it starts from cold.
+    """
+    command, given = ["notewell", *map(str, arguments)], options.setdefault("input", "")
+    if isinstance(given, str) and not prefix and options.keys() <= {"input", "cwd"} and sys.platform == "linux":
+        ended, *streams = forking.run(command[1:], given.encode(), options.get("cwd", "."))
+        done = subprocess.CompletedProcess(command, ended, *(each.decode() for each in streams))
+    else:
+        options |= {"encoding": "utf-8"} if isinstance(given, str) else {}
+        done = subprocess.run([*prefix, *command], capture_output=True, timeout=120, **options)
     assert done.returncode == code, (done.stdout, done.stderr)
     assert not any(sign in str(done.stderr) for sign in ("Traceback", "with an unexpected")), done.stderr
     return done
