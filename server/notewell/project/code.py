@@ -10,7 +10,7 @@ from notewell.index.named import Fate
 from notewell.index.notebook import Notebook
 from notewell.notes.keys import sha1
 from notewell.notes.model import Name, Note, seconds_of
-from notewell.project.opening import Project
+from notewell.store.identity import Place
 from notewell.worktree import inventory, names
 from notewell.worktree.freshness import Worktree, git_state
 from notewell.worktree.inventory import Git, Inventory, OutOfTimeError
@@ -22,10 +22,9 @@ _BATCH, _JUST_SAVED_SECONDS = 200, 5
 class Code:
     """One call's view. `is_behind` says that git ran out of time, so that some name's fate is not known yet."""
 
-    def __init__(self, project: Project, worktree: Worktree, own: Notebook) -> None:
-        assert project.place
-        self._project, self._place, self._worktree, self._own = project, project.place, worktree, own
-        self._key = sha1(project.place.worktree, 12)
+    def __init__(self, place: Place, worktree: Worktree, own: Notebook) -> None:
+        self._place, self._worktree, self._own = place, worktree, own
+        self._key = sha1(place.worktree, 12)
         self.is_behind = False
 
     def record(self, notebook: Notebook, seconds: float, *, has_just_saved: bool) -> bool:
@@ -60,8 +59,7 @@ class Code:
         start = time.monotonic()
         fates = self._fates(doubtful, self._worktree.seconds, is_anew=False)
         self._worktree.seconds -= time.monotonic() - start
-        losses = (Loss(name, fate.new_name) for name, fate in fates.items() if not fate.file)
-        return [loss for loss in losses if loss.mark(note) not in self._project.kept]
+        return [Loss(name, fate.new_name) for name, fate in fates.items() if not fate.file]
 
     def follow(self, notebooks: Iterable[Notebook], seconds: float) -> None:
         """Looks anew, in one pass over the code, for all that is not where it was."""

@@ -115,7 +115,8 @@ class View:
 
     @cached_property
     def code(self) -> "code_module.Code | None":
-        return code_module.Code(self.project, self.worktree, self.own) if self.has_git and self.worktree else None
+        place = self.project.place
+        return code_module.Code(place, self.worktree, self.own) if place and place.git_dir and self.worktree else None
 
     @property
     def is_behind_the_code(self) -> bool:
@@ -264,7 +265,8 @@ class View:
 
     def _lost_names(self, note: Note) -> "list[Loss]":
         notebook = self.notebooks.get(note.scope)
-        return self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
+        found = self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
+        return [loss for loss in found if loss.mark(note) not in self.project.kept]
 
     def is_unmerged(self, note: Note) -> bool:
         return note.scope == "project" and self.is_branch_unmerged(note.branch)
