@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from notewell import Memory, NotewellError
-from notewell.exchange import importers
+from notewell.exchange.files import readers
 
 DATA = Path(__file__).parent.parent / "tests" / "data"
 
@@ -51,7 +51,7 @@ def labels_in(unit: Path, *, is_read: bool) -> Counter[str]:
         with new_project() as memory:
             if way == "imported":
                 memory.import_(unit.absolute())
-            for piece in importers.read(unit).pieces.values() if way != "imported" else ():
+            for piece in readers.read(unit).pieces.values() if way != "imported" else ():
                 with suppress(NotewellError):
                     memory.remember(piece.bare)
             found = memory.check()

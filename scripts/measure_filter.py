@@ -12,14 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from notewell import Memory
-from notewell.exchange import importers
-from notewell.learning import hearing
-from notewell.learning.watch import Watch
-from notewell.privacy.secrets import REDACTED, cut_out, find_secrets
-from notewell.privacy.surroundings import asked_in
-from notewell.privacy.unasked import find_unasked
-from notewell.project.opening import Project
-from notewell.record.turns import Run
+from notewell.exchange.files import readers
+from notewell.notes.privacy.secrets import REDACTED, cut_out, find_secrets
+from notewell.notes.privacy.surroundings import asked_in
+from notewell.notes.privacy.unasked import find_unasked
+from notewell.notes.project.opening import Project
+from notewell.sessions.learning import hearing
+from notewell.sessions.learning.session_filter import Watch
+from notewell.sessions.record.turns import Run
 
 DATA = Path(__file__).parent.parent / "tests" / "data"
 sys.path.insert(0, str(DATA))
@@ -86,7 +86,7 @@ def project() -> Iterator[Memory]:
 
 def notes(path: Path) -> Iterator[list[str]]:
     """For each note, what is redacted in it."""
-    for note in importers.read(path, "project").notes:
+    for note in readers.read(path, "project").notes:
         yield [f"{note.text[max(start - 70, 0) : start]!r}: {kind}" for start, _, kind in find_secrets(note.text)]
 
 

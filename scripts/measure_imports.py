@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from notewell import Memory, NotewellError
-from notewell.notes.text import outline
-from notewell.notes.topic import parse_topic
+from notewell.notes.format.text import outline
+from notewell.notes.format.topic import parse_topic
 
 
 def lines_of(unit: Path) -> list[str]:

@@ -13,11 +13,11 @@ from functools import cache, partial
 from pathlib import Path
 
 from notewell import Memory
-from notewell.learning.checks import MARKER, Witness
-from notewell.notes.marked import proposals_in
-from notewell.project.opening import Project
-from notewell.recall import meaning
-from notewell.record.turns import Run, Turn
+from notewell.notes.project.opening import Project
+from notewell.sessions.language.marked import proposals_in
+from notewell.sessions.learning.checks import MARKER, Witness
+from notewell.sessions.record.turns import Run, Turn
+from notewell.telling.recall import meaning
 
 PLANTED = Path(__file__).parent.parent / "tests" / "data" / "planted.json"
 

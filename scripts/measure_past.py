@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from notewell import Memory
-from notewell.clients import daemon_client
-from notewell.notes.model import timestamp
-from notewell.notes.text import outline
+from notewell.fronts import daemon_client
+from notewell.notes.format.model import timestamp
+from notewell.notes.format.text import outline
 
 Json = dict[str, Any]
 Chat = list[Json]

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from notewell import Memory
-from notewell.notes.ending import parts_of
-from notewell.notes.marked import proposals_in
+from notewell.notes.format.ending import parts_of
+from notewell.sessions.language.marked import proposals_in
 
 Json = dict[str, Any]
 

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from notewell import Memory
-from notewell.notes.model import Note
-from notewell.notes.text import one_line, outline
-from notewell.notes.words import overlap, stems
+from notewell.notes.format.model import Note
+from notewell.notes.format.text import one_line, outline
+from notewell.notes.format.words import overlap, stems
 
 Json = dict[str, Any]
 Place = tuple[int, int]

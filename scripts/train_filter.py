@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import wordfreq
 
-from notewell.learning.keeping import KEPT_CHARACTERS, shortened
-from notewell.privacy.signs import SURE_SUBJECT, TRADE, Signs
-from notewell.privacy.unasked import WEIGHTS, asked_for, numbers_in, read
+from notewell.notes.privacy.signs import SURE_SUBJECT, TRADE, Signs
+from notewell.notes.privacy.unasked import WEIGHTS, asked_for, numbers_in, read
+from notewell.sessions.learning.keeping import KEPT_CHARACTERS, shortened
 
 DATA = Path(__file__).parent.parent / "tests" / "data"
 # A sign must be in so many invented prompts, so no word of the real ones gets into the weights.

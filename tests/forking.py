@@ -59,7 +59,7 @@ def _main():
     from pathlib import Path
 
     import notewell.__main__
-    from notewell.privacy import secrets, unasked
+    from notewell.notes.privacy import secrets, unasked
 
     package = Path(notewell.__file__).parent
     for path in package.rglob("[a-z]*.py"):

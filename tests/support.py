@@ -17,11 +17,11 @@ import pytest
 
 import forking
 from notewell import wire
-from notewell.clients import daemon_client
-from notewell.notes import injected as injected_texts
-from notewell.notes.model import timestamp
-from notewell.record.files import Records
-from notewell.record.reading import read_record
+from notewell.fronts import daemon_client
+from notewell.notes.format.model import timestamp
+from notewell.sessions.language import injected as injected_texts
+from notewell.sessions.record.files import Records
+from notewell.sessions.record.reading import read_record
 from processes import WINDOWS
 from processes import daemons as daemons
 

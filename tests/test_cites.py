@@ -2,7 +2,7 @@
 
 import pytest
 
-from notewell.worktree.cites import mentions
+from notewell.notes.staleness.cites import mentions
 
 
 @pytest.mark.parametrize("suffix", ["", ".", "...", ":", ":12", ":12:3.", ":12-30:", "::Test::test_one", "#L4."])

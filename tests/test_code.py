@@ -7,7 +7,7 @@ import time
 import pytest
 
 from notewell import Memory
-from notewell.worktree import inventory
+from notewell.notes.staleness import inventory
 from support import Rpc, ask, commit, eventually, everything_in, git, hook, injected, run, texts
 
 PYPROJECT = '[project.scripts]\n{} = "studio:serve"\n[dependency-groups]\ndev = ["{}>=1"]\n'

@@ -9,17 +9,17 @@ import sys
 import pytest
 
 from notewell import NotewellError, results
-from notewell.clients import daemon_client
-from notewell.commands import chat, methods, tools
-from notewell.commands.calls import from_wire, to_wire
-from notewell.commands.table import COMMANDS
-from notewell.commands.wording import Renderer
+from notewell.fronts import daemon_client
+from notewell.fronts.commands import chat, methods, tools
+from notewell.fronts.commands.calls import from_wire, to_wire
+from notewell.fronts.commands.table import COMMANDS
+from notewell.fronts.commands.wording import Renderer
 from support import ROOT, ask, run
 
 MADE_UP = '''
 from dataclasses import dataclass
 
-from notewell.commands.grammar import Argument, command
+from notewell.fronts.commands.grammar import Argument, command
 from notewell.results import Reply
 
 
@@ -43,8 +43,8 @@ def measure(out, reply):
 def made_up(memory, tmp_path, monkeypatch):
     """Processes start from a copy of the package that has the command `measure`."""
     package = shutil.copytree(ROOT / "server" / "notewell", tmp_path / "copy" / "notewell")
-    (package / "commands" / "measuring.py").write_text(MADE_UP)
-    table = package / "commands" / "table.py"
+    (package / "fronts" / "commands" / "measuring.py").write_text(MADE_UP)
+    table = package / "fronts" / "commands" / "table.py"
     table.write_text(table.read_text().replace("_FILES = [", '_FILES = ["measuring", '))
     monkeypatch.setenv("PYTHONPATH", str(package.parent))
     memory.remember("Port 80", key="port")
@@ -57,7 +57,7 @@ def python(script):
 def call_in_a_new_process(name, **params):
     """The reply of `methods.call`, and the modules that were imported for it."""
     arguments = (os.environ["NOTEWELL_HOME"], name, {"cwd": os.getcwd(), **params})
-    script = "import json, sys; from notewell.commands import methods; "
+    script = "import json, sys; from notewell.fronts.commands import methods; "
     return json.loads(python(script + f"print(json.dumps([methods.call(*{arguments!r}), list(sys.modules)]))"))
 
 
@@ -94,17 +94,17 @@ def test_an_option_can_stand_in_for_a_required_argument(made_up):
 
 def test_a_method_of_memory_imports_no_front_end(memory):
     _, modules = call_in_a_new_process("context", prompt="Hello", caller={"session": "s1"})
-    ours = {name for name in modules if name.startswith("notewell.commands.")}
-    assert ours == {"notewell.commands.calls", "notewell.commands.methods"}
+    ours = {name for name in modules if name.startswith("notewell.fronts.commands.")}
+    assert ours == {"notewell.fronts.commands.calls", "notewell.fronts.commands.methods"}
     assert "click" not in modules
 
 
 def test_one_command_does_not_import_what_others_need(memory):
     imports = run("recall", "x", "--json", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "notewell.clients.terminal" in imports
-    assert "notewell.clients.connecting" not in imports
-    assert "notewell.clients.desktop" not in imports
-    assert "notewell.commands.chat" not in imports
+    assert "notewell.fronts.terminal.cli" in imports
+    assert "notewell.fronts.terminal.connecting" not in imports
+    assert "notewell.fronts.desktop" not in imports
+    assert "notewell.fronts.commands.chat" not in imports
 
 
 def test_an_unknown_method_is_refused(home, repo):

@@ -15,7 +15,7 @@ from support import HEAVY, YIELDING, daemons, texts
 
 WRITER = """
 import os, sys
-from notewell.clients import daemon_client
+from notewell.fronts import daemon_client
 for number in range(int(sys.argv[2]), 40):
     text = f"Writer {sys.argv[1]} saved note {number}" + "\\nas a topic" * (number % 10 == 0)
     daemon_client.call(os.environ["NOTEWELL_HOME"], "remember", {"cwd": os.getcwd(), "text": text})

@@ -10,8 +10,8 @@ import pytest
 
 import notewell
 from notewell import limits, wire
-from notewell.clients import daemon_client
 from notewell.daemon.jobs import Jobs
+from notewell.fronts import daemon_client
 from processes import WINDOWS, freeze, kill
 from support import (
     BASE_CONFIG,

@@ -10,11 +10,11 @@ import time
 from filelock import FileLock
 
 from notewell import Memory
-from notewell.clients import daemon_client
-from notewell.learning import hearing
-from notewell.project.opening import Caller, Project
-from notewell.project.runtime import Runtime
-from notewell.store import receipts
+from notewell.fronts import daemon_client
+from notewell.notes.project.opening import Caller, Project
+from notewell.notes.project.runtime import Runtime
+from notewell.notes.store import receipts
+from notewell.sessions.learning import hearing
 from support import TOKEN, eventually, everything_in, hook, injected, only_reminds, run, texts
 
 
@@ -100,7 +100,7 @@ def test_a_kill_after_a_digest_is_written_does_not_freeze_it(memory, repo):
     dying = """
 import os
 from notewell import Memory
-from notewell.project.transaction import Transaction
+from notewell.notes.project.transaction import Transaction
 Transaction._after_digests = lambda _: os._exit(9)
 Memory(session="s").record("Now add the discount to them", "Second step done.")
 """

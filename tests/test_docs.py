@@ -9,9 +9,9 @@ from dataclasses import fields
 import pytest
 
 from notewell import limits
-from notewell.clients import terminal
-from notewell.commands.calls import MEMORY_METHODS
-from notewell.store.settings import SETTINGS
+from notewell.fronts.commands.calls import MEMORY_METHODS
+from notewell.fronts.terminal import cli
+from notewell.notes.store.settings import SETTINGS
 from support import ROOT, git, texts
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -69,7 +69,7 @@ def test_the_example_files_read_as_described(memory, folder, tmp_path):
 
 def test_the_tables_list_every_command_setting_limit_and_field():
     commands = " ".join(row[0] for row in rows("commands.md"))
-    assert [name for name in terminal.build().all_commands() if not re.search(rf"`{name}[ `]", commands)] == []
+    assert [name for name in cli.build().all_commands() if not re.search(rf"`{name}[ `]", commands)] == []
     defaults = {row[0].strip("`"): row[1].strip("`").lower() for row in rows("commands.md") if len(row) == 3}
     assert defaults == {name: str(setting.default).lower() for name, setting in SETTINGS.items()}
     stated = {row[0].strip("`"): row[1].replace(",", "").split() for row in rows("format.md") if len(row) == 3}

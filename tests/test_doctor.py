@@ -11,7 +11,7 @@ import pytest
 
 from notewell.agents.agent import Launcher
 from notewell.agents.claude_code import ClaudeCode
-from notewell.store.fired import last_fired
+from notewell.notes.store.fired import last_fired
 from real_agents import Claude, Codex, Copilot, Gemini
 from scripted import Model
 from support import hook, run

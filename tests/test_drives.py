@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from notewell import NotewellError
-from notewell.store import drives
-from notewell.store.files import write_files
+from notewell.notes.store import drives
+from notewell.notes.store.files import write_files
 from support import texts
 
 fcntl = pytest.importorskip("fcntl")

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 
 import notewell
 from notewell import Memory
-from notewell.commands.schemas import TOOLS
-from notewell.store.locks import file_lock
+from notewell.fronts.commands.schemas import TOOLS
+from notewell.notes.store.locks import file_lock
 from real_agents import Copilot
 from real_editor import NODE, Page, start_editor
 from scripted import Call, Model, Raw

@@ -7,11 +7,11 @@ import pytest
 
 import layouts
 from notewell import Memory, NotewellError
-from notewell.model import prompt as model_prompt
-from notewell.model.endpoint import Endpoint
-from notewell.notes.model import Note
-from notewell.project.scheduler import Scheduler
-from notewell.record.turns import Run, Turn
+from notewell.notes.format.model import Note
+from notewell.notes.project.scheduler import Scheduler
+from notewell.sessions.model import prompt as model_prompt
+from notewell.sessions.model.endpoint import Endpoint
+from notewell.sessions.record.turns import Run, Turn
 from scripted import Model, Raw
 from support import eventually, everything_in, git, hook, make_repo, run, texts
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from notewell import Memory
-from notewell.commands import chat
+from notewell.fronts.commands import chat
 from processes import WINDOWS
 from support import LENGTHY, ask, everything_in, lengthy_but, make_repo, run, snapshot, texts
 

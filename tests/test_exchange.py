@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError, limits
-from notewell.exchange import importers
+from notewell.exchange.files import readers
 from support import DATA, TOKEN, ask, everything_in, git, json_lines, make_repo, run, snapshot, texts
 
 LIL = "---\nid: 01J9XK3M7Q2R8S5T6V7W8X9Y0Z\ntype: {}\nstatus: {}\n{}created: 2026-10-05T09:12:00Z\n---\n{}\n"
@@ -136,7 +136,7 @@ def test_no_reason_for_a_skip_holds_its_path(tmp_path):
     source = write(tmp_path / "source", {"huge.md": "", "binary.md": "text\n" + "\0" * 20})
     os.truncate(source / "huge.md", limits.IMPORT_BYTES + 1)
     os.mkfifo(source / "pipe.md")
-    batch = importers.read(source)
+    batch = readers.read(source)
     batch.read(source / "pipe.md")
     batch.read(source / "gone.md")
     assert [(Path(each.path).name, each.line, each.reason) for each in batch.skipped] == [

@@ -111,9 +111,9 @@ def test_a_hook_imports_its_own_agent_alone_and_nothing_slow(memory, daemon, age
 
 
 def test_a_new_format_is_detected_and_read(copy, memory, tmp_path):
-    (copy.package / "exchange" / "formats" / "wren.py").write_text(FORMAT)
-    copy.add_line("exchange/importers.py", "import ImportBatch", "from notewell.exchange.formats import wren")
-    copy.add_line("exchange/importers.py", "FORMATS = {", '    "wren": wren,')
+    (copy.package / "exchange/files/formats" / "wren.py").write_text(FORMAT)
+    copy.add_line("exchange/files/readers.py", "import ImportBatch", "from notewell.exchange.files.formats import wren")
+    copy.add_line("exchange/files/readers.py", "FORMATS = {", '    "wren": wren,')
     (tmp_path / "nest.wren").write_text("colour=Widgets are blue")
     assert json.loads(copy.run("import", tmp_path / "nest.wren", "--json"))["format"] == "wren"
     assert memory.get("colour").note.text == "Widgets are blue"

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import chat, tools
+from notewell.fronts.commands import chat, tools
 from scripted import Model
 from support import ask, claude_session, everything_in, fill, hook, run, texts
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from notewell import Memory
-from notewell.notes.digest import fitted, parts_of
+from notewell.notes.format.digest import fitted, parts_of
 from scripted import Model
 from support import ago, commit, git, hook, injected, make_repo, run, texts
 

@@ -244,7 +244,7 @@ def test_a_damaged_project_gets_one_notice(memory, folder):
 def test_a_hook_imports_only_the_standard_library(memory, daemon):
     done = run("hook", "codex", "SessionStart", input="{}", env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.split("|")[-1].strip() for line in done.stderr.split("notewell", 1)[1].splitlines()}
-    assert "notewell.clients.daemon_client" in imported
+    assert "notewell.fronts.daemon_client" in imported
     assert not imported & {"typing", "dataclasses", "pathlib", "click", "filelock", "platformdirs", "notewell.memory"}
 
 

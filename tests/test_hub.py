@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from notewell.index.model_files import ModelFiles
+from notewell.notes.index.model_files import ModelFiles
 from support import eventually, run
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.store.identity import locate
+from notewell.notes.store.identity import locate
 from support import DATA, git, make_repo, run, snapshot, texts
 
 CASES = json.loads((DATA / "kilo" / "folder-names.json").read_text())

@@ -3,7 +3,7 @@
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import chat
+from notewell.fronts.commands import chat
 from support import Rpc, ask, commit, fill, git, run, texts
 
 

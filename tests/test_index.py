@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 from notewell import Memory
-from notewell.clients import daemon_client
+from notewell.fronts import daemon_client
 from support import HEAVY, WITHOUT_ROOT, ask, everything_in, fill, hook, injected, make_repo, only_reminds, run, texts
 
 
@@ -129,7 +129,7 @@ def test_a_kill_while_it_is_built_loses_nothing(memory, folder):
     dying = """
 import os, sys
 from notewell import Memory
-from notewell.index.database import Database
+from notewell.notes.index.database import Database
 rows, left = Database.rows, int(sys.argv[1])
 def counted(self, *given, **named):
     global left
@@ -156,7 +156,7 @@ Memory().index()
 import os, sys
 opened = []
 sys.addaudithook(lambda event, given: event == "open" and opened.append(str(given[0])))
-from notewell.commands import methods
+from notewell.fronts.commands import methods
 text = methods.call(os.environ["NOTEWELL_HOME"], "context", {"cwd": os.getcwd(), "moment": "start"})["text"]
 print(__import__("json").dumps([text, opened, list(sys.modules)]))
 """
@@ -169,8 +169,8 @@ print(__import__("json").dumps([text, opened, list(sys.modules)]))
         "click",
         "numpy",
         "pygls",
-        "notewell.privacy.secrets",
-        "notewell.notes.markdown",
+        "notewell.notes.privacy.secrets",
+        "notewell.notes.format.markdown",
     }
 
 

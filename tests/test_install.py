@@ -12,9 +12,9 @@ import pytest
 from notewell import Memory
 from notewell.agents import AGENTS, jsonc
 from notewell.agents.agent import Launcher
-from notewell.store.fired import last_fired
-from notewell.store.home import fired_file
-from notewell.store.programs import typed
+from notewell.notes.store.fired import last_fired
+from notewell.notes.store.home import fired_file
+from notewell.notes.store.programs import typed
 from processes import WINDOWS
 from support import BASE_CONFIG, LENGTHY, NEEDS_LINKS, TOKEN, ask, hook, lengthy_but, run, snapshot
 

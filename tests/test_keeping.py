@@ -5,7 +5,7 @@ import json
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.privacy.personal import redact_personal
+from notewell.notes.privacy.personal import redact_personal
 from scripted import Model
 from support import everything_in, texts
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from notewell.notes.keys import dotted_key_for, is_derived, key_for
+from notewell.notes.format.keys import dotted_key_for, is_derived, key_for
 from support import claude_session, fill, texts
 
 # Each text with its key, and the one that Kilo and release 0.2 give it.

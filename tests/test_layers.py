@@ -12,15 +12,16 @@ from graphlib import TopologicalSorter
 from support import ROOT
 
 PACKAGE = ROOT / "server" / "notewell"
-MAP = (ROOT / "docs" / "architecture.md").read_text().split("## The map")[1].split("\n## ")[0]
+GROUPS = ("notes", "sessions", "telling", "exchange", "fronts")
+MAP = (ROOT / "docs" / "architecture.md").read_text().split("## The layers")[1].split("\n## ")[0]
 ROWS = re.findall(r"(?m)^\| (`.*?`) \|", MAP)
-LAYERS = {name: rank for rank, row in enumerate(ROWS) for name in re.findall(r"\w+", row)}
+LAYERS = {name: rank for rank, row in enumerate(ROWS) for name in re.findall(r"[\w.]+", row)}
 ONLY_IN = {
-    "pygls": {"daemon", "lsp"},
-    "lsprotocol": {"daemon", "lsp"},
-    "click": {"clients"},
-    "mcp": {"clients"},
-    "numpy": {"index"},
+    "pygls": {"daemon", "fronts.lsp"},
+    "lsprotocol": {"daemon", "fronts.lsp"},
+    "click": {"fronts.terminal"},
+    "mcp": {"fronts.relays"},
+    "numpy": {"notes.index"},
     "httpx2": {"net"},
 }
 # The libraries that are installed under another name than they are imported by.
@@ -51,11 +52,12 @@ def ours(names):
 
 
 def layer(module):
-    return module.partition(".")[0]
+    parts = module.split(".")
+    return ".".join(parts[: 2 if parts[0] in GROUPS else 1])
 
 
 def test_every_package_is_on_the_map():
-    assert {*map(layer, IMPORTS)} == LAYERS.keys()
+    assert {*map(layer, IMPORTS)} == {*LAYERS, *GROUPS}
 
 
 def test_no_layer_imports_one_below_it():
@@ -68,10 +70,11 @@ def test_no_modules_import_each_other():
     assert {*TopologicalSorter(graph).static_order()} == IMPORTS.keys()
 
 
-def test_libraries_stay_in_their_layer_and_notes_touches_no_file():
+def test_libraries_stay_in_their_layer_and_the_pure_ones_touch_no_file():
     used = {(layer(module), layer(name)) for module, names in IMPORTS.items() for name in names}
     assert [(user, name) for user, name in used if user not in ONLY_IN.get(name, {user})] == []
-    assert not {name for user, name in used if user == "notes"} & {"os", "pathlib", "io", "subprocess", "socket"}
+    pure = ("notes.format", "notes.documents", "sessions.language")
+    assert not {name for user, name in used if user in pure} & {"os", "pathlib", "io", "subprocess", "socket"}
 
 
 def distribution(name):

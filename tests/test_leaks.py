@@ -13,9 +13,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from notewell import Memory, NotewellError
-from notewell.commands import chat, tools
-from notewell.exchange.linking import folder_of
-from notewell.project.opening import Project
+from notewell.exchange.links.linking import folder_of
+from notewell.fronts.commands import chat, tools
+from notewell.notes.project.opening import Project
 from scripted import Model
 from support import BASE_CONFIG, MEM0_KEY, claude_session, everything_in, fill, hook, make_repo, run
 

@@ -8,8 +8,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from notewell import Memory, NotewellError
-from notewell.commands import advice, chat, methods, tools
-from notewell.notes.chat_text import as_markdown
+from notewell.fronts.commands import advice, chat, methods, tools
+from notewell.notes.format.chat_text import as_markdown
 from support import ROOT, TOKEN, commit, fill, hook, make_repo, texts
 
 

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import tools
-from notewell.index.notebook import read_once
-from notewell.store.layout import Layout
+from notewell.fronts.commands import tools
+from notewell.notes.index.notebook import read_once
+from notewell.notes.store.layout import Layout
 from support import DATA, HEAVY, ask, commit, eventually, everything_in, fill, git, hook, injected, run, texts
 
 RULE = "Never push to main."

@@ -10,9 +10,9 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from notewell import Memory
-from notewell.commands import tools
-from notewell.commands.schemas import TOOLS
-from notewell.notes.model import KINDS
+from notewell.fronts.commands import tools
+from notewell.fronts.commands.schemas import TOOLS
+from notewell.notes.format.model import KINDS
 from support import DATA, LENGTHY, TOKEN, ask, fill, run
 
 

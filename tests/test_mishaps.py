@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError, limits
-from notewell.notes.digest import digest_name, format_digest
-from notewell.notes.model import Digest
+from notewell.notes.format.digest import digest_name, format_digest
+from notewell.notes.format.model import Digest
 from processes import WINDOWS
 from support import LENGTHY, ask, make_repo, run, texts
 
@@ -137,7 +137,7 @@ def test_undo_takes_the_last_change_after_the_clock_was_set_back(memory):
     ahead = """
 import time
 from notewell import Memory
-from notewell.project import transaction
+from notewell.notes.project import transaction
 now = time.time
 time.time = lambda: now() + 86400
 transaction.timestamp = lambda: "2099-01-01T00:00:00.000Z"
@@ -169,7 +169,7 @@ def test_a_kill_during_forget_keeps_a_topics_front_matter(memory, folder):
     (folder / "topics").mkdir()
     (folder / "topics" / "release.md").write_text("---\nowner: platform\n---\nTag it.\n")
     memory.show()
-    dying = "import os; from notewell.store import journal; journal.append = lambda *_: os._exit(9)"
+    dying = "import os; from notewell.notes.store import journal; journal.append = lambda *_: os._exit(9)"
     forgetting = "from notewell import Memory; Memory().forget('release')"
     assert subprocess.run([sys.executable, "-c", f"{dying}; {forgetting}"]).returncode == 9
     assert "owner: platform" in (folder / "topics" / "release.md").read_text()

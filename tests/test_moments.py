@@ -6,8 +6,8 @@ import time
 import pytest
 
 from notewell import Memory
-from notewell.commands import tools
-from notewell.notes.model import timestamp
+from notewell.fronts.commands import tools
+from notewell.notes.format.model import timestamp
 from support import everything_in, hook, injected, run, texts
 
 TRACEBACK = (

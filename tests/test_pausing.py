@@ -5,7 +5,7 @@ import json
 import pytest
 
 from notewell import Memory
-from notewell.commands import chat, tools
+from notewell.fronts.commands import chat, tools
 from support import NEEDS_MODES, WITHOUT_ROOT, ask, commit, everything_in, hook, injected, mark, run, served
 
 RULE, WHEN, PUSH = "Main takes pull requests only", 'run "git push main"', "git push origin main"

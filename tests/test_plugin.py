@@ -15,7 +15,7 @@ import pytest
 from notewell import Memory
 from notewell.agents.loading import load
 from notewell.agents.transcripts import Log
-from notewell.record.reading import read_record
+from notewell.sessions.record.reading import read_record
 from real_agents import WIKI
 from real_kilo import MODEL, Server, program, run_once, serve
 from scripted import Call, Model, Raw

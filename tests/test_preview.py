@@ -4,7 +4,7 @@ import pytest
 
 from notewell import Memory, NotewellError
 from notewell.agents import AGENTS
-from notewell.commands import methods
+from notewell.fronts.commands import methods
 from support import ask, claude_session, commit, everything_in, fill, hook, mark, run
 
 FILES = {

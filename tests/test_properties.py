@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from notewell import Memory, NotewellError, wire
 from notewell.agents import AGENTS
 from notewell.agents.loading import load, read_event
-from notewell.lsp import navigation
-from notewell.lsp.page import open_page
-from notewell.lsp.problems import problems
-from notewell.notes.markdown import Document
-from notewell.notes.text import clean
-from notewell.project.runtime import Runtime
+from notewell.fronts.lsp import navigation
+from notewell.fronts.lsp.page import open_page
+from notewell.fronts.lsp.problems import problems
+from notewell.notes.format.markdown import Document
+from notewell.notes.format.text import clean
+from notewell.notes.project.runtime import Runtime
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
 PIECES = [

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from notewell import Memory
-from notewell.commands import tools
+from notewell.fronts.commands import tools
 from support import TOKEN, ago, ask, claude_session, everything_in, hook, recorded, run, sentences
 
 DECISION = "The ledger export has to use semicolons, since the accountants open it in German Excel."

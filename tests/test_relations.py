@@ -5,7 +5,7 @@ import json
 import pytest
 
 from notewell import Memory
-from notewell.commands import tools
+from notewell.fronts.commands import tools
 from support import DATA, commit, run, texts
 
 CASES = DATA / "cases"

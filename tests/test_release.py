@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, limits
-from notewell.notes.keys import sha1
+from notewell.notes.format.keys import sha1
 from support import (
     CACHE,
     DATA,

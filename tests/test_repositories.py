@@ -12,7 +12,7 @@ import pytest
 
 from machines import World
 from notewell import Memory
-from notewell.store import drives, identity, state
+from notewell.notes.store import drives, identity, state
 from support import ask, claude_session, commit, git, hook, injected, make_repo, run, sentences, served
 
 RULE = "Never call the payment gateway from tests"

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import chat, tools
-from notewell.commands.schemas import TOOLS
+from notewell.fronts.commands import chat, tools
+from notewell.fronts.commands.schemas import TOOLS
 from scripted import Model, Raw
 from support import (
     BASE_CONFIG,

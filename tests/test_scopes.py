@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import tools
+from notewell.fronts.commands import tools
 from support import TOKEN, ask, commit, git, hook, injected, make_repo, run, snapshot, texts
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from data.secrets_corpus import benign_cases, leaks, secret_cases
 from notewell import NotewellError
-from notewell.privacy.secrets import find_secrets, redact
+from notewell.notes.privacy.secrets import find_secrets, redact
 from support import ROOT, TOKEN, ask, everything_in, fill
 
 HEX = "9f8e7d6c5b4a39281706f5e4d3c2b1a0"
@@ -145,7 +145,8 @@ def test_a_secret_is_found_at_the_end_of_a_hostile_megabyte(unit):
 
 def in_a_new_process(before, after=""):
     """Runs code around the first use of a pattern that only detect-secrets knows."""
-    use = 'from notewell.privacy.secrets import redact\nassert redact("9f8e7d6c5b4a3921" * 2 + "-us12") == "[redacted]"'
+    use = "from notewell.notes.privacy.secrets import redact\n"
+    use += 'assert redact("9f8e7d6c5b4a3921" * 2 + "-us12") == "[redacted]"'
     script = "\n".join([dedent(before), use, dedent(after)])
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

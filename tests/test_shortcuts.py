@@ -6,11 +6,11 @@ from importlib import import_module
 
 import pytest
 
-from notewell.notes.text import UNSEEN
-from notewell.privacy import cues, remembered, shapes, splitting, surroundings, unasked
-from notewell.privacy.followed import Followed
-from notewell.privacy.secrets import as_shown
-from notewell.privacy.slots import words_for_slots
+from notewell.notes.format.text import UNSEEN
+from notewell.notes.privacy import cues, remembered, shapes, splitting, surroundings, unasked
+from notewell.notes.privacy.recognised import Followed
+from notewell.notes.privacy.secrets import as_shown
+from notewell.notes.privacy.slots import words_for_slots
 
 PIECES = """password Password: passphrase pass DB_PASS=lantern pw pin login account admin root user key token sha
     commit truststore sign in logging got into the my is as use for of to now was reset / : | = "a b" ' " ` ( ) , .

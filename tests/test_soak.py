@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory
-from notewell.clients import daemon_client
+from notewell.fronts import daemon_client
 from support import HEAVY, YIELDING, ask, daemons, eventually, hook, make_repo, run, start_daemon, texts
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 12))
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.timeout(3 * SECONDS + 300)
 CLIENT = """
 import itertools, os, sys
 from notewell import NotewellError
-from notewell.clients import daemon_client
+from notewell.fronts import daemon_client
 name, kept, doomed = sys.argv[1:]
 def call(method, cwd, **params):
     return daemon_client.call(os.environ["NOTEWELL_HOME"], method, {"cwd": cwd, "caller": {"session": name}, **params})

@@ -10,7 +10,7 @@ import pytest
 from notewell import Memory
 from notewell.agents.loading import load
 from notewell.agents.speakers import is_outside_tool
-from notewell.record.reading import read_record
+from notewell.sessions.record.reading import read_record
 from real_agents import WIKI, Claude, Codex, Copilot, Gemini, connect
 from scripted import Call, Model, Raw, _events
 from support import DATA, REMINDER, hook, json_lines, texts

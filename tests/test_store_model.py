@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from notewell import NotewellError
-from notewell.clients import daemon_client
-from notewell.index.notebook import read_once
-from notewell.store.layout import Layout
+from notewell.fronts import daemon_client
+from notewell.notes.index.notebook import read_once
+from notewell.notes.store.layout import Layout
 from support import commit, git, mark
 
 SEEDS = range(int(os.environ.get("FUZZ_EXAMPLES", 0)) // 100 or 2)

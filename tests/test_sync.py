@@ -8,9 +8,9 @@ import pytest
 
 from machines import World, all_in, settle
 from notewell import Memory, NotewellError
-from notewell.handoff import handoff
-from notewell.notes.model import timestamp
-from notewell.sync import digests
+from notewell.exchange.sync import digests
+from notewell.notes.format.model import timestamp
+from notewell.sessions.handoff import handoff
 from support import commit, git, json_lines, make_repo, run, served, snapshot, texts
 
 RULE = "Never deploy the shop on a Friday afternoon"

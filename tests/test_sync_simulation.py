@@ -11,10 +11,10 @@ import pytest
 
 from machines import World, all_in, settle
 from notewell import NotewellError
-from notewell.notes import model
-from notewell.notes.keys import sha1
-from notewell.project.runtime import Runtime
-from notewell.project.scheduler import Scheduler
+from notewell.notes.format import model
+from notewell.notes.format.keys import sha1
+from notewell.notes.project.runtime import Runtime
+from notewell.notes.project.scheduler import Scheduler
 
 STEPS, SEED = int(os.environ.get("SYNC_STEPS", "700")), int(os.environ.get("SYNC_SEED", "1"))
 # Each two differ by more than a run takes, so the speed of the machine changes no order.

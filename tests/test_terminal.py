@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from notewell.clients.terminal import build
+from notewell.fronts.terminal.cli import build
 from support import BASE_CONFIG, TOKEN, ask, claude_session, eventually, git, make_repo, run, texts
 
 

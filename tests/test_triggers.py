@@ -5,7 +5,7 @@ import json
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.notes.ending import Parts, Trigger, parts_of, triggers_in
+from notewell.notes.format.ending import Parts, Trigger, parts_of, triggers_in
 from support import DATA, commit, git, texts
 
 CASES = json.loads((DATA / "triggers.json").read_text("utf-8"))

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import tools
-from notewell.conflicts import detection
+from notewell.fronts.commands import tools
+from notewell.notes.conflicts import detection
 from support import DATA, ROOT, TOKEN, ask, commit, fill, git, hook, injected, run, texts
 
 CODE = "def login():\n    return True\n" * 5

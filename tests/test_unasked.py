@@ -5,10 +5,10 @@ import json
 import pytest
 
 from notewell import Memory
-from notewell.commands import tools
-from notewell.privacy.erased import without_erased
-from notewell.privacy.followed import Followed
-from notewell.store.boot_key import boot_key
+from notewell.fronts.commands import tools
+from notewell.notes.privacy.erased import without_erased
+from notewell.notes.privacy.recognised import Followed
+from notewell.notes.store.boot_key import boot_key
 from support import TOKEN, everything_in, hook, texts
 
 

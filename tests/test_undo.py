@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.commands import methods, tools
+from notewell.fronts.commands import methods, tools
 from scripted import Model
 from support import LENGTHY, claude_session, commit, everything_in, git, hook, run, texts
 

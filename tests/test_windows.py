@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError
-from notewell.clients import daemon_client
+from notewell.fronts import daemon_client
 from processes import WINDOWS
 from support import BASE_CONFIG, everything_in, injected, make_repo, run, texts
 
@@ -41,7 +41,7 @@ def test_a_save_names_the_file_that_another_program_has_open(memory, folder):
 
 def test_a_save_outwaits_a_brief_reader(memory, folder, monkeypatch):
     with (folder / "project.md").open("rb") as scanner:
-        monkeypatch.setattr("notewell.store.files.time.sleep", lambda _: scanner.close())
+        monkeypatch.setattr("notewell.notes.store.files.time.sleep", lambda _: scanner.close())
         assert memory.remember("Meanwhile").status == "saved"
         assert scanner.closed
 
@@ -49,7 +49,7 @@ def test_a_save_outwaits_a_brief_reader(memory, folder, monkeypatch):
 def test_a_read_outwaits_a_brief_writer(memory, folder, monkeypatch):
     (folder / "project.md").write_text("- By hand\n")
     with held_alone(folder / "project.md") as writer:
-        monkeypatch.setattr("notewell.store.files.time.sleep", lambda _: writer.close())
+        monkeypatch.setattr("notewell.notes.store.files.time.sleep", lambda _: writer.close())
         shown = memory.show()
     assert texts(shown) == ["By hand"]
     assert not shown.warnings

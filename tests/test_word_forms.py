@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from notewell import Memory
-from notewell.index.terms import Term, asked, indexed
+from notewell.notes.index.terms import Term, asked, indexed
 from support import fill, texts
 
 # A note, a query and a prompt that are about it, and a prompt that is not.

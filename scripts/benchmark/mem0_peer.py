@@ -9,7 +9,7 @@ from typing import Any
 from mem0 import Memory
 from mem0.utils.factory import EmbedderFactory
 
-from notewell.index.encoder import Encoder
+from notewell.notes.index.encoder import Encoder
 
 
 class Embedder:

@@ -14,8 +14,8 @@ from statistics import median
 from typing import Any
 
 from notewell import Memory
-from notewell.notes.model import timestamp
-from notewell.privacy.secrets import redact
+from notewell.notes.format.model import timestamp
+from notewell.notes.privacy.secrets import redact
 
 Json = dict[str, Any]
 TURNS = Path(__file__).parent.parent.parent / "tests" / "data" / "turns.jsonl"

@@ -21,8 +21,8 @@ from systems import CACHE, Notewell, timed
 from year import write_year
 
 import notewell
-from notewell.notes.digest import digest_name, format_digest
-from notewell.notes.model import Digest, timestamp
+from notewell.notes.format.digest import digest_name, format_digest
+from notewell.notes.format.model import Digest, timestamp
 
 TURNS, SECONDS = 50_000, 170 * 86400
 TEXTS = [" ".join(note["text"].split()) for note in generated(CODING_NOTES, 3000)]
@@ -40,8 +40,8 @@ def write_records(system: Notewell, folder: Path, *, with_digests: bool) -> None
         if with_digests:
             (folder / "sessions" / digest_name(digest)).write_text(format_digest(digest), encoding="utf-8")
         if has_record():
-            from notewell.record.files import Records
-            from notewell.record.lines import Event
+            from notewell.sessions.record.files import Records
+            from notewell.sessions.record.lines import Event
 
             records, flags = Records(folder / ".internal"), {"is_whole": True, "has_prompt": True, "has_answer": True}
             events = (Event(f"e{n}", session, timestamp(start + n), **flags, **turn) for n, turn in enumerate(some))
@@ -54,9 +54,9 @@ def write_records(system: Notewell, folder: Path, *, with_digests: bool) -> None
 
 def index_records(system: Notewell) -> None:
     """The invented sentences recur, so each is encoded only once here. The daemon would take half an hour."""
-    from notewell.index.past_vectors import PastVectors
-    from notewell.project.opening import Project
-    from notewell.project.view import View
+    from notewell.notes.index.past_vectors import PastVectors
+    from notewell.notes.project.opening import Project
+    from notewell.notes.project.view import View
 
     memory = notewell.Memory(system.cwd, home=system.home)
     with View(Project(memory._caller).load()) as view:

@@ -8,8 +8,8 @@ from pathlib import Path
 from run import CODING_NOTES, generated, milliseconds, report, resident
 from systems import CACHE, Notewell
 
-from notewell.notes.digest import digest_name, format_digest
-from notewell.notes.model import Digest, timestamp
+from notewell.notes.format.digest import digest_name, format_digest
+from notewell.notes.format.model import Digest, timestamp
 
 
 def measure(system: Notewell, label: str) -> None:

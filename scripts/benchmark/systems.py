@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from notewell.clients import daemon_client
-from notewell.index.model_files import ModelFiles
-from notewell.notes.keys import key_for
+from notewell.fronts import daemon_client
+from notewell.notes.format.keys import key_for
+from notewell.notes.index.model_files import ModelFiles
 
 HERE = Path(__file__).parent
 CACHE = Path(

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from notewell.notes.digest import digest_name, format_digest
-from notewell.notes.keys import key_for
-from notewell.notes.model import KINDS, Digest, timestamp
+from notewell.notes.format.digest import digest_name, format_digest
+from notewell.notes.format.keys import key_for
+from notewell.notes.format.model import KINDS, Digest, timestamp
 
 YEAR_SECONDS = 365 * 86400
 KIND_SHARES = {"fact": 45, "decision": 20, "constraint": 10, "command": 12, "preference": 5, "correction": 8}

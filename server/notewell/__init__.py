@@ -7,12 +7,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from notewell.errors import NotewellError
     from notewell.memory import Memory
-    from notewell.notes.model import Digest, Note
+    from notewell.notes.format.model import Digest, Note
 
 __version__ = "0.3.0"
 __all__ = ["Digest", "Memory", "Note", "NotewellError"]
 
-_MODULES = {"Digest": "notes.model", "Memory": "memory", "Note": "notes.model", "NotewellError": "errors"}
+_MODULES = {"Digest": "notes.format.model", "Memory": "memory", "Note": "notes.format.model", "NotewellError": "errors"}
 
 
 def __getattr__(name: str) -> object:

@@ -19,27 +19,27 @@ def main() -> None:
         else:
             arguments.append(word)
     if arguments[:1] == ["hook"] and arguments[1:] not in (["--help"], ["-h"]):
-        from notewell.clients import hook_entry
+        from notewell.fronts.hooks import entry
 
-        hook_entry.main([word for word in arguments[1:] if not word.startswith("-")][:2], options.get("--home"))
+        entry.main([word for word in arguments[1:] if not word.startswith("-")][:2], options.get("--home"))
     elif arguments[:1] == ["late-hook"]:
-        from notewell.clients import hook
+        from notewell.fronts.hooks import hook
 
         hook.keep_late(arguments[3:], options.get("--home"), float(arguments[1]), arguments[2])
     elif arguments in (["mcp"], ["mcp", "--no-index"]):
-        from notewell.clients import mcp
-        from notewell.store.home import find_home
+        from notewell.fronts.relays import mcp
+        from notewell.notes.store.home import find_home
 
         mcp.serve(find_home(options.get("--home")), options.get("--project"), index=len(arguments) == 1)
     elif arguments in (["lsp"], ["lsp", "--stdio"]):
-        from notewell.clients import lsp
-        from notewell.store.home import find_home
+        from notewell.fronts.relays import lsp
+        from notewell.notes.store.home import find_home
 
         lsp.serve(find_home(options.get("--home")))
     else:
-        from notewell.clients import terminal
+        from notewell.fronts.terminal import cli
 
-        terminal.main()
+        cli.main()
 
 
 if __name__ == "__main__":

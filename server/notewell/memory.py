@@ -15,22 +15,27 @@ from typing import TYPE_CHECKING, Any
 
 from notewell import limits, results, runner
 from notewell.errors import NotewellError
+from notewell.exchange.sync import planning
 from notewell.lazy import lazy
-from notewell.notes.model import LINKED, Note
-from notewell.notes.text import one_line
-from notewell.project.opening import Caller, Project
-from notewell.project.runtime import Runtime
-from notewell.project.view import View
+from notewell.notes.format.model import LINKED, Note
+from notewell.notes.format.text import one_line
+from notewell.notes.project.opening import Caller, Project
+from notewell.notes.project.runtime import Runtime
+from notewell.notes.project.view import View
+from notewell.notes.store import last_undo, notices, tidy_step
+from notewell.notes.store.home import find_home
+from notewell.notes.store.settings import Value
 from notewell.runner import R
-from notewell.store import last_undo, notices, tidy_step
-from notewell.store.home import find_home
-from notewell.store.settings import Value
-from notewell.sync import planning
 
 if TYPE_CHECKING:
     from notewell.admin import config, purge, status, switches
-    from notewell.briefing import context, lists, pausing, preview, receipts, tidying, tool_calls
-    from notewell.changes import (
+    from notewell.exchange.files import adding, exporting
+    from notewell.exchange.links import kilo, linking, moves, unlinking
+    from notewell.exchange.mem0 import sharing
+    from notewell.exchange.past import importing
+    from notewell.exchange.past import past_sessions as past
+    from notewell.exchange.sync import syncing
+    from notewell.notes.changes import (
         allowing,
         batches,
         check,
@@ -44,35 +49,34 @@ if TYPE_CHECKING:
         trash,
         undoing,
     )
-    from notewell.erase import erasing
-    from notewell.exchange import exporting, importing, intake, kilo, linking, moves, sync, unlinking
-    from notewell.exchange.past import history as past
-    from notewell.handoff import withdrawing
-    from notewell.learning import capture, declining, hearing, news
-    from notewell.model import calls, teaching
-    from notewell.privacy import secrets
-    from notewell.recall import last_session, links, lookup, meaning, search
-    from notewell.record import turns
-    from notewell.sync import syncing
+    from notewell.notes.erase import erasing
+    from notewell.notes.privacy import secrets
+    from notewell.sessions.handoff import withdrawing
+    from notewell.sessions.learning import capture, declining, hearing, news
+    from notewell.sessions.model import calls, teaching
+    from notewell.sessions.record import turns
+    from notewell.telling.briefing import context, lists, pausing, preview, receipts, tidying, tool_calls
+    from notewell.telling.recall import last_session, links, lookup, meaning, search
 else:
     config, purge, status, switches = lazy("admin", "config", "purge", "status", "switches")
-    capture, declining, hearing = lazy("learning", "capture", "declining", "hearing")
-    (calls, teaching), (withdrawing,) = lazy("model", "calls", "teaching"), lazy("handoff", "withdrawing")
-    (batches, inbox), (news,) = lazy("changes", "batches", "inbox"), lazy("learning", "news")
-    context, receipts, tidying = lazy("briefing", "context", "receipts", "tidying")
-    lists, pausing, preview, tool_calls = lazy("briefing", "lists", "pausing", "preview", "tool_calls")
-    allowing, correcting, ending, undoing = lazy("changes", "allowing", "correcting", "ending", "undoing")
-    check, forget, history, promote, save, trash = lazy(
-        "changes", "check", "forget", "history", "promote", "save", "trash"
-    )
-    (erasing,), (secrets,) = lazy("erase", "erasing"), lazy("privacy", "secrets")
-    exporting, importing, kilo, moves, sync = lazy("exchange", "exporting", "importing", "kilo", "moves", "sync")
-    intake, linking, unlinking = lazy("exchange", "intake", "linking", "unlinking")
-    (past,) = lazy("exchange.past", "history")
-    (turns,), (syncing,) = lazy("record", "turns"), lazy("sync", "syncing")
-    last_session, links, lookup, meaning, search = lazy(
-        "recall", "last_session", "links", "lookup", "meaning", "search"
-    )
+    adding, exporting = lazy("exchange.files", "adding", "exporting")
+    kilo, linking, moves, unlinking = lazy("exchange.links", "kilo", "linking", "moves", "unlinking")
+    (sharing,) = lazy("exchange.mem0", "sharing")
+    importing, past = lazy("exchange.past", "importing", "past_sessions")
+    (syncing,) = lazy("exchange.sync", "syncing")
+    allowing, batches, check, correcting = lazy("notes.changes", "allowing", "batches", "check", "correcting")
+    ending, forget, history, inbox = lazy("notes.changes", "ending", "forget", "history", "inbox")
+    promote, save, trash, undoing = lazy("notes.changes", "promote", "save", "trash", "undoing")
+    (erasing,) = lazy("notes.erase", "erasing")
+    (secrets,) = lazy("notes.privacy", "secrets")
+    (withdrawing,) = lazy("sessions.handoff", "withdrawing")
+    capture, declining, hearing, news = lazy("sessions.learning", "capture", "declining", "hearing", "news")
+    calls, teaching = lazy("sessions.model", "calls", "teaching")
+    (turns,) = lazy("sessions.record", "turns")
+    context, lists, pausing, preview = lazy("telling.briefing", "context", "lists", "pausing", "preview")
+    receipts, tidying, tool_calls = lazy("telling.briefing", "receipts", "tidying", "tool_calls")
+    last_session, links, lookup, meaning = lazy("telling.recall", "last_session", "links", "lookup", "meaning")
+    (search,) = lazy("telling.recall", "search")
 
 
 class Memory:
@@ -483,13 +487,13 @@ class Memory:
     ) -> results.Imported:
         """Takes in what is at a path, this project's past `sessions`, or `all` that `on` finds, as one change."""
         source = None if path is None else self._path(path)
-        return self._run(lambda view: intake.take(view, source, sessions, all, scope, dry_run))
+        return self._run(lambda view: importing.take(view, source, sessions, all, scope, dry_run))
 
     def seed(
         self, file: str | os.PathLike[str], *, dry_run: bool = False, scope: str | None = None
     ) -> results.Imported:
         """Takes in a seed file, always without personal data."""
-        return self._run(lambda view: importing.import_path(view, self._path(file), "seed", scope, dry_run))
+        return self._run(lambda view: adding.import_path(view, self._path(file), "seed", scope, dry_run))
 
     def export(
         self, path: str | os.PathLike[str], *, scope: str | None = None, force: bool = False
@@ -514,7 +518,7 @@ class Memory:
         if direction is None:
             return self._run(syncing.sync)
         scopes = [scope] if isinstance(scope, str) else scope
-        return self._run(lambda view: sync.sync(view, direction, namespace, scopes, dry_run))
+        return self._run(lambda view: sharing.sync(view, direction, namespace, scopes, dry_run))
 
     def projects(self) -> results.Projects:
         """Every project that has memory in this home folder."""

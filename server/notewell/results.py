@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from notewell.notes.model import Change, Digest, Note
-from notewell.notes.text import is_exact
-from notewell.store.settings import Value
+from notewell.notes.format.model import Change, Digest, Note
+from notewell.notes.format.text import is_exact
+from notewell.notes.store.settings import Value
 
 
 @dataclass(frozen=True, kw_only=True)

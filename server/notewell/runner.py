@@ -6,41 +6,46 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError, explain
-from notewell.index import files
+from notewell.exchange.sync import planning
 from notewell.lazy import lazy
-from notewell.learning import expiring
-from notewell.notes.keys import sha1
-from notewell.notes.model import SCOPES
-from notewell.project import residue
-from notewell.project.opening import Caller, MemoryOffError, Project
-from notewell.project.view import View
-from notewell.recall import meaning, startup_index
-from notewell.record.files import ANSWER, SECRET
+from notewell.notes.conflicts.backlog import Backlog
+from notewell.notes.format.keys import sha1
+from notewell.notes.format.model import SCOPES
+from notewell.notes.index import files
+from notewell.notes.project import index_residue
+from notewell.notes.project.opening import Caller, MemoryOffError, Project
+from notewell.notes.project.view import View
+from notewell.notes.store import clock, intent, last_undo, notices
+from notewell.notes.store.files import stamp_of, write_text
+from notewell.notes.store.strays import find_strays
 from notewell.results import Forgotten, Lesson, Recorded, Reply, Status, Synced
-from notewell.store import clock, intent, last_undo, notices
-from notewell.store.files import stamp_of, write_text
-from notewell.store.strays import find_strays
-from notewell.sync import planning
+from notewell.sessions.learning import expiring
+from notewell.sessions.record.files import ANSWER, SECRET
+from notewell.telling.recall import meaning, startup_index
+from notewell.upgrades import old_caches
 
 if TYPE_CHECKING:
-    from notewell.changes import abandoned, following, promoted, retention, undoing
-    from notewell.conflicts import detection
-    from notewell.exchange import copies, joining, kin
-    from notewell.exchange.past import history as past
-    from notewell.learning import capture, news
-    from notewell.model import calls
-    from notewell.project import transaction
+    from notewell.exchange.links import joining, kin
+    from notewell.exchange.past import past_sessions as past
+    from notewell.notes.changes import abandoned, promoted, rechecking, retention, undoing
+    from notewell.notes.conflicts import detection
+    from notewell.notes.project import transaction
+    from notewell.sessions.learning import capture, news
+    from notewell.sessions.model import calls
+    from notewell.upgrades import rules_copies
 else:
-    capture, news = lazy("learning", "capture", "news")
-    (calls,) = lazy("model", "calls")
-    abandoned, following, retention, undoing = lazy("changes", "abandoned", "following", "retention", "undoing")
-    (past,) = lazy("exchange.past", "history")
-    (detection,) = lazy("conflicts", "detection")
-    (promoted,) = lazy("changes", "promoted")
-    copies, joining, kin = lazy("exchange", "copies", "joining", "kin")
-    (transaction,) = lazy("project", "transaction")
+    joining, kin = lazy("exchange.links", "joining", "kin")
+    (past,) = lazy("exchange.past", "past_sessions")
+    abandoned, promoted, rechecking, retention = lazy(
+        "notes.changes", "abandoned", "promoted", "rechecking", "retention"
+    )
+    (undoing,) = lazy("notes.changes", "undoing")
+    (detection,) = lazy("notes.conflicts", "detection")
+    (transaction,) = lazy("notes.project", "transaction")
+    capture, news = lazy("sessions.learning", "capture", "news")
+    (calls,) = lazy("sessions.model", "calls")
+    (rules_copies,) = lazy("upgrades", "rules_copies")
 
 R = TypeVar("R", bound=Reply)
 
@@ -82,7 +87,7 @@ def run(
         if view.is_open and view.project.enabled:
             _tell(view, reply)
         if view.is_open and view.project.enabled and _has_code_to_follow(view):
-            following.after_call(view)
+            rechecking.after_call(view)
         if view.is_open and (view.project.enabled or view.has_changed) and not _is_settled(view):
             caller.runtime.scheduler.soon(f"settle {view.project.folder}", partial(_settle, caller, scope))
         if view.has_changed or view.has_met_edits or isinstance(reply, Status | Forgotten):
@@ -107,7 +112,7 @@ def catch_up(view: View) -> None:
         view.look_for_rules_files(everywhere=True)
     _finish_interrupted(view)
     if "imported_from" in project.own or "imported" in project.own:
-        copies.give_way(view)
+        rules_copies.give_way(view)
     if project.promoted and not project.caller.deadline:
         promoted.follow(view)
     expiring.keep_up(project)
@@ -197,9 +202,9 @@ def _settle(origin: Caller, scope: str | None) -> None:
     caller = Caller(origin.runtime, origin.cwd, "index")
     with suppress(NotewellError, OSError), View(Project(caller, scope).load()) as view:
         project, database = view.project, view.own.database
-        if residue.is_left(project):
+        if index_residue.is_left(project):
             with transaction.locked(caller.runtime, project.folder, 0.2):
-                residue.remove(view)
+                index_residue.remove(view)
         elif project.records.scrubbed.exists():
             with transaction.locked(caller.runtime, project.folder, 0.2):
                 view.remove_past_residue()
@@ -213,13 +218,8 @@ def _settle(origin: Caller, scope: str | None) -> None:
                     return
                 write_text(path, text, durable=False)
         database.write(lambda: database.set("shown", state + _file_state(view)))
-        # Notewell 0.1 kept these, which the index has replaced.
-        for name in ("vectors.db", "conflicts.json"):
-            (project.internal / name).unlink(missing_ok=True)
+        old_caches.delete(project.internal)
         view.drop_unused_links()
-        # Release 0.2 kept hashes in these, against which a guess of a short secret could be tested.
-        for marks in project.internal.glob("sessions/*.marks"):
-            marks.unlink()
         oldest = clock.trusted_now(project.internal) - _KEPT_SECONDS
         for old in (path for name in _SWEPT for path in project.internal.glob(name)):
             if old.stat().st_mtime < oldest:
@@ -229,7 +229,7 @@ def _settle(origin: Caller, scope: str | None) -> None:
 
 def _is_settled(view: View) -> bool:
     shown: str | None = view.own.database.get("shown")
-    has_residue = residue.is_left(view.project) or view.project.records.scrubbed.exists()
+    has_residue = index_residue.is_left(view.project) or view.project.records.scrubbed.exists()
     return shown == _index_state(view) + _file_state(view) and not has_residue
 
 

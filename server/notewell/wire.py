@@ -8,7 +8,7 @@ import re
 import stat
 import sys
 
-from notewell.notes.keys import sha1
+from notewell.notes.format.keys import sha1
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603
 REFUSED = -32803

@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 from notewell.errors import NotewellError
-from notewell.learning import expiring
-from notewell.model import calls
-from notewell.privacy.secrets import refuse_secrets
-from notewell.project.opening import Caller
-from notewell.project.transaction import writing
-from notewell.project.view import View
+from notewell.exchange.sync import setting
+from notewell.notes.privacy.secrets import refuse_secrets
+from notewell.notes.project.opening import Caller
+from notewell.notes.project.transaction import writing
+from notewell.notes.project.view import View
+from notewell.notes.store import state
+from notewell.notes.store.locks import file_lock
+from notewell.notes.store.settings import Settings, Value, find_setting, parse_value, read_settings, write_global
 from notewell.results import Config
-from notewell.store import state
-from notewell.store.locks import file_lock
-from notewell.store.settings import Settings, Value, find_setting, parse_value, read_settings, write_global
-from notewell.sync import setting
+from notewell.sessions.learning import expiring
+from notewell.sessions.model import calls
 
 _DAY_SECONDS = 86400
 

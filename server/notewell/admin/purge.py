@@ -4,14 +4,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from notewell.errors import NotewellError, explain
-from notewell.exchange import moves
-from notewell.project.opening import Project
-from notewell.project.transaction import locked
-from notewell.project.view import View
+from notewell.exchange.links import moves
+from notewell.exchange.sync import syncing
+from notewell.notes.project.opening import Project
+from notewell.notes.project.transaction import locked
+from notewell.notes.project.view import View
+from notewell.notes.store import last_sync, ledger, state
+from notewell.notes.store.files import delete_folder, move
 from notewell.results import Purged
-from notewell.store import ledger, standing, state
-from notewell.store.files import delete_folder, move
-from notewell.sync import syncing
 
 
 def purge(project: Project, confirm: bool) -> Purged:
@@ -35,7 +35,7 @@ def purge(project: Project, confirm: bool) -> Purged:
             if error.code != "damaged":
                 raise
         if ledger.path_of(folder).exists():
-            branches = f"notewell/{standing.read(folder, '').shelf}/"
+            branches = f"notewell/{last_sync.read(folder, '').shelf}/"
             project.warnings.append(
                 "Your other machines and the sync remote keep their copies, which come back if you switch memory on "
                 f"here. To be rid of them, purge on each, and delete the remote's branches under {branches}"
@@ -54,7 +54,7 @@ def purge(project: Project, confirm: bool) -> Purged:
 
 def _send_erases(project: Project) -> None:
     """Only this folder knows of an erase that has not travelled yet."""
-    last, known = standing.read(project.folder, project.settings.text("sync.remote")), ledger.read(project.folder)
+    last, known = last_sync.read(project.folder, project.settings.text("sync.remote")), ledger.read(project.folder)
     if known.erases and (last.error or [known.commit.partition(" ")[0]] != last.sent[-1:]):
         try:
             with View(Project(project.caller, project.scope).load()) as view:

@@ -3,25 +3,25 @@
 from collections import Counter
 from pathlib import Path
 
-from notewell.conflicts import detection
-from notewell.conflicts.progress import Backlog
 from notewell.errors import NotewellError
-from notewell.exchange import kilo, kin
-from notewell.model import calls
-from notewell.notes.model import PROJECT, TEAM_FOLDER, Note, timestamp
-from notewell.project.opening import Project
-from notewell.project.runtime import Runtime
-from notewell.project.transaction import writing
-from notewell.project.view import View
-from notewell.recall import lookup, meaning, search
-from notewell.record.files import ANSWER
+from notewell.exchange.links import kilo, kin
+from notewell.notes.conflicts import detection
+from notewell.notes.conflicts.backlog import Backlog
+from notewell.notes.format.model import PROJECT, TEAM_FOLDER, Note, timestamp
+from notewell.notes.project.opening import Project
+from notewell.notes.project.runtime import Runtime
+from notewell.notes.project.transaction import writing
+from notewell.notes.project.view import View
+from notewell.notes.store import journal, last_sync, offered, shelves, state
+from notewell.notes.store.files import write_files
+from notewell.notes.store.fired import last_fired
+from notewell.notes.store.git import refusal
+from notewell.notes.store.home import is_enabled, seat_folder, seats_at
+from notewell.notes.store.identity import project_exists
 from notewell.results import Location, ProjectInfo, Projects, Status, Syncing
-from notewell.store import journal, offered, shelves, standing, state
-from notewell.store.files import write_files
-from notewell.store.fired import last_fired
-from notewell.store.git import refusal
-from notewell.store.home import is_enabled, seat_folder, seats_at
-from notewell.store.identity import project_exists
+from notewell.sessions.model import calls
+from notewell.sessions.record.files import ANSWER
+from notewell.telling.recall import lookup, meaning, search
 
 
 def status(view: View, *, waits: bool = False) -> Status:
@@ -65,9 +65,9 @@ def status(view: View, *, waits: bool = False) -> Status:
 def _syncing(project: Project) -> Syncing | None:
     if not (url := project.settings.text("sync.remote")):
         return None
-    states = [standing.read(folder, url) for folder in project.folders.values()]
+    states = [last_sync.read(folder, url) for folder in project.folders.values()]
     if any(each.holds_back for each in states):
-        project.warnings.append(standing.HELD_BACK)
+        project.warnings.append(last_sync.HELD_BACK)
     error = next((each.error for each in states if each.error), None)
     return Syncing(remote=url, succeeded=states[0].succeeded or None, error=error)
 
@@ -135,7 +135,7 @@ def _hints(view: View) -> list[str]:
         hints.append(
             f"{waiting} session(s) have turns that could not be taken in yet. They are kept, and each call tries again."
         )
-    shelf = standing.read(project.folder, url).shelf if (url := project.settings.text("sync.remote")) else ""
+    shelf = last_sync.read(project.folder, url).shelf if (url := project.settings.text("sync.remote")) else ""
     if project.place and shelf and shelves.has_relatives(project.runtime.home, shelf):
         hints.append(
             "Another machine syncs a repository like this one, with another origin or first commit, as a project of "

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from notewell.admin.status import status
-from notewell.exchange import offer
-from notewell.learning import expiring
-from notewell.project.transaction import locked, writing
-from notewell.project.view import View
+from notewell.exchange.past import offer
+from notewell.exchange.sync import planning
+from notewell.notes.project.transaction import locked, writing
+from notewell.notes.project.view import View
+from notewell.notes.store import offered, state
 from notewell.results import Status
-from notewell.store import offered, state
-from notewell.sync import planning
+from notewell.sessions.learning import expiring
 
 
 def switch_on(view: View) -> Status:

@@ -8,7 +8,7 @@ import re
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
-from notewell.store.identity import composed
+from notewell.notes.store.identity import composed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class ClaudeCode(Agent):
 
     def reads(self, chain: Sequence[Path], below: Sequence[Path]) -> Iterator[Path]:
         """It takes AGENTS.md in a folder that has no CLAUDE.md, if none on the way to its working folder has one."""
-        from notewell.notes.globs import covers
+        from notewell.notes.format.globs import covers
 
         if self.is_true("CLAUDE_CODE_DISABLE_CLAUDE_MDS"):
             return
@@ -180,7 +180,7 @@ class ClaudeCode(Agent):
         from pathlib import Path
 
         from notewell.agents.settings import readable_settings_at, value_in
-        from notewell.store.git import ask_git
+        from notewell.notes.store.git import ask_git
 
         name = ".claude/settings.local.json"
         local = Path(project, name)

@@ -144,7 +144,7 @@ class Codex(Agent):
 def _trusts(config: Json, project: str) -> bool:
     """A linked worktree that the user has not decided on is trusted if the main one is."""
     from notewell.agents.settings import value_in
-    from notewell.store.identity import repository_at
+    from notewell.notes.store.identity import repository_at
 
     place = repository_at(project)
     own, main = (

@@ -13,10 +13,10 @@ from notewell.agents import jsonc
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Json
 from notewell.errors import NotewellError
-from notewell.notes.model import timestamp
-from notewell.store.files import decode_file, make_folder, read_bytes, write_files, write_json
-from notewell.store.home import read_object
-from notewell.store.programs import find_program
+from notewell.notes.format.model import timestamp
+from notewell.notes.store.files import decode_file, make_folder, read_bytes, write_files, write_json
+from notewell.notes.store.home import read_object
+from notewell.notes.store.programs import find_program
 
 
 @dataclass(frozen=True)

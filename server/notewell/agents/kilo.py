@@ -62,7 +62,7 @@ class Kilo(OpenCode):
         A file tells it not to. Once it has started, and written its `.gitignore`, that file is Kilo's to keep.
         """
         from notewell.agents.entries import OwnFile
-        from notewell.store.files import read_text
+        from notewell.notes.store.files import read_text
 
         marker = self.folder / ".bash-permission-migrated"
         is_new = not marker.exists() and not any((self.folder / name).exists() for name in (*_CONFIGS, "config"))

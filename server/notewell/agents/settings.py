@@ -8,7 +8,7 @@ from typing import Any
 from notewell.agents import jsonc
 from notewell.agents.events import Json
 from notewell.errors import NotewellError
-from notewell.store.files import read_text
+from notewell.notes.store.files import read_text
 
 
 def settings_at(path: Path, parse: Callable[[str], object] = jsonc.loads) -> Json:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from notewell.agents.events import OUTPUT_CHARACTERS, Event, Json, summary_in
 from notewell.agents.speakers import HEADLESS_CHARACTERS
-from notewell.notes.model import seconds_of
+from notewell.notes.format.model import seconds_of
 
 _MOST_ACTIONS = 50
 # What a row that is not as we know it can raise.

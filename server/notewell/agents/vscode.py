@@ -11,7 +11,7 @@ from contextlib import suppress
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json, last_lines, rows_in
 from notewell.agents.speakers import is_outside_tool
-from notewell.notes.chat_text import as_markdown
+from notewell.notes.format.chat_text import as_markdown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from notewell.store.files import make_folder
+from notewell.notes.store.files import make_folder
 
 
 def main(home: str) -> None:

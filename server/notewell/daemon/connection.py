@@ -18,11 +18,11 @@ from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCRe
 import notewell
 from notewell import limits, wire
 from notewell.errors import NotewellError
+from notewell.fronts.lsp.features import Features
 from notewell.log import log_failure
-from notewell.lsp.features import Features
-from notewell.notes.text import one_line
-from notewell.privacy.secrets import redact
-from notewell.project.runtime import Runtime
+from notewell.notes.format.text import one_line
+from notewell.notes.privacy.secrets import redact
+from notewell.notes.project.runtime import Runtime
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from notewell.log import log_failure
-from notewell.project.scheduler import EditorModel, Job, Scheduler
+from notewell.notes.project.scheduler import EditorModel, Job, Scheduler
 
 _DERIVED_DELAY, _DERIVED_PATIENCE = 0.25, 2
 _SYNC_PATIENCE = 10

@@ -21,22 +21,22 @@ from typing import Any
 
 import notewell
 from notewell import runner, wire
-from notewell.commands import methods
 from notewell.daemon.connection import Connection, Json, shared_converter
 from notewell.daemon.jobs import DaemonScheduler
 from notewell.daemon.watcher import watch
 from notewell.errors import NotewellError
-from notewell.index import model_files
+from notewell.exchange.sync import planning
+from notewell.fronts.commands import methods
 from notewell.log import log, log_failure, log_to, silence_libraries
-from notewell.model import calls
-from notewell.project.opening import Caller, Project
-from notewell.project.runtime import Runtime
-from notewell.project.scheduler import EditorModel
-from notewell.store.boot_key import boot_key
-from notewell.store.files import delete, make_folder, stamp_of, write_json
-from notewell.store.git import SYNC_TOKENS, SYNC_VARIABLES
-from notewell.store.settings import read_settings
-from notewell.sync import planning
+from notewell.notes.index import model_files
+from notewell.notes.project.opening import Caller, Project
+from notewell.notes.project.runtime import Runtime
+from notewell.notes.project.scheduler import EditorModel
+from notewell.notes.store.boot_key import boot_key
+from notewell.notes.store.files import delete, make_folder, stamp_of, write_json
+from notewell.notes.store.git import SYNC_TOKENS, SYNC_VARIABLES
+from notewell.notes.store.settings import read_settings
+from notewell.sessions.model import calls
 
 _AGENTS_FOLDERS = ["XDG_CONFIG_HOME", "APPDATA", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"]
 _VARIABLES = ["HOME", "USERPROFILE", "XDG_DATA_HOME", *_AGENTS_FOLDERS, *model_files.VARIABLES]

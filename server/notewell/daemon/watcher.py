@@ -6,8 +6,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from notewell.project.runtime import Runtime
-from notewell.store.files import make_folder
+from notewell.notes.project.runtime import Runtime
+from notewell.notes.store.files import make_folder
 
 _WATCHED = {"state.json", "notewell.json", "config.toml", "links.json", "standing.json"}
 

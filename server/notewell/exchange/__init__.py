@@ -1,1 +1,1 @@
-"""Notes that come and go: imports, exports, seeds, Kilo, moved repositories and Mem0."""
+"""The ways in and out: files, past sessions, links, Mem0 and other machines."""

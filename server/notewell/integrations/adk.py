@@ -14,10 +14,10 @@ from notewell import limits
 from notewell.errors import NotewellError
 from notewell.integrations.attached import AnyPath, AttachedMemory, Options
 from notewell.memory import Memory
-from notewell.notes.keys import sha1, slug
-from notewell.recall.startup_index import digest_line, note_line
-from notewell.store.files import make_folder
-from notewell.store.identity import locate
+from notewell.notes.format.keys import sha1, slug
+from notewell.notes.store.files import make_folder
+from notewell.notes.store.identity import locate
+from notewell.telling.recall.startup_index import digest_line, note_line
 
 try:
     from google.adk.agents.callback_context import CallbackContext

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from notewell.errors import NotewellError
-from notewell.exchange import seeds
+from notewell.exchange.files import seeds
 from notewell.integrations.calls import Call, report
 from notewell.log import log
 from notewell.memory import Memory
-from notewell.notes.keys import sha1
+from notewell.notes.format.keys import sha1
+from notewell.notes.store.files import make_folder, write_text
+from notewell.notes.store.home import find_home, read_state
+from notewell.notes.store.identity import locate
+from notewell.notes.store.settings import parse_value
 from notewell.results import Imported, Synced
-from notewell.store.files import make_folder, write_text
-from notewell.store.home import find_home, read_state
-from notewell.store.identity import locate
-from notewell.store.settings import parse_value
 
 T = TypeVar("T")
 AnyPath = str | os.PathLike[str]

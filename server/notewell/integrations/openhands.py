@@ -9,7 +9,7 @@ from notewell.agents.speakers import is_outside_tool
 from notewell.integrations.attached import AnyPath, AttachedMemory, Options
 from notewell.integrations.calls import Call
 from notewell.memory import Memory
-from notewell.recall.startup_index import OPEN
+from notewell.telling.recall.startup_index import OPEN
 
 try:
     from openhands.sdk import BaseConversation, Event, Message, TextContent

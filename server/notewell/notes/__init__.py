@@ -1,1 +1,1 @@
-"""Notes and their Markdown. Pure: nothing here touches a file."""
+"""Notes and their files: what a note is, where it is kept, and how it changes."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
 
-from notewell.record.files import Records
-from notewell.record.lines import Event
-from notewell.record.reading import read_marks, read_record
+from notewell.sessions.record.files import Records
+from notewell.sessions.record.lines import Event
+from notewell.sessions.record.reading import read_marks, read_record
 
 
 class Forks:

@@ -10,9 +10,9 @@ from notewell.agents.agent import Agent
 from notewell.agents.transcript_files import EMPTY, ENDINGS, UNKNOWN, head_of, unreadable
 from notewell.agents.transcripts import Transcript
 from notewell.errors import NotewellError
-from notewell.exchange.batch import MARKDOWN, ImportBatch
+from notewell.exchange.files.batch import MARKDOWN, ImportBatch
 from notewell.exchange.past import sources, specstory
-from notewell.project.opening import Project
+from notewell.notes.project.opening import Project
 
 
 class Named:

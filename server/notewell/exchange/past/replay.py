@@ -10,19 +10,19 @@ from dataclasses import dataclass, field, replace
 from notewell.agents.transcripts import Log, PastTurn, Transcript
 from notewell.exchange.past.forks import Forks
 from notewell.exchange.past.sources import Worktrees
-from notewell.learning import capture, checks, expiring, hearing
-from notewell.learning.checks import Finding
-from notewell.learning.watch import Watch
-from notewell.notes import prose
-from notewell.notes.keys import sha1
-from notewell.notes.model import timestamp
-from notewell.notes.text import one_line, outline, visible
-from notewell.project.opening import Project
-from notewell.record.lines import Event, Json
-from notewell.record.reading import Record, read_marks, read_record
-from notewell.record.turns import Run, Turn
-from notewell.store import watched
-from notewell.store.identity import from_disk
+from notewell.notes.format.keys import sha1
+from notewell.notes.format.model import timestamp
+from notewell.notes.format.text import one_line, outline, visible
+from notewell.notes.project.opening import Project
+from notewell.notes.store import secret_marks
+from notewell.notes.store.identity import from_disk
+from notewell.sessions.language import prose
+from notewell.sessions.learning import capture, checks, expiring, hearing
+from notewell.sessions.learning.checks import Finding
+from notewell.sessions.learning.session_filter import Watch
+from notewell.sessions.record.lines import Event, Json
+from notewell.sessions.record.reading import Record, read_marks, read_record
+from notewell.sessions.record.turns import Run, Turn
 
 SOURCE = "import"
 # This bounds the notes of one import, however long the history is. Doubted lines give way first, and then the oldest.
@@ -79,7 +79,7 @@ class Replay:
         transcript.read(log)
         log.close()
         record = read_record(self._project.records.path(session))
-        watch = Watch(self._project, watched.marks(self._project.internal, session))
+        watch = Watch(self._project, secret_marks.marks(self._project.internal, session))
         done = Replayed(transcript, record, log, turns=len(turns), marks=watch.new)
         events = self._events(done, session, turns, watch)
         done.opening = next((event.began for event in events.values()), "")

@@ -16,13 +16,13 @@ from notewell.agents.transcript_files import EMPTY, OF_A_SUBAGENT, UNKNOWN
 from notewell.agents.transcript_files import unreadable as unreadable
 from notewell.agents.transcripts import Transcript
 from notewell.errors import NotewellError
-from notewell.exchange.batch import ImportBatch
+from notewell.exchange.files.batch import ImportBatch
 from notewell.exchange.past import specstory
-from notewell.project.opening import Project
-from notewell.store.files import read_text
-from notewell.store.git import ask_git
-from notewell.store.home import path_of, project_folder, seats_at
-from notewell.store.identity import locate, true_path
+from notewell.notes.project.opening import Project
+from notewell.notes.store.files import read_text
+from notewell.notes.store.git import ask_git
+from notewell.notes.store.home import path_of, project_folder, seats_at
+from notewell.notes.store.identity import locate, true_path
 
 LINK = "It is a symbolic link. Import it by its own path."
 _EXPORTS = ".specstory/history"

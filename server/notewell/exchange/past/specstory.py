@@ -9,8 +9,8 @@ from pathlib import Path
 from notewell.agents import claude_sessions
 from notewell.agents.transcript_files import of_file
 from notewell.agents.transcripts import Call, Log, Transcript
-from notewell.exchange.batch import start_of
-from notewell.notes.model import seconds_of
+from notewell.exchange.files.batch import start_of
+from notewell.notes.format.model import seconds_of
 
 _SESSION = re.compile(r"<!-- (\w+)[\w ]*? Session ([\w-]+)")
 # By the first word of their names, the agents that have another here.

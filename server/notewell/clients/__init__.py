@@ -1,1 +1,0 @@
-"""Front ends: each parses its input, calls one method and prints."""

@@ -1,0 +1,1 @@
+"""Importing and exporting files: other tools' notes, seeds, vaults and JSON Lines."""

@@ -1,1 +1,0 @@
-"""One file for each format that only comes in. `importers` has the table of all formats."""

@@ -1,0 +1,1 @@
+"""Sharing notes through a Mem0 server."""

@@ -1,0 +1,79 @@
+"""Doing here what was erased on another machine. No snapshot has the erased words, so they are found by what it has."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from notewell.exchange.sync.snapshot import Snapshot
+from notewell.notes.erase import erasing, finding, rekeying
+from notewell.notes.format.model import Note
+from notewell.notes.privacy.erased import erased_stems, is_among
+from notewell.notes.privacy.private import REDACTED
+from notewell.notes.project.view import View
+from notewell.notes.store import notices
+from notewell.notes.store.ledger import ID_LENGTH, OF_SESSION, OF_TEXT, Ledger, Version
+from notewell.results import Forgotten
+
+
+def follow(view: View, ledger: Ledger, snapshots: Sequence[Snapshot], told: Path) -> int:
+    """Returns how many erases it did. It can be run again after a kill. The user hears of them in the folder `told`."""
+    done, warnings = list[Forgotten | None](), [*view.project.warnings]
+    for snapshot in snapshots:
+        notes, keys = _notes(view, ledger, snapshot)
+        if notes or keys:
+            done.append(erasing.erase_as_elsewhere(view, notes, keys))
+        for text in {*_left_out_of_quotes(view, ledger, snapshot)}:
+            done.append(erasing.erase_text(view, text, False, is_own=False))
+        for session, version in snapshot.versions.items():
+            if version.erases <= ledger.versions.get(session, Version()).erases:
+                continue
+            if version.last_erase == OF_SESSION and session not in snapshot.digests:
+                done.append(erasing.erase_session(view, session, False, is_own=False))
+            elif version.last_erase == OF_TEXT and (old := view.digests.of(session)) and session in snapshot.digests:
+                for text in {*_left_out(old.summary, snapshot.digests[session].summary)}:
+                    done.append(erasing.erase_text(view, text, False, is_own=False))
+    # Those of an erase are for the person who asks for it.
+    view.project.warnings[:] = warnings
+    if replies := [*filter(None, done)]:
+        left = "".join(f" {path} still holds its words." for each in replies for path in each.left)
+        notices.add_problem(told, f"What you erased on another machine is now erased here too.{left}")
+    return len(replies)
+
+
+def _notes(view: View, ledger: Ledger, snapshot: Snapshot) -> tuple[list[Note], set[rekeying.Name]]:
+    """By their tags, and by their hashes those that were said here too; then the keys. What it still has, stays."""
+    records = [record for id, record in snapshot.erases.items() if id not in ledger.erases]
+    ids = {(ledger.live.get(tag) or ledger.gone.get(tag, ""))[:ID_LENGTH] for tag in snapshot.erased} - {""}
+    if not (records or ids):
+        return [], set()
+    kept = {mark[:ID_LENGTH] for tag, mark in ledger.live.items() if tag in snapshot.notes}
+    notes = [note for note in finding.all_texts(view) if note.scope == view.project.scope and note.id not in kept]
+    found = [
+        note for note in notes if note.id in ids or any(is_among(note.name[1], note.text, each) for each in records)
+    ]
+    names = view.own.database.rows("SELECT name FROM notes UNION SELECT name FROM edits")
+    return found, {(view.project.scope, stem) for (key,) in names for stem in erased_stems(key, records)}
+
+
+def _left_out_of_quotes(view: View, ledger: Ledger, snapshot: Snapshot) -> Iterator[str]:
+    """Words that were erased on their own, from the sentence that a note was learnt from."""
+    if all(any(snapshot.erases[id].values()) for id in snapshot.erases.keys() - ledger.erases.keys()):
+        return
+    for tag in snapshot.notes.keys() & ledger.live.keys():
+        quote = snapshot.notes[tag].get("quote")
+        if isinstance(quote, str) and REDACTED in quote and (note := view.by_id(ledger.live[tag][:ID_LENGTH])):
+            yield from _left_out(note.quote or "", quote)
+
+
+def _left_out(old: str, new: str) -> Iterator[str]:
+    """The words that are all the difference between two texts. The start of a text that was cut is not the text."""
+    rest, pieces, found = f"{old}\n", f"{new}\n".split(REDACTED), list[str]()
+    if not rest.startswith(pieces[0]):
+        return
+    rest = rest[len(pieces[0]) :]
+    for piece in pieces[1:]:
+        words, is_there, rest = rest.partition(piece) if piece else ("", "", "")
+        if not is_there:
+            return
+        found += [words] if REDACTED not in words and not piece.startswith(("…", "...")) else []
+    if not rest:
+        yield from filter(str.strip, found)

@@ -1,0 +1,1 @@
+"""The front ends: each parses its input, calls one method and prints."""

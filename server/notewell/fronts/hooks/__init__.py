@@ -1,0 +1,1 @@
+"""`notewell hook`: an agent's events, answered in time."""

@@ -1,0 +1,1 @@
+"""`notewell lsp` and `notewell mcp`, which relay to the daemon."""

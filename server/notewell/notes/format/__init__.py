@@ -1,0 +1,1 @@
+"""Notes and their Markdown. Pure: nothing here touches a file."""

@@ -1,0 +1,1 @@
+"""Sessions and learning: what was said, and what becomes of it."""

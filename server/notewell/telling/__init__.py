@@ -1,0 +1,1 @@
+"""What agents are told: search, the startup index, reminders and pauses."""
