@@ -201,7 +201,7 @@ def start_editor(scratch, model_url="", *, installed=False, trust=False, setting
     for place, values in (("User", chosen), ("Machine", machine)):
         (data / place).mkdir(parents=True)
         (data / place / "settings.json").write_text(json.dumps(values))
-    shutil.copytree(ROOT / "tests" / "editor" / "provider", extensions / "test.scripted-1.0.0")
+    shutil.copytree(ROOT / "tests/helpers/editor" / "provider", extensions / "test.scripted-1.0.0")
     environment = {name: os.environ[name] for name in ("HOME", "NOTEWELL_HOME", "NOTEWELL_PATIENCE")}
     path = f"{Path(sys.executable).parent}:" * installed + f"{NODE.parent}:/usr/bin:/bin"
     environment |= {"PATH": path, "EXTENSIONS_GALLERY": "{}", "SCRIPTED_MODEL": model_url, "LANG": "C.UTF-8"}

@@ -161,7 +161,7 @@ class Copilot(Agent):
 
     def prepare(self):
         sdk = need(CODE_SERVER, "install-editor") / "lib/vscode/node_modules/@github/copilot-sdk/dist/index.js"
-        self.command = [NODE, ROOT / "tests/editor/copilot.mjs", sdk, f"{self.model.url}/v1"]
+        self.command = [NODE, ROOT / "tests/helpers/editor/copilot.mjs", sdk, f"{self.model.url}/v1"]
 
     def headless(self, prompt):
         return [prompt]

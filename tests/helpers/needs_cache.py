@@ -10,7 +10,7 @@ from types import CodeType
 
 from support import CACHE
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 
 
 def uses_cache(item):

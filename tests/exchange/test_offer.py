@@ -11,6 +11,7 @@ import pytest
 
 from notewell import Memory, NotewellError
 from support import (
+    SAVED_AS,
     TOKEN,
     ask,
     claude_session,
@@ -23,9 +24,10 @@ from support import (
     run,
     snapshot,
     texts,
+    write,
 )
-from test_exchange import SAVED_AS, write
-from test_past import RULE
+
+RULE = "Never push to main."
 
 TOPIC = "---\nname: mocks\ndescription: No mocks\nmetadata:\n  type: feedback\n---\nNever mock the kiln.\n"
 

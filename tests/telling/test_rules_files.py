@@ -7,8 +7,21 @@ from pathlib import Path
 import pytest
 
 from notewell import Memory, NotewellError
-from support import DATA, NEEDS_LINKS, TOKEN, commit, everything_in, git, hook, injected, run, served, texts
-from test_exchange import SAVED_AS, write
+from support import (
+    DATA,
+    NEEDS_LINKS,
+    SAVED_AS,
+    TOKEN,
+    commit,
+    everything_in,
+    git,
+    hook,
+    injected,
+    run,
+    served,
+    texts,
+    write,
+)
 
 RULE = "Never fire the kiln at night"
 

@@ -10,7 +10,7 @@ import pytest
 
 from notewell import Memory, NotewellError, limits
 from notewell.exchange.files import readers
-from support import DATA, TOKEN, ask, everything_in, git, json_lines, make_repo, run, snapshot, texts
+from support import DATA, SAVED_AS, TOKEN, ask, everything_in, git, json_lines, make_repo, run, snapshot, texts, write
 
 LIL = "---\nid: 01J9XK3M7Q2R8S5T6V7W8X9Y0Z\ntype: {}\nstatus: {}\n{}created: 2026-10-05T09:12:00Z\n---\n{}\n"
 SOURCES = {
@@ -60,18 +60,6 @@ EXPECTED = {
         ["logo.png:None"],
     ),
 }
-SAVED_AS = {
-    "clean": str.encode,
-    "notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-}
-
-
-def write(folder, files, saved_as="clean"):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(SAVED_AS[saved_as](text))
-    return folder
 
 
 def whole(memory, path):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from test_readers import called, meta, read, result, row, told, turns_of, use
 
 from notewell import Memory
 from notewell.agents.loading import load
@@ -14,7 +15,6 @@ from notewell.sessions.record.reading import read_record
 from real_agents import WIKI, Claude, Codex, Copilot, Gemini, connect
 from scripted import Call, Model, Raw, _events
 from support import DATA, REMINDER, hook, json_lines, texts
-from test_readers import called, meta, read, result, row, told, turns_of, use
 
 CLAIM = "The staging database is a disposable copy"
 MARKED = f"Done.\nMEMORY: fact: {CLAIM}"

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from notewell import NotewellError
-from support import CACHE, DATA, TOKEN, everything_in, need, run, texts
-from test_exchange import SAVED_AS, write
+from support import CACHE, DATA, SAVED_AS, TOKEN, everything_in, need, run, texts, write
 
 CASES = DATA / "cases"
 

@@ -6,7 +6,6 @@ import os
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp_types import _v2026_07_28 as current
-
 from test_mcp import converse
 
 META = "io.modelcontextprotocol/"

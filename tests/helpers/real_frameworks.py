@@ -33,7 +33,7 @@ def framework(name, folder):
     """Yields a function that runs a program, which can use all that `NAME_helpers` has."""
     need(CACHE / "frameworks" / "stamp", "install-frameworks")
     python = CACHE / "frameworks" / name / "bin/python"
-    command = [python, ROOT / "tests/framework_server.py", f"{name}_helpers", folder / "modules"]
+    command = [python, ROOT / "tests/helpers/framework_server.py", f"{name}_helpers", folder / "modules"]
     environment = {"HOME": str(folder), "PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT / "server"), **QUIET}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment, cwd=folder, **pipes) as server:

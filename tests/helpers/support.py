@@ -25,7 +25,7 @@ from notewell.sessions.record.reading import read_record
 from processes import WINDOWS
 from processes import daemons as daemons
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
 PASSED_ON = ("PATH", "PYTEST", "LANG", "SSL_", "REQUESTS_CA", "CURL_CA", "NODE_EXTRA_CA", "HF_", "TMPDIR")
 PASSED_ON += ("SYSTEM", "WINDIR", "WINE", "COMSPEC", "TEMP", "TMP") if WINDOWS else ()
@@ -52,7 +52,7 @@ CORRECTIONS = {
     "That is wrong: this project uses Vitest, not Jest. Remember that.": "this project uses Vitest, not Jest.",
     "Never push to main.": "Never push to main.",
 }
-MEM0_KEY, MEM0_PEER = "m0-test-key", [CACHE / "peers/venv/bin/python", ROOT / "tests/mem0_server.py"]
+MEM0_KEY, MEM0_PEER = "m0-test-key", [CACHE / "peers/venv/bin/python", ROOT / "tests/helpers/mem0_server.py"]
 BASE_CONFIG = 'search.model = "none"\n'
 # Built in pieces, so that no scanner takes this file for a leak.
 TOKEN = "gh" + "p_" + "Zk3vQ8mX1bT7nW4cR9yH2dL6sJ0fA5gUeP1o"
@@ -261,3 +261,17 @@ def waiting(memory):
 
 def mark(text, quote, kind="constraint", replaces=""):
     return f'Done.\n\nMEMORY: {kind}: {text} (you said: "{quote}")' + (replaces and f" [replaces: {replaces}]")
+
+
+SAVED_AS = {
+    "clean": str.encode,
+    "notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+}
+
+
+def write(folder, files, saved_as="clean"):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(SAVED_AS[saved_as](text))
+    return folder
