@@ -25,7 +25,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if is_cached := uses_cache(item):
             item.add_marker("cached")
-        if is_cached or item.path.parent.name == "strain":
+        if is_cached or item.path.parent.name in ("real", "strain"):
             item.add_marker("slow")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.fronts.commands import chat, tools
 from notewell.fronts.commands.schemas import TOOLS
 from scripted import Model, Raw
@@ -24,6 +24,7 @@ from support import (
     fill,
     git,
     make_repo,
+    refused,
     run,
     snapshot,
     texts,
@@ -77,7 +78,7 @@ def test_each_rewording_of_a_rule_is_shown_up_to_three_earlier_ones(memory):
 def test_opposite_rules_cannot_be_merged_as_rewordings(memory):
     memory.remember("Always push after a commit", key="always")
     assert not memory.remember("Never push after a commit", key="never").duplicates
-    with pytest.raises(NotewellError, match="No other note"):
+    with refused("not_found"):
         memory.check("merge", "never")
     assert len(memory.show().notes) == 2
 
@@ -200,7 +201,7 @@ def test_a_secret_in_the_models_answer_is_not_written(memory, session, model, ho
 def test_a_credential_in_a_command_is_stopped_on_every_way_in(memory, session, model, home, tmp_path, form):
     value = "Vq7" + "mZp2Lx9Rk4Tw"
     leak, harmless = form.format(value), "Since 9fceb02d0ae598e95dc970b74767f19372d61af8 the job reads $API_KEY"
-    with pytest.raises(NotewellError, match="Not saved"):
+    with refused("secret"):
         memory.remember(f"Start with {leak}")
     (tmp_path / "old.md").write_text(f"- Start with {leak}\n- {harmless}\n")
     memory.import_(tmp_path / "old.md")
@@ -408,7 +409,7 @@ def test_broken_front_matter_is_reported_and_its_file_is_never_rewritten(memory,
     content = '\ufeff---\r\ntitle: "a "b" c"\r\nowner: ana\r\n---\r\nRestart the broker first\r\n'
     path = topic(folder, "runbook.md", content)
     assert texts(memory.recall("broker")) == ["Restart the broker first"]
-    with pytest.raises(NotewellError, match=r"runbook\.md, line 2.*front matter"):
+    with refused("unreadable", r"runbook\.md, line 2.*front matter"):
         memory.remember("Restart the broker last", key="runbook")
     memory.rebuild()
     assert path.read_bytes() == content.encode()

@@ -95,10 +95,7 @@ class Status(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Saved(Reply):
-    """`status` is saved, updated or known. `replaced` holds the notes that are no longer served.
-
-    `similar` has the notes close to it that none of the other lists has.
-    """
+    """`status` is saved, updated or known. `replaced` holds the notes that are no longer served."""
 
     status: str
     note: Note

@@ -136,6 +136,7 @@ def test_no_note_or_secret_reaches_a_log(memory, repo, home, with_daemon, tmp_pa
 
 @HEAVY
 @LENGTHY
+@pytest.mark.slow
 def test_thirty_cold_starts_leave_one_daemon(memory, home, with_daemon):
     command = [*YIELDING, "notewell", "remember"]
     clients = [subprocess.Popen([*command, f"Note {n}"], stdout=subprocess.DEVNULL) for n in range(30)]
@@ -191,6 +192,7 @@ def test_the_loopback_transport_wants_its_token(memory, repo, home, with_daemon)
 
 
 @LENGTHY
+@pytest.mark.slow
 def test_a_daemon_that_is_slow_to_start_is_awaited_and_gets_no_rivals(memory, repo, home, with_daemon, monkeypatch):
     slow = "import sys, time; from notewell.daemon import __main__, server; run = server.run\n"
     slow += "server.run = lambda *given: (print(flush=True), time.sleep(12), run(*given)); __main__.main(sys.argv[-1])"
@@ -203,6 +205,7 @@ def test_a_daemon_that_is_slow_to_start_is_awaited_and_gets_no_rivals(memory, re
 
 
 @LENGTHY
+@pytest.mark.slow
 def test_a_daemon_that_hangs_is_named(daemon):
     freeze(daemon)
     assert f"End process {daemon}" in run("daemon", "status", code=1).stderr

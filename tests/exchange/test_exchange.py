@@ -8,9 +8,23 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError, limits
+from notewell import Memory, limits
 from notewell.exchange.files import readers
-from support import DATA, SAVED_AS, TOKEN, ask, everything_in, git, json_lines, make_repo, run, snapshot, texts, write
+from support import (
+    DATA,
+    SAVED_AS,
+    TOKEN,
+    ask,
+    everything_in,
+    git,
+    json_lines,
+    make_repo,
+    refused,
+    run,
+    snapshot,
+    texts,
+    write,
+)
 
 LIL = "---\nid: 01J9XK3M7Q2R8S5T6V7W8X9Y0Z\ntype: {}\nstatus: {}\n{}created: 2026-10-05T09:12:00Z\n---\n{}\n"
 SOURCES = {
@@ -109,7 +123,10 @@ def test_what_cannot_be_imported_is_named_by_file_and_line(memory, home, tmp_pat
     (source / "b.md").write_bytes("- ok\n- caf\xe9\n".encode("cp1252"))
     (source / "d.md").symlink_to(source / "a.md")
     output = run("import", source).stdout
-    assert all(words in output for words in ("a.md:2: Not saved", "b.md:2: It is not UTF-8", "c.md:", "d.md: "))
+    assert all(
+        words in output
+        for words in ("a.md:2: Not saved", "b.md: It is not UTF-8 or UTF-16 (line 2)", "c.md:", "d.md: ")
+    )
     assert ({*texts(memory.show())}, TOKEN.encode() in everything_in(home) + output.encode()) == (
         {"Fine", "Text"},
         False,
@@ -273,7 +290,7 @@ def test_a_bad_seed_is_refused_with_its_cause(memory, tmp_path, text, message):
 
 def test_a_large_import_shows_progress_and_one_past_the_limit_takes_nothing(memory, tmp_path):
     (tmp_path / "many.md").write_text("".join(f"- Note {number}\n" for number in range(limits.IMPORT_NOTES + 1)))
-    with pytest.raises(NotewellError, match="in parts"):
+    with refused("too_large"):
         memory.import_(tmp_path / "many.md")
     (tmp_path / "many.md").write_text("".join(f"- Note {number}\n" for number in range(2500)))
     assert "2000 of 2500" in run("import", tmp_path / "many.md").stderr

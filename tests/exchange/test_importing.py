@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from notewell import NotewellError
-from support import CACHE, DATA, SAVED_AS, TOKEN, everything_in, need, run, texts, write
+from support import CACHE, DATA, SAVED_AS, TOKEN, everything_in, need, refused, run, texts, write
 
 CASES = DATA / "cases"
 
@@ -31,7 +30,7 @@ def test_a_topic_with_the_id_of_its_session_comes_in(memory):
 
 def test_a_failed_import_gives_its_real_cause(memory, tmp_path):
     source = write(tmp_path / "source", {"MEMORY.md": "- [Key](key.md) — ours\n", "a.png": "", "key.md": TOKEN})
-    with pytest.raises(NotewellError, match=r"key\.md, line 1: .*GitHub Token"):
+    with refused("invalid", r"key\.md, line 1: .*GitHub Token"):
         memory.import_(source)
 
 

@@ -12,8 +12,8 @@ import pytest
 
 import layouts
 from layouts import add_worktree
-from notewell import Memory, NotewellError
-from support import ask, everything_in, git, hook, injected, make_repo, run, snapshot, texts
+from notewell import Memory
+from support import ask, everything_in, git, hook, injected, make_repo, refused, run, snapshot, texts
 
 TOPIC = "To release:\n1. Tag the quokka.\n2. Push the tag."
 
@@ -275,6 +275,6 @@ def test_a_folder_of_a_newer_format_is_left_untouched(tmp_path):
     before = snapshot(old)
     assert "newer Notewell" in ask("status", cwd=side)["warnings"][0]
     Memory(main).purge(True)
-    with pytest.raises(NotewellError, match="could not join"):
+    with refused("off"):
         Memory(side).recall("cache")
     assert snapshot(old) == before

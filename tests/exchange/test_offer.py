@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from support import (
     SAVED_AS,
     TOKEN,
@@ -21,6 +21,7 @@ from support import (
     hook,
     injected,
     json_lines,
+    refused,
     run,
     snapshot,
     texts,
@@ -108,7 +109,7 @@ def test_they_cannot_be_changed_from_here_but_can_be_overruled(memory, theirs, t
     memory.link("claude-code")
     before = snapshot(theirs)
     for change in (lambda: memory.forget("mocks"), lambda: memory.promote("mocks", agents_md=True)):
-        with pytest.raises(NotewellError, match=r"Claude Code's.*mocks\.md"):
+        with refused("read_only", r"Claude Code's.*mocks\.md"):
             change()
     memory.correct("Mock the kiln in unit tests.", id=memory.get("mocks").note.id)
     assert memory.remember("Never: Fire at night").status == "saved"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError, limits
+from notewell import Memory, limits
 from support import (
     DATA,
     TOKEN,
@@ -21,6 +21,7 @@ from support import (
     hook,
     json_lines,
     make_repo,
+    refused,
     run,
     sentences,
     snapshot,
@@ -159,7 +160,7 @@ def test_sessions_of_every_worktree_come_in_and_of_no_other_repository(memory, r
 
 def test_a_named_transcript_may_be_from_another_machine_but_not_from_another_repository_here(memory, tmp_path):
     assert texts(memory.import_(claude_session("/home/someone/store", "a", RULE))) == [RULE]
-    with pytest.raises(NotewellError, match="another project"):
+    with refused("invalid", "another project"):
         memory.import_(claude_session(make_repo(tmp_path / "other"), "b", "Always sort the imports."))
 
 

@@ -8,13 +8,13 @@ import sys
 
 import pytest
 
-from notewell import NotewellError, results
+from notewell import results
 from notewell.fronts import daemon_client
 from notewell.fronts.commands import chat, methods, tools
 from notewell.fronts.commands.calls import from_wire, to_wire
 from notewell.fronts.commands.table import COMMANDS
 from notewell.fronts.commands.wording import Renderer
-from support import ROOT, ask, run
+from support import ROOT, ask, refused, run
 
 MADE_UP = '''
 from dataclasses import dataclass
@@ -108,7 +108,7 @@ def test_one_command_does_not_import_what_others_need(memory):
 
 
 def test_an_unknown_method_is_refused(home, repo):
-    with pytest.raises(NotewellError, match="no method memory/nothing"):
+    with refused("params"):
         methods.call(str(home), "nothing", {"cwd": str(repo)})
 
 

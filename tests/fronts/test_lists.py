@@ -7,10 +7,10 @@ import threading
 import pytest
 from markdown_it import MarkdownIt
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.fronts.commands import advice, chat, methods, tools
 from notewell.notes.format.chat_text import as_markdown
-from support import ROOT, TOKEN, commit, fill, hook, make_repo, texts
+from support import ROOT, TOKEN, commit, fill, hook, make_repo, refused, texts
 
 
 def listed(page):
@@ -34,7 +34,7 @@ def test_notes_come_a_page_at_a_time_by_filter_and_by_half_typed_words(memory, r
     assert listed(memory.browse(query="deploying")) == listed(memory.browse(query="tuesd")) != []
     assert memory.browse(query="deploying", origin="auto").total == 0
     assert (memory.browse("sessions").total, memory.browse("trash").total) == (1, 0)
-    with pytest.raises(NotewellError, match="The list must be"):
+    with refused("invalid", "The list must be"):
         memory.browse("other")
 
 
@@ -60,7 +60,7 @@ def test_an_action_on_many_notes_is_one_change_and_happens_once(memory):
     done = memory.apply("kind", ids(*notes[:2]), kind="command")
     assert memory.status().kinds == {"fact": 1, "command": 2}
     gone = memory.apply("forget", ids(*done.added))
-    with pytest.raises(NotewellError, match="changed or was forgotten"):
+    with refused("changed"):
         memory.apply("forget", ids(notes[2], *done.added))
     assert texts(memory.show()) == ["Logs are short"]
     memory.undo(gone.change)
@@ -168,7 +168,7 @@ def test_a_long_list_in_chat_has_pages(memory, folder):
 
 
 def test_no_message_sends_an_editors_user_to_a_terminal(repo, home):
-    with pytest.raises(NotewellError, match="Switch it on with “Notewell: Switch Project Memory On”"):
+    with refused("off", "Switch it on with “Notewell: Switch Project Memory On”"):
         methods.call(str(home), "remember", {"cwd": str(repo), "caller": {"source": "editor"}, "text": "A note"})
     titles = {
         each["title"] for each in json.loads((ROOT / "extension/package.json").read_text())["contributes"]["commands"]
@@ -197,6 +197,7 @@ def shown(tmp_path):
     window.join()
 
 
+@pytest.mark.slow
 def test_a_result_that_no_window_takes_is_shown_in_the_chat_and_leaves_no_file(memory, tmp_path):
     (storage := tmp_path / "storage" / "notewell.notewell").mkdir(parents=True)
     (storage / "project.json").write_text("{}")

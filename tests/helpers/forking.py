@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from functools import cache
 
 _SLOW_TO_IMPORT = ("numpy", "onnxruntime", "pygls", "mcp", "integrations", "daemon", "lsp", "encoder", "vectors")
@@ -73,6 +74,7 @@ def _main():
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(variables)
+    time.tzset()
     sys.argv = ["notewell", *arguments]
     notewell.__main__.main()
 

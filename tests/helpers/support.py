@@ -10,13 +10,13 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 import forking
-from notewell import wire
+from notewell import NotewellError, wire
 from notewell.fronts import daemon_client
 from notewell.notes.format.model import timestamp
 from notewell.sessions.language import injected as injected_texts
@@ -105,7 +105,8 @@ def run(*arguments, code=0, prefix=(), **options):
     With an `env`, or any other option but `input` and `cwd`, it starts from cold.
     """
     command, given = ["notewell", *map(str, arguments)], options.setdefault("input", "")
-    if isinstance(given, str) and not prefix and options.keys() <= {"input", "cwd"} and sys.platform == "linux":
+    is_plain = not prefix and options.keys() <= {"input", "cwd"} and "PYTHONPATH" not in os.environ
+    if is_plain and isinstance(given, str) and sys.platform == "linux":
         ended, *streams = forking.run(command[1:], given.encode(), options.get("cwd", "."))
         done = subprocess.CompletedProcess(command, ended, *(each.decode() for each in streams))
     else:
@@ -114,6 +115,14 @@ def run(*arguments, code=0, prefix=(), **options):
     assert done.returncode == code, (done.stdout, done.stderr)
     assert not any(sign in str(done.stderr) for sign in ("Traceback", "with an unexpected")), done.stderr
     return done
+
+
+@contextmanager
+def refused(code, words=None):
+    """The `words` are for a cause that the code does not tell, such as a file's name."""
+    with pytest.raises(NotewellError, match=words) as refusal:
+        yield refusal
+    assert refusal.value.code == code
 
 
 def ask(*arguments, **options):

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.fronts.commands import tools
 from notewell.notes.conflicts import detection
-from support import DATA, ROOT, TOKEN, ask, commit, fill, git, hook, injected, run, texts
+from support import DATA, ROOT, TOKEN, ask, commit, fill, git, hook, injected, refused, run, texts
 
 CODE = "def login():\n    return True\n" * 5
 FILES = {
@@ -142,7 +142,7 @@ def test_conflicts_are_found_whichever_way_a_note_comes_and_rewordings_can_be_me
     assert "check merge two" in run("remember", "In TypeScript, do not use `as` casts", "--key", "two").stdout
     memory.check("merge", "two")
     assert [note.key for note in memory.trash().notes] == ["one"]
-    with pytest.raises(NotewellError, match="No other note"):
+    with refused("not_found"):
         memory.check("merge", "a")
 
 

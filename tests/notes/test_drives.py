@@ -7,10 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from notewell import NotewellError
 from notewell.notes.store import drives
 from notewell.notes.store.files import write_files
-from support import texts
+from support import refused, texts
 
 fcntl = pytest.importorskip("fcntl")
 F_FULLFSYNC = 51
@@ -62,7 +61,7 @@ def test_many_files_on_one_drive_share_the_wait(tmp_path, mac):
 def test_a_drive_that_fails_leaves_the_old_file(memory, folder, mac):
     memory.remember("First")
     mac.error = errno.EIO
-    with pytest.raises(NotewellError, match="Input/output error"):
+    with refused("disk", "Input/output error"):
         memory.remember("Second")
     assert texts(memory.show()) == ["First"]
     assert not list(folder.glob("*.tmp"))

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError, limits
+from notewell import Memory, limits
 from notewell.notes.format.digest import digest_name, format_digest
 from notewell.notes.format.model import Digest
 from processes import WINDOWS
-from support import LENGTHY, ask, make_repo, run, texts
+from support import LENGTHY, ask, make_repo, refused, run, texts
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_save_between_an_editors_truncate_and_its_write_loses_nothing(memory, 
     memory.remember("Before", key="before")
     content = (folder / "project.md").read_text()
     with (folder / "project.md").open("w") as editor:
-        with pytest.raises(NotewellError, match="as if an editor were saving it"):
+        with refused("busy"):
             memory.remember("Meanwhile")
         editor.write(f"{content}- Typed\n")
     assert sorted(texts(memory.show())) == ["Before", "Typed"]

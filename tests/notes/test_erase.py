@@ -212,6 +212,7 @@ Memory().forget("quokka", erase=True)
 
 
 @LENGTHY
+@pytest.mark.slow
 def test_it_can_be_run_again_after_a_kill_at_any_step(memory, repo, home, tmp_path):
     memory.config("scopes.user", True, global_=True)
     memory.remember(NOTES[0], scope="user")

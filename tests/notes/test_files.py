@@ -8,8 +8,20 @@ import subprocess
 
 import pytest
 
-from notewell import Memory, NotewellError
-from support import DATA, LENGTHY, NEEDS_LINKS, NEEDS_MODES, WITHOUT_ROOT, ask, lengthy_but, run, snapshot, texts
+from notewell import Memory
+from support import (
+    DATA,
+    LENGTHY,
+    NEEDS_LINKS,
+    NEEDS_MODES,
+    WITHOUT_ROOT,
+    ask,
+    lengthy_but,
+    refused,
+    run,
+    snapshot,
+    texts,
+)
 
 KILO = DATA / "kilo" / "full" / "lighthouse-api-1589a04dd23d"
 CLEAN = "# Project Memory\n\n## Facts\n- size :: Größe in Metern 日本\n\n## Decisions\n- db :: We chose SQLite\n"
@@ -144,7 +156,7 @@ def test_everything_is_private(memory, home, daemon):
 def test_a_damaged_state_file_is_explained_and_repaired(memory, folder, name, damage):
     memory.remember("Still here")
     (folder / name).write_bytes(damage)
-    with pytest.raises(NotewellError, match=rf"{name} is damaged.*`notewell on` repairs"):
+    with refused("damaged", rf"{name} is damaged.*`notewell on` repairs"):
         memory.remember("More")
     assert "damaged" in memory.on().warnings[0]
     assert texts(memory.show()) == ["Still here"]

@@ -3,11 +3,9 @@ import json
 import os
 from pathlib import Path
 
-import pytest
-
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.notes.store.identity import locate
-from support import DATA, git, make_repo, run, snapshot, texts
+from support import DATA, git, make_repo, refused, run, snapshot, texts
 
 CASES = json.loads((DATA / "kilo" / "folder-names.json").read_text())
 
@@ -93,7 +91,7 @@ def test_a_symlinked_home_works(repo, home, tmp_path):
 
 def test_the_home_folder_is_no_project_even_as_a_dotfiles_repository(tmp_path):
     user = make_repo(tmp_path / "user")
-    with pytest.raises(NotewellError, match="home folder"):
+    with refused("no_project"):
         Memory(user).on()
     (user / "notes").mkdir()
     assert folder_of(user / "notes") == expected(user / "notes", "notes")

@@ -90,6 +90,7 @@ def everything():
 
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("mode", ["files", "daemon"])
+@pytest.mark.slow
 def test_a_damaged_index_changes_no_answer(used, request, damage, mode):
     if mode == "daemon":
         request.getfixturevalue("daemon")
@@ -101,6 +102,7 @@ def test_a_damaged_index_changes_no_answer(used, request, damage, mode):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_damage_at_any_moment_loses_and_doubles_no_save(used, memory, seed):
     chance, is_done = random.Random(seed), threading.Event()
     script = "from notewell import Memory\nfor n in range(40): assert Memory().remember(f'Sample{n}').status == 'saved'"

@@ -42,6 +42,7 @@ def test_a_note_whose_kind_changes_stays_in_its_file(memory, folder, first, seco
 
 
 @pytest.mark.parametrize("way", ["remembered", "said", "marked"])
+@pytest.mark.slow
 def test_every_distinct_pair_keeps_both_notes(memory, repo, folder, way):
     lost = []
     for number, pair in enumerate(DISTINCT):
@@ -158,6 +159,7 @@ def test_a_prompt_that_found_no_room_or_was_too_large_is_reported_at_the_next_ch
 
 
 @HEAVY
+@pytest.mark.slow
 def test_a_hook_that_is_starved_with_no_daemon_loses_no_turn(memory, home):
     payload = {"session_id": "s1", "cwd": os.getcwd(), "prompt": f"{RULE} The password is marzipan4471"}
     with subprocess.Popen(["notewell", "hook", "codex", "UserPromptSubmit"], stdin=subprocess.PIPE) as starved:

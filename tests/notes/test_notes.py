@@ -5,7 +5,7 @@ import json
 import pytest
 
 from notewell import Memory, NotewellError
-from support import DATA, LENGTHY, fill, make_repo, texts
+from support import DATA, LENGTHY, fill, make_repo, refused, texts
 
 PAIRS = json.loads((DATA / "note-pairs.json").read_text())
 
@@ -125,7 +125,7 @@ def test_forget_takes_one_match_and_lists_several(memory):
         memory.remember(text)
     several = memory.forget("tests need")
     assert (several.status, len(several.matches), len(memory.show().notes)) == ("ambiguous", 2, 3)
-    with pytest.raises(NotewellError, match="No note matches"):
+    with refused("not_found"):
         memory.forget("late")
     assert memory.forget("gpu search").removed[0].text == "Search tests need a GPU"
     assert memory.forget("billing tests need docker.").removed[0].text == "Billing tests need Docker"
@@ -155,7 +155,7 @@ def test_restoring_never_overwrites_a_newer_note(memory):
 def test_undo_walks_back_and_refuses_a_changed_note(memory, folder):
     first = memory.remember("One", key="k")
     memory.remember("Two", key="k")
-    with pytest.raises(NotewellError, match="changed since"):
+    with refused("changed"):
         memory.undo(first.change)
     memory.undo()
     assert texts(memory.show()) == ["One"]
@@ -163,7 +163,7 @@ def test_undo_walks_back_and_refuses_a_changed_note(memory, folder):
     assert texts(memory.show()) == []
     memory.remember("Three", key="k")
     (folder / "project.md").write_text("- k :: Edited by hand\n")
-    with pytest.raises(NotewellError, match="changed since"):
+    with refused("changed"):
         memory.undo()
     assert texts(memory.show()) == ["Edited by hand"]
 
@@ -194,7 +194,7 @@ def test_provenance_survives_an_editor_that_empties_the_file_first(memory, folde
 def test_an_ambiguous_key_lists_its_matches(memory, folder):
     fill(folder, [("k", "First"), ("k", "Second")])
     for attempt in (lambda: memory.get("k"), lambda: memory.remember("Third", key="k")):
-        with pytest.raises(NotewellError, match=r"First.*Second"):
+        with refused("ambiguous", r"First.*Second"):
             attempt()
     memory.forget("First")
     assert memory.get("k").note.text == "Second"
@@ -205,7 +205,7 @@ def test_off_stops_serving_and_deletes_nothing(memory, folder):
     memory.remember("Beta")
     memory.off()
     for attempt in (lambda: memory.recall("alpha"), memory.index, lambda: memory.remember("Gamma")):
-        with pytest.raises(NotewellError, match="off"):
+        with refused("off"):
             attempt()
     memory.forget("beta")
     assert texts(memory.show()) == ["Alpha"]
@@ -214,7 +214,7 @@ def test_off_stops_serving_and_deletes_nothing(memory, folder):
 
 def test_purge_needs_its_word_and_leaves_memory_off(memory, folder):
     memory.remember("Alpha")
-    with pytest.raises(NotewellError, match="purge confirm"):
+    with refused("unconfirmed"):
         memory.purge()
     assert memory.purge("confirm").purged
     assert not memory.status().enabled
@@ -237,7 +237,7 @@ def test_projects_do_not_see_each_other(memory, tmp_path):
 
 def test_a_sentence_never_forgets_the_note_that_shares_its_slug(memory):
     memory.remember("Use C++ for the core")
-    with pytest.raises(NotewellError, match="No note matches"):
+    with refused("not_found"):
         memory.forget("Use C# for the core")
     memory.remember("Makefiles need them", key="use_tabs")
     memory.remember("Use tabs.")

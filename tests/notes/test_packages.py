@@ -2,8 +2,8 @@
 
 import pytest
 
-from notewell import Memory, NotewellError
-from support import commit, mark, served, texts
+from notewell import Memory
+from support import commit, mark, refused, served, texts
 
 WEB, API = "We use vitest here, not jest.", "We use jest here, not vitest."
 
@@ -108,5 +108,5 @@ def test_a_packages_note_that_was_not_given_comes_with_its_files(memory, at):
 
 @pytest.mark.parametrize("folder", ["packages/nope", "..", "docs/a.md"])
 def test_a_folder_that_is_not_the_projects_is_refused(memory, at, folder):
-    with pytest.raises(NotewellError, match="no folder of this project"):
+    with refused("invalid", "no folder of this project"):
         memory.remember("Prices are in cents", folder=folder)

@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.fronts.commands import chat, tools
 from scripted import Model
-from support import ask, claude_session, everything_in, fill, hook, run, texts
+from support import ask, claude_session, everything_in, fill, hook, refused, run, texts
 
 VALUE = "marzipan4471"
 SUSPECT = f"The password page is {VALUE}"
@@ -70,7 +70,7 @@ def test_what_came_before_is_redacted_too_but_notes_are_only_withheld(session, m
     started = hook("codex", "SessionStart", session_id="next")
     assert "Agents no longer get 2 notes" in started["systemMessage"]
     assert VALUE not in json.dumps(started) + tools.run(agent, "memory_recall", {"query": VALUE}).text
-    with pytest.raises(NotewellError, match=r"given earlier.*Only the user"):
+    with refused("secret", r"given earlier.*Only the user"):
         agent.remember(f"Use {VALUE}")
     session.record(answer="The digest goes on.")
     assert "The digest goes on" in memory.show().digests[0].summary
@@ -131,7 +131,7 @@ def test_private_text_is_left_out_of_a_note(memory, home, text, kept):
 
 @pytest.mark.parametrize(("text", "cause"), [("<private>all</private>", "all of"), ("A <private> b", "never closed")])
 def test_a_note_that_would_lose_its_sense_is_refused(memory, text, cause):
-    with pytest.raises(NotewellError, match=cause):
+    with refused("private", cause):
         memory.remember(text)
 
 
@@ -173,7 +173,7 @@ def test_only_a_person_can_say_that_it_is_no_secret(memory, repo):
     assert "terminal only" in chat.run(memory, f"allow {VALUE}").text
     assert not tools.run(memory, "memory_save", {"action": "allow", "text": VALUE}).ok
     for source in ("api", "tool:codex", "chat:claude-code", "hook:gemini"):
-        with pytest.raises(NotewellError, match="Only a person"):
+        with refused("terminal"):
             Memory(repo, source=source).allow(VALUE)
     run("remember", SUSPECT, code=1)
     assert at_a_terminal("allow", VALUE) == 0

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.notes.privacy.personal import redact_personal
 from scripted import Model
-from support import everything_in, texts
+from support import everything_in, refused, texts
 
 PERSONAL = """ana.b+x@mail.example.co.uk | josé@exämple.de | +1 415 555 2671 | (415) 555-2671 | 415-555-2671
 | +442079460958 | 020 7946 0958 | 078-05-1120 | 4111 1111 1111 1111 | 4111111111111111 | 3782 822463 10005
@@ -107,7 +107,7 @@ def test_what_is_older_than_the_setting_reaches_no_model(memory, repo):
     ("name", "value"), [("capture.marker", "!"), ("sync.host", "https://"), ("search.model", "org/")]
 )
 def test_a_setting_that_lacks_its_end_is_refused(memory, name, value):
-    with pytest.raises(NotewellError, match=f"{name} must be"):
+    with refused("invalid", f"{name} must be"):
         memory.config(name, value)
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.fronts.commands import tools
-from support import TOKEN, ask, commit, git, hook, injected, make_repo, run, snapshot, texts
+from support import TOKEN, ask, commit, git, hook, injected, make_repo, refused, run, snapshot, texts
 
 
 def team_member(path):
@@ -43,7 +43,7 @@ def test_obsidian_is_handed_the_folder(memory, folder):
 
 def test_by_default_nothing_crosses_between_projects(memory, tmp_path):
     memory.remember("Only in the shop", kind="preference")
-    with pytest.raises(NotewellError, match=r"--global scopes\.user true"):
+    with refused("off", r"--global scopes\.user true"):
         memory.remember("Tabs", scope="user")
     other = Memory(make_repo(tmp_path / "other", {"a": ""}), session="s")
     other.on()
@@ -151,7 +151,7 @@ def test_a_team_note_is_never_written_through_a_link(repo, tmp_path, linked):
         path.parent.symlink_to(outside)
     else:
         path.symlink_to(outside / "victim")
-    with pytest.raises(NotewellError, match="symbolic link"):
+    with refused("unreadable"):
         memory.remember("Use pnpm", scope="team")
     assert not list(outside.iterdir())
 

@@ -5,9 +5,8 @@ from textwrap import dedent
 import pytest
 
 from data.secrets_corpus import benign_cases, leaks, secret_cases
-from notewell import NotewellError
 from notewell.notes.privacy.secrets import find_secrets, redact
-from support import ROOT, TOKEN, ask, everything_in, fill
+from support import ROOT, TOKEN, ask, everything_in, fill, refused
 
 HEX = "9f8e7d6c5b4a39281706f5e4d3c2b1a0"
 FRESH_SECRETS = [
@@ -115,7 +114,7 @@ def test_talk_about_secrets_is_saved_and_served_whole(memory, folder, text):
     ("text", "key"), [(f"Deploy with {TOKEN}", None), ("Deploy", TOKEN), ("hunter22", "db_password")]
 )
 def test_a_refusal_names_the_kind_and_stores_nothing(memory, home, text, key):
-    with pytest.raises(NotewellError, match=r"GitHub Token|a password") as refusal:
+    with refused("secret") as refusal:
         memory.remember(text, key=key)
     for secret in (TOKEN, "hunter22"):
         assert secret not in str(refusal.value)
@@ -202,7 +201,7 @@ def test_the_hosts_logging_and_warnings_stay_as_they_were(is_captured):
 
 
 def test_a_key_that_names_a_password_gives_its_first_word_away(memory):
-    with pytest.raises(NotewellError, match="password"):
+    with refused("secret"):
         memory.remember("Xk29fjq0Lm7 on staging", key="admin_password")
     assert memory.remember("Rotates monthly in the vault", key="admin_password").status == "saved"
 

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.fronts.commands import methods, tools
 from scripted import Model
-from support import LENGTHY, claude_session, commit, everything_in, git, hook, run, texts
+from support import LENGTHY, claude_session, commit, everything_in, git, hook, refused, run, texts
 
 RULE, REWORDED = "Never push to main.", "Do not push to the main branch"
 
@@ -39,7 +39,7 @@ def test_an_editors_notice_counts_and_leaves_the_chat_its_own(memory, repo, home
     memory.remember("Widgets are blue")
     change = Memory(repo, source="hook:cursor", session="quiet").record(RULE, "Done.").change
     editor = {"cwd": str(repo), "caller": {"source": "editor"}}
-    with pytest.raises(NotewellError, match="change"):
+    with refused("not_found"):
         methods.call(str(home), "shown", {**editor, "change": "unknown"})
     methods.call(str(home), "shown", {**editor, "change": change})
     assert memory.undo().undone.id == change
@@ -120,7 +120,7 @@ def test_it_does_not_reach_past_an_erase_unasked(memory, how):
     memory.remember("Widgets are blue")
     getattr(memory, how)("Remember that Zanzibar signs in March")
     memory.forget("zanzibar", erase=True)
-    with pytest.raises(NotewellError, match="cannot be undone"):
+    with refused("not_found"):
         memory.undo()
     assert texts(memory.show()) == ["Widgets are blue"]
 
@@ -160,6 +160,7 @@ def kills(home, call):
 
 
 @LENGTHY
+@pytest.mark.slow
 def test_a_killed_undo_is_finished_and_running_it_again_takes_nothing_else(memory, repo, home, folder):
     memory.remember("My own note about invoices")
     claude_session(repo, "a", RULE, "Fix the contract export")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError
-from support import DATA, TOKEN, ago, ask, commit, everything_in, hook, injected, run, texts
+from notewell import Memory
+from support import DATA, TOKEN, ago, ask, commit, everything_in, hook, injected, refused, run, texts
 
 
 def turn(repo, prompt, answer, session="s1", **more):
@@ -132,7 +132,7 @@ def test_review_approves_edits_and_rejects(memory, repo):
     assert not turn(repo, "Again", "MEMORY: Gamma is third").notes
     memory.undo()
     assert inbox(memory) == ["Gamma is third"]
-    with pytest.raises(NotewellError, match="review approve KEY"):
+    with refused("invalid", "review approve KEY"):
         memory.review("approve")
 
 
@@ -204,7 +204,7 @@ def test_a_digest_is_forgotten_by_its_session_and_comes_back(memory, repo, folde
     assert memory.recall("flaky").digests
     memory.forget("s1")
     turn(repo, "Now fix the login page too", "Done.")
-    with pytest.raises(NotewellError, match="has a digest again"):
+    with refused("changed"):
         memory.undo()
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import pytest
 from filelock import FileLock
 
 from notewell import Memory
@@ -18,6 +19,7 @@ from notewell.sessions.learning import hearing
 from support import TOKEN, eventually, everything_in, hook, injected, only_reminds, run, texts
 
 
+@pytest.mark.slow
 def test_a_turn_is_kept_while_the_project_is_locked_and_the_daemon_hangs(memory, home, folder, daemon):
     os.kill(daemon, signal.SIGSTOP)
     with FileLock(home / "locks" / f"{folder.name}.lock"):
@@ -68,6 +70,7 @@ def test_of_two_hooks_that_one_event_starts_only_one_gives_the_index(memory, rep
     assert len(sent) == 1
 
 
+@pytest.mark.slow
 def test_a_cold_stop_hook_keeps_its_turn_though_the_index_takes_too_long(memory, folder, with_daemon):
     note = {"key": "k", "kind": "fact", "scope": "project", "file": "project.md"}
     change = {"time": "2026-01-01T00:00:00.000Z", "action": "forget", "source": "api"}

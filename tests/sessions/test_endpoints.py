@@ -6,14 +6,14 @@ import time
 import pytest
 
 import layouts
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.notes.format.model import Note
 from notewell.notes.project.scheduler import Scheduler
 from notewell.sessions.model import prompt as model_prompt
 from notewell.sessions.model.endpoint import Endpoint
 from notewell.sessions.record.turns import Run, Turn
 from scripted import Model, Raw
-from support import eventually, everything_in, git, hook, make_repo, run, texts
+from support import eventually, everything_in, git, hook, make_repo, refused, run, texts
 
 PROMPT = "We decided to keep invoices in Parquet files. Update the exporter."
 NOTE = {"kind": "decision", "text": "Invoices are kept in Parquet files", "evidence": "keep invoices in Parquet files"}
@@ -109,7 +109,7 @@ def test_thinking_that_is_cut_off_saves_nothing_and_loses_no_turn(memory, model,
 def test_learn_takes_no_draft_from_thinking_and_keeps_its_page(memory, model, session):
     line = f'MEMORY: decision: {NOTE["text"]} (you said: "{NOTE["evidence"]}")'
     model.plan = [chat(f"<think>\n{line}"), chat(line)]
-    with pytest.raises(NotewellError, match="ran out of room"):
+    with refused("remote"):
         memory.learn()
     assert memory.status().capture.tokens == 100
     assert texts(memory.learn()) == [NOTE["text"]]
@@ -341,7 +341,7 @@ def test_an_azure_deployment_gets_its_version_and_key(memory, model, session, mo
 
 
 def test_a_url_takes_no_other_query(memory):
-    with pytest.raises(NotewellError, match="no query but"):
+    with refused("invalid", "no query but"):
         memory.config("model.url", "https://model.invalid/v1?api-version=1&key=x")
 
 

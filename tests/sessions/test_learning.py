@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from scripted import Model
 from support import (
     REMINDER,
@@ -16,6 +16,7 @@ from support import (
     hook,
     injected,
     mark,
+    refused,
     run,
     served,
     texts,
@@ -511,7 +512,7 @@ def test_learn_in_a_terminal_asks_the_model_or_says_what_to_type(memory, say):
         assert texts(ask("learn")) == served(memory) == ["The changelog is written in German"]
     assert memory.status().capture.calls == 1
     memory.auto(False)
-    with pytest.raises(NotewellError, match="auto on"):
+    with refused("off"):
         memory.learn()
 
 

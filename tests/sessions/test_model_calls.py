@@ -106,6 +106,7 @@ def test_a_new_daemon_takes_up_the_queue_when_the_interval_is_over(memory, model
     eventually(lambda: memory.show().notes)
 
 
+@pytest.mark.slow
 def test_five_hundred_turns_stay_under_the_cap(memory, model, repo):
     memory.config("capture.daily_cap", 4)
     for number in range(500):
@@ -240,6 +241,7 @@ def test_auto_off_sends_nothing(memory, model, session):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_the_evaluation_counts_right_and_wrong_notes(model):
     pnpm = {"kind": "correction", "text": "We use pnpm here, not npm", "evidence": "we use pnpm here"}
     model.plan = [reply(pnpm, {"kind": "fact", "text": "The install worked", "evidence": "the install worked"}), "?"]

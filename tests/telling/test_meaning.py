@@ -33,6 +33,7 @@ def model(memory, snapshot_folder, monkeypatch):
 
 @pytest.mark.parametrize("size", [2, 10, 1000])
 @pytest.mark.parametrize("search", ["hybrid", "keywords"])
+@pytest.mark.slow
 def test_the_right_note_is_found_and_nonsense_finds_nothing(memory, folder, repo, request, size, search):
     if search == "hybrid":
         request.getfixturevalue("model")
@@ -42,8 +43,7 @@ def test_the_right_note_is_found_and_nonsense_finds_nothing(memory, folder, repo
     assert memory.rebuild().search_state == ("ready" if search == "hybrid" else "none")
     question = "Which database do we use?" if search == "hybrid" else "Why SQLite rather than Postgres?"
     assert texts(memory.recall(question))[0] == SQLITE
-    saved = memory.remember("We picked SQLite instead of Postgres")
-    assert [*saved.duplicates, *saved.may_replace, *saved.similar][0].text == SQLITE
+    assert memory.remember("We picked SQLite instead of Postgres").similar[0].text == SQLITE
     session = Memory(repo, session="s")
     memory.undo()
     memory.forget(SQLITE)

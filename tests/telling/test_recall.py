@@ -2,8 +2,7 @@
 
 import pytest
 
-from notewell import NotewellError
-from support import fill, texts
+from support import fill, refused, texts
 
 NOTES = [
     "Database migrations are run by the deploy job",
@@ -79,7 +78,7 @@ def test_modes_choose_between_notes_and_digests(memory, folder):
     assert [(len(each.notes), len(each.digests)) for each in found.values()] == [(1, 1), (1, 0), (0, 1), (1, 1)]
     assert memory.recall(mode="digest", session="s1").digests[0].summary == "Fixed it."
     assert not memory.recall("poller", kind="command").notes
-    with pytest.raises(NotewellError, match="mode must be"):
+    with refused("invalid", "mode must be"):
         memory.recall("poller", mode="all")
 
 

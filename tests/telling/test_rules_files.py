@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from support import (
     DATA,
     NEEDS_LINKS,
@@ -17,6 +17,7 @@ from support import (
     git,
     hook,
     injected,
+    refused,
     run,
     served,
     texts,
@@ -171,7 +172,7 @@ def test_they_pass_the_filter_and_can_be_overruled_but_not_changed(memory, repo,
     commit(repo, {"AGENTS.md": f"- {RULE}\n- The bot must sign in with {TOKEN} each day\n", "CLAUDE.md": f"- {RULE}"})
     key = memory.recall("kiln").notes[0].key
     assert TOKEN.encode() not in everything_in(home)
-    with pytest.raises(NotewellError, match=r"AGENTS\.md") as refusal:
+    with refused("read_only", r"AGENTS\.md") as refusal:
         memory.forget(key, all=True)
     assert refusal.value.code == "read_only"
     memory.correct("Night firing is fine now", key=key)

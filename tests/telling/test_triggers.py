@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from notewell import Memory, NotewellError
+from notewell import Memory
 from notewell.notes.format.ending import Parts, Trigger, parts_of, triggers_in
-from support import DATA, commit, git, texts
+from support import DATA, commit, git, refused, texts
 
 CASES = json.loads((DATA / "triggers.json").read_text("utf-8"))
 
@@ -126,7 +126,7 @@ def test_a_when_is_read_as_people_write_it(when, triggers):
 
 @pytest.mark.parametrize("when", ["", "git push", 'run ""', 'in "src"', 'delete "x"'])
 def test_a_when_that_cannot_be_read_is_refused(memory, when):
-    with pytest.raises(NotewellError, match="Write it like this") as refusal:
+    with refused("invalid", "Write it like this") as refusal:
         memory.remember("Never do that", when=when)
     assert refusal.value.code == "invalid"
     assert memory.show().notes == []

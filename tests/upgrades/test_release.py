@@ -231,6 +231,7 @@ def test_input_far_past_each_limit_is_refused_under_a_memory_cap(memory, folder,
         ("seed", "array.json", "[", "{},", "{}]"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_of_tiny_entries_is_refused_under_a_memory_cap(memory, tmp_path, command, name, start, unit, end):
     (tmp_path / name).write_text(start + unit * (63 * limits.MB // len(unit.encode())) + end)
     done = run(command, tmp_path / name, code=1, prefix=["prlimit", "--as=1500000000"])

@@ -48,7 +48,8 @@ def remember(out: Renderer, reply: Saved) -> Lines:
     if reply.may_replace:
         yield from out.notes("Does it replace one of these?", reply.may_replace)
         yield f"If so: {out.program} forget KEY"
-    yield from out.notes("Similar notes:", reply.similar)
+    told = {note.id for note in [*reply.conflicts, *reply.duplicates, *reply.may_replace]}
+    yield from out.notes("Similar notes:", [note for note in reply.similar if note.id not in told])
     yield from _broken_links(reply.broken)
 
 

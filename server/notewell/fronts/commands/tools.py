@@ -107,7 +107,8 @@ def _save(memory: Memory, given: Json) -> Said:
     lines = _section(heading, [saved.note]) + _section("It replaces:", saved.replaced)
     lines += _section(contradicts, saved.conflicts[:3])
     lines += _section("Does it replace one of these? If so, forget that by its key:", saved.may_replace)
-    lines += _section(similar, saved.similar)
+    told = {note.id for note in [*saved.conflicts, *saved.may_replace]}
+    lines += _section(similar, [note for note in saved.similar if note.id not in told])
     if saved.broken:
         lines.append(inert(f"No note has these keys yet: {one_line(', '.join(saved.broken), 300)}"))
     return _answer(lines, saved)

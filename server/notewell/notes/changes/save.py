@@ -192,12 +192,10 @@ def _report(view: View, change: Change, status: str, earlier: list[Note]) -> Sav
     backlog.finish(pairs, is_all=backlog.size == 1)
     pairs = [pair for pair in pairs if view.is_undecided(note, pair.other)]
     possible = [pair.other for pair in pairs if pair.relation == POSSIBLE][:3]
-    told = {pair.other.id for pair in pairs if pair.relation != POSSIBLE} | {each.id for each in possible}
-    similar = [each for each in search.similar(view, note.text, near) if each.id not in told][: 3 - len(possible)]
     return Saved(
         status=status,
         note=view.present(note),
-        similar=[*map(view.present, similar)],
+        similar=[*map(view.present, search.similar(view, note.text, near)[:3])],
         replaced=[each for each in earlier if not (view.by_id(each.id) and view.is_served(each))],
         conflicts=[view.present(pair.other) for pair in pairs if pair.relation == CONFLICT],
         duplicates=[view.present(pair.other) for pair in pairs if pair.relation == REWORDING],
