@@ -109,7 +109,6 @@ def terminate(pid):
     os.kill(pid, signal.SIGTERM)
 
 
-@pytest.mark.skipif(WINDOWS, reason="known fault: under Wine, lsp sometimes gives no reply after its daemon is killed")
 @pytest.mark.parametrize("ending", [kill, terminate])
 def test_an_editor_carries_on_with_the_next_daemon(memory, repo, home, daemon, ending):
     with Rpc() as editor:

@@ -195,7 +195,7 @@ def _report(view: View, change: Change, status: str, earlier: list[Note]) -> Sav
     return Saved(
         status=status,
         note=view.present(note),
-        similar=[*map(view.present, search.similar(view, note.text, near)[:3])],
+        similar=[*map(view.present, search.similar(view, note.text, near))],
         replaced=[each for each in earlier if not (view.by_id(each.id) and view.is_served(each))],
         conflicts=[view.present(pair.other) for pair in pairs if pair.relation == CONFLICT],
         duplicates=[view.present(pair.other) for pair in pairs if pair.relation == REWORDING],
