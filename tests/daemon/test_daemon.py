@@ -119,6 +119,17 @@ def test_an_editor_carries_on_with_the_next_daemon(memory, repo, home, daemon, e
         eventually(lambda: any(each["params"].get("action") == "remember" for each in editor.notifications))
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(WINDOWS, reason="a lock that is held cannot be deleted there")
+def test_an_editor_carries_on_though_a_dead_daemons_socket_stays_open(memory, repo, home, daemon):
+    with Rpc() as editor:
+        editor.call("initialize", capabilities={})
+        freeze(daemon)
+        for name in ("lock", "socket"):
+            (home / "daemon" / name).unlink(missing_ok=True)
+        assert editor.call("memory/remember", cwd=str(repo), text="After")["status"] == "saved"
+
+
 @LENGTHY
 def test_no_note_or_secret_reaches_a_log(memory, repo, home, with_daemon, tmp_path):
     with (tmp_path / "stderr").open("wb") as errors, Rpc(stderr=errors) as client:

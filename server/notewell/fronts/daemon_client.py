@@ -159,6 +159,15 @@ def has_daemon(home: str) -> bool:
     return is_held(os.path.join(home, "daemon", "lock"))
 
 
+def is_serving(home: str, pid: int) -> bool:
+    """Whether that process is still the daemon. In doubt it is."""
+    try:
+        with open(wire.endpoint_file(home), "rb") as file:
+            return json.load(file)["pid"] == pid and has_daemon(home)
+    except (OSError, ValueError, LookupError, TypeError):
+        return True
+
+
 def wait_for_daemon(home: str, cwd: object, seconds: float) -> Link | None:
     if daemon_is_forbidden():
         return None

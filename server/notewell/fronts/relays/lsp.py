@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import select
 import socket
 import sys
 import threading
@@ -20,6 +21,7 @@ Json = dict[str, Any]
 Unanswered = dict[object, bytes | None]
 
 _REPLAYED = "notewell-replay"
+_LOOK_SECONDS = 2
 
 
 class Relay:
@@ -100,7 +102,8 @@ class Relay:
         connection.settimeout(None)
         self._socket = connection
         self._unanswered = {}
-        reader = threading.Thread(target=self._read, args=(connection, self._unanswered), daemon=True)
+        pid = daemon.about["pid"] if daemon else None
+        reader = threading.Thread(target=self._read, args=(connection, self._unanswered, pid), daemon=True)
         self._readers = [*(each for each in self._readers if each.is_alive()), reader]
         reader.start()
         if self._initialize:
@@ -108,10 +111,10 @@ class Relay:
                 connection.sendall(b"".join(map(wire.frame, [self._initialize, *self._documents.values()])))
         return connection
 
-    def _read(self, connection: socket.socket, unanswered: Unanswered) -> None:
+    def _read(self, connection: socket.socket, unanswered: Unanswered, pid: int | None) -> None:
         frames = wire.FrameReader()
         with suppress(OSError):
-            while data := connection.recv(1 << 20):
+            while data := self._receive(connection, pid):
                 for body in frames.feed(data):
                     self._relay(connection, unanswered, body if isinstance(body, bytes) else b"")
         self._let_go(connection)
@@ -124,6 +127,14 @@ class Relay:
             text = "The daemon stopped before it answered. Try again; `notewell log` shows what was done."
             self._write(wire.error_reply(request_id, wire.INTERNAL_ERROR, text))
         self._await_successor()
+
+    def _receive(self, connection: socket.socket, pid: int | None) -> bytes:
+        """Empty once the daemon has gone. Wine may leave a killed daemon's socket open, so silence is looked into."""
+        while not select.select([connection], [], [], _LOOK_SECONDS)[0]:
+            # One that said it was stopping has been let go, and still sends its last replies.
+            if pid and self._socket is connection and not daemon_client.is_serving(self._home, pid):
+                return b""
+        return connection.recv(1 << 20)
 
     def _relay(self, connection: socket.socket, unanswered: Unanswered, body: bytes) -> None:
         message = _parse(body)
