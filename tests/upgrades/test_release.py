@@ -239,14 +239,14 @@ def test_a_file_of_tiny_entries_is_refused_under_a_memory_cap(memory, tmp_path, 
     assert "over 100,000 entries" in done.stderr
 
 
-def test_the_demo_carries_a_correction_to_another_agent_in_another_worktree(tmp_path):
+def test_the_demo_finds_an_old_decision_and_pauses_a_call(tmp_path):
     done = subprocess.run(
         [ROOT / "scripts/demo"], env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    _, _, codex, gemini, _ = done.stdout.split("\n== ")
-    assert "we use pnpm here, never npm" in codex
-    assert "Goal: Add paging" in gemini
+    _, _, prompt, call = done.stdout.split("\n== ")
+    assert "stop after three attempts" in prompt
+    assert "paused this call" in call
 
 
 def test_the_second_releases_hashes_of_short_secrets_are_deleted(second_release):
