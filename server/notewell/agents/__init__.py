@@ -1,4 +1,4 @@
-"""One file for each agent, with its dialect of hooks and the entries that connect it to Notewell."""
+"""A main file for each agent, with its dialect of hooks and the entries that connect it to Notewell."""
 
 # Each agent's file and class. They are texts, so that a hook imports no agent but its own.
 AGENTS = {

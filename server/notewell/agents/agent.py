@@ -24,7 +24,7 @@ _QUOTE = "(['‘’‚‛])"
 class Agent:
     title: str
     program: str
-    # The variable that names its folder, the default in the user's home, and any folders below that.
+    # The variable that names its folder (or an empty text), the default in the user's home, and any folders below it.
     location: tuple[str, ...]
     next_step = "Start a new session and type /mem status."
     # None for an agent without hooks.

@@ -64,9 +64,9 @@ class ClaudeCodeEvent(Event):
 
         return changed_tasks(self.tool, self.payload.get("tool_input"), self.payload.get("tool_response"))
 
-    def answer(self, text: str) -> Json:
+    def show_result(self, text: str) -> Json:
         hidden = {"hookEventName": self.name, "suppressOriginalPrompt": True}
-        return {**super().answer(text), "hookSpecificOutput": hidden}
+        return {**super().show_result(text), "hookSpecificOutput": hidden}
 
 
 class ClaudeCode(Agent):

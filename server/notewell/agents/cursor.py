@@ -60,7 +60,7 @@ class CursorEvent(Event):
     def inject(self, text: str) -> Json:
         return {"additional_context": text, "continue": True} if self.kind == "prompt" else {"additional_context": text}
 
-    def stop(self, verdict: str, reason: str) -> Json:
+    def deny_or_ask(self, verdict: str, reason: str) -> Json:
         """Some versions give the model the message that is meant for the user."""
         return {"permission": verdict, "agent_message": reason, "user_message": reason}
 
@@ -68,7 +68,7 @@ class CursorEvent(Event):
     def silence(self) -> Json | None:
         return {} if self.kind == "before_tool" else None
 
-    def answer(self, text: str) -> Json:
+    def show_result(self, text: str) -> Json:
         return {"continue": False, "user_message": text}
 
     def notice(self, text: str) -> Json:

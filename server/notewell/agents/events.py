@@ -260,7 +260,7 @@ class Event:
         """Hands over what `Memory.context` or `Memory.remind` gave."""
         return self.inject("\n".join(filter(None, [text, reminder])))
 
-    def stop(self, verdict: str, reason: str) -> Json:
+    def deny_or_ask(self, verdict: str, reason: str) -> Json:
         """Denies a tool call, or has the user asked. No hook of ours ever allows one."""
         decision = {"permissionDecision": verdict, "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": self.name, **decision}}
@@ -270,7 +270,7 @@ class Event:
         """What an agent must be told, if it takes no answer at all for a failure."""
         return None
 
-    def answer(self, text: str) -> Json:
+    def show_result(self, text: str) -> Json:
         """Shows a chat command's result to the user, without a model call where the agent allows that."""
         return {"decision": "block", "reason": text}
 

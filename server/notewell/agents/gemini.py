@@ -39,7 +39,7 @@ class GeminiEvent(Event):
         # It announces an automatic compression before every model call, whether or not one follows.
         return None if self.kind == "compact" and self.text("trigger") != "manual" else super().moment()
 
-    def stop(self, verdict: str, reason: str) -> Json:
+    def deny_or_ask(self, verdict: str, reason: str) -> Json:
         return {"decision": verdict, "reason": reason}
 
     def finished_turn(self) -> tuple[str, str]:

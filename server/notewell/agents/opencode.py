@@ -86,10 +86,10 @@ class PluginEvent(Event):
             return {"index": text, **self.inject(reminder)}
         return super().brief(text, reminder, receipt)
 
-    def stop(self, verdict: str, reason: str) -> Json:
+    def deny_or_ask(self, verdict: str, reason: str) -> Json:
         return {"denial": reason}
 
-    def answer(self, text: str) -> Json:
+    def show_result(self, text: str) -> Json:
         return {"result": text}
 
     def notice(self, text: str) -> Json:

@@ -144,7 +144,7 @@ class VsCodeEvent(Event):
         # Older Copilot runtimes read only the flat key.
         return {"additionalContext": text, **super().inject(text)}
 
-    def answer(self, text: str) -> Json:
+    def show_result(self, text: str) -> Json:
         shown = as_markdown(text)
         inert = re.sub("(?i)<(?=[\\s/]*notewell)", "‹", shown)
         wrapped = f"<notewell-memory>\n{_RELAY}\n{inert}\n</notewell-memory>"

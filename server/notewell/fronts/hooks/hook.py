@@ -221,7 +221,7 @@ class Hook:
             with suppress(OSError):
                 Scratch(self._home, "asked", event.session).add("")
         if reply["verdict"]:
-            self._answer(event.stop(reply["verdict"], reply["text"]) | self._notice(reply["news"]))
+            self._answer(event.deny_or_ask(reply["verdict"], reply["text"]) | self._notice(reply["news"]))
         elif reply["text"]:
             self._brief(reply)
         else:
@@ -290,7 +290,7 @@ class Hook:
     def _show_result(self, text: str, until: float = 0) -> None:
         """In a window's chat a model relays it, which may fail or misquote."""
         is_unseen = bool(self._window) and not self._hand_over({"result": text}, until)
-        self._answer(self._event.answer(text) | (self._event.notice(text) if is_unseen else {}))
+        self._answer(self._event.show_result(text) | (self._event.notice(text) if is_unseen else {}))
 
     def _hand_over(self, notice: Json, until: float = 0) -> bool:
         from notewell.fronts.hooks.window import hand_over

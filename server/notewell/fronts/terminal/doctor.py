@@ -17,7 +17,7 @@ from notewell.agents.agent import Agent, Launcher
 from notewell.agents.loading import load
 from notewell.errors import NotewellError, explain
 from notewell.fronts import daemon_client
-from notewell.fronts.commands.wording import when
+from notewell.fronts.commands.wording import count, when
 from notewell.fronts.terminal import control
 from notewell.fronts.terminal.installer import launcher_for
 from notewell.fronts.terminal.shell import Json, Shell, wants_colour
@@ -91,7 +91,7 @@ def _project(shell: Shell) -> Findings:
     elif not os.access(status["folder"], os.W_OK):
         yield _finding("problem", f"{status['folder']} cannot be written to.", "Fix its permissions.")
     else:
-        yield _finding("ok", f"Memory is on, with {status['notes']} notes, in {status['folder']}")
+        yield _finding("ok", f"Memory is on, with {count(status['notes'], 'note')}, in {status['folder']}")
     if (sync := status["sync"]) and status["enabled"]:
         last = f"last succeeded {when(sync['succeeded'])}" if sync["succeeded"] else "has not succeeded yet"
         if sync["error"]:

@@ -25,14 +25,16 @@ from notewell.notes.store.layout import Layout, RulesLayout
 if TYPE_CHECKING:
     from notewell.notes.index import past as past_module
     from notewell.notes.privacy import secrets
-    from notewell.notes.staleness import branches, deleted, worktree
+    from notewell.notes.staleness import branches, deleted_branches, worktree
     from notewell.notes.staleness import code as code_module
     from notewell.notes.staleness.losses import Loss
     from notewell.notes.store.rules_files import RulesFile
 else:
     (past_module,) = lazy("notes.index", "past")
     (secrets,) = lazy("notes.privacy", "secrets")
-    branches, code_module, deleted, worktree = lazy("notes.staleness", "branches", "code", "deleted", "worktree")
+    branches, code_module, deleted_branches, worktree = lazy(
+        "notes.staleness", "branches", "code", "deleted_branches", "worktree"
+    )
 
 _GIT_SECONDS, _HOOK_GIT_SECONDS = 0.5, 0.1
 # How long a call goes on indexing records. What is left is for the daemon, or the next call.
@@ -287,8 +289,8 @@ class View:
         return self.project.runtime.branches.setdefault(place.worktree, branches.Branches())
 
     @cached_property
-    def _tips(self) -> "deleted.Tips":
-        return deleted.Tips(self.project.internal, is_hurried=self.project.caller.deadline is not None)
+    def _tips(self) -> "deleted_branches.Tips":
+        return deleted_branches.Tips(self.project.internal, is_hurried=self.project.caller.deadline is not None)
 
     def is_abandoned(self, branch: str | None) -> bool:
         """Whether it was deleted unmerged."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from notewell.notes.staleness import deleted
-from notewell.notes.staleness.deleted import Tips
+from notewell.notes.staleness import deleted_branches
+from notewell.notes.staleness.deleted_branches import Tips
 from notewell.notes.store.files import stamp_of
 from notewell.notes.store.git import ask_git
 from notewell.notes.store.identity import Place
@@ -40,7 +40,7 @@ class Branches:
             return False
         known, asked = self._abandoned, (branch, tips.is_hurried)
         if (branch, False) not in known and asked not in known:
-            known[asked] = deleted.is_unmerged(place, branch, tips, _trunks(place.worktree))
+            known[asked] = deleted_branches.is_unmerged(place, branch, tips, _trunks(place.worktree))
         return known.get((branch, False), known.get(asked, False))
 
     def note_tip(self, place: Place, tips: Tips) -> None:
