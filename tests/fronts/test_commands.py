@@ -68,7 +68,7 @@ def said(text):
 def test_a_new_command_reaches_the_terminal(made_up):
     assert run("measure", "port").stdout == "7 letters\n"
     assert ask("measure", "port") == {"warnings": [], "letters": 7}
-    assert "Count a note's letters" in run("--help").stdout
+    assert "Count a note's letters" in run("--help-all").stdout
 
 
 def test_a_new_command_reaches_chat(made_up):
