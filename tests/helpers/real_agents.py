@@ -26,7 +26,7 @@ class Agent:
         # No NOTEWELL_HOME, and no `notewell` on the PATH: what `install` wrote has to be enough.
         path = f"{Path(shutil.which('node')).parent}:/usr/bin:/bin"
         self.environment = {"HOME": str(self.user), "PATH": path, "LANG": "C.UTF-8", "TERM": "xterm-256color"}
-        self.environment["NOTEWELL_PATIENCE"] = os.environ["NOTEWELL_PATIENCE"]
+        self.environment["NOTEWELL_PATIENCE"] = os.environ.get("NOTEWELL_PATIENCE", "1")
         self.prepare()
 
     def say(self, prompt, *options):

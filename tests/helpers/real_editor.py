@@ -202,7 +202,8 @@ def start_editor(scratch, model_url="", *, installed=False, trust=False, setting
         (data / place).mkdir(parents=True)
         (data / place / "settings.json").write_text(json.dumps(values))
     shutil.copytree(ROOT / "tests/helpers/editor" / "provider", extensions / "test.scripted-1.0.0")
-    environment = {name: os.environ[name] for name in ("HOME", "NOTEWELL_HOME", "NOTEWELL_PATIENCE")}
+    environment = {name: os.environ[name] for name in ("HOME", "NOTEWELL_HOME")}
+    environment["NOTEWELL_PATIENCE"] = os.environ.get("NOTEWELL_PATIENCE", "1")
     path = f"{Path(sys.executable).parent}:" * installed + f"{NODE.parent}:/usr/bin:/bin"
     environment |= {"PATH": path, "EXTENSIONS_GALLERY": "{}", "SCRIPTED_MODEL": model_url, "LANG": "C.UTF-8"}
     # VS Code takes its PATH from a login shell, and the system's profile sets that anew.

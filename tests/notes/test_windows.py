@@ -136,7 +136,8 @@ def test_the_installed_commands_work_from_an_odd_home_with_few_variables(repo, t
     memory = Memory(repo, home=home)
     memory.on()
     memory.remember("Größe 日本")
-    variables = {name: os.environ[name] for name in ("SYSTEMROOT", "USERPROFILE", "NOTEWELL_NO_DAEMON")}
+    names = ("SYSTEMROOT", "USERPROFILE", "NOTEWELL_NO_DAEMON", "NOTEWELL_PATIENCE")
+    variables = {name: os.environ[name] for name in names}
 
     def answer(command, message):
         done = subprocess.run(command, input=json.dumps(message).encode(), env=variables, capture_output=True)
