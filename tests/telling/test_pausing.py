@@ -26,6 +26,11 @@ def decision(output):
     return (output or {}).get("hookSpecificOutput", {}).get("permissionDecision")
 
 
+def test_the_notice_of_a_pause_ends_with_one_full_stop(memory):
+    memory.remember(f"{RULE}.", when=WHEN)
+    assert Memory(session="s").guard(commands=[PUSH]).news == [f'Paused a call that may break "{RULE}".']
+
+
 @pytest.mark.parametrize(
     ("agent", "event", "path"),
     [

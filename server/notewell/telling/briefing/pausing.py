@@ -199,5 +199,6 @@ def _reason(notes: Sequence[Note]) -> str:
 
 
 def _quoted(notes: Sequence[Note]) -> str:
-    quoted = " and ".join(f'"{one_line(note.statement, 160)}"' for note in notes[:2])
+    statements = (one_line(note.statement.removesuffix("."), 160) for note in notes[:2])
+    quoted = " and ".join(f'"{each}"' for each in statements)
     return f"{quoted} and {len(notes) - 2} more" if notes[2:] else quoted
