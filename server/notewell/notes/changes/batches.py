@@ -79,8 +79,7 @@ def _rewrite(view: View, id: str, text: str) -> Changed:
     with writing(view) as transaction:
         old = lookup.in_service(view, lookup.identified(view, id))
         kind = old.kind if old.when else ending.kind_with(old, parts_of(text).when)
-        new = replace(view.project.new_note(old.key, text, kind, old.scope, old), quote=old.quote)
-        new = replace(new, session=old.session) if old.quote else new
+        new = ending.reworded(view.project, old, text, kind)
         return Changed() if text == old.text else history.changed(transaction.commit("rewrite", [Edit(old, new)]))
 
 

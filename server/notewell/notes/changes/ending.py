@@ -43,6 +43,12 @@ def check(text: str) -> None:
         raise NotewellError("The note has triggers or a folder, but no text. Say what the rule is.", "invalid")
 
 
+def reworded(project: Project, old: Note, text: str, kind: str) -> Note:
+    """A note that keeps its quote also keeps the session in which that was said."""
+    new = project.new_note(old.key, text, kind, old.scope, old)
+    return replace(new, quote=old.quote, session=old.session if old.quote else new.session)
+
+
 def kind_with(note: Note, when: str) -> str:
     """A note is a fact if no kind was chosen for it. Once it is given triggers, it is a constraint."""
     return "constraint" if note.kind == "fact" and when.casefold() not in ("", NONE) else note.kind
@@ -59,8 +65,7 @@ def _set_when(view: View, old: Note, when: str) -> Saved:
     with writing(view) as transaction:
         old = lookup.in_service(view, lookup.identified(view, old.id))
         kind = kind_with(old, when)
-        new = replace(project.new_note(old.key, text, kind, old.scope, old), quote=old.quote, branch=old.branch)
-        new = replace(new, session=old.session) if old.quote else new
+        new = replace(reworded(project, old, text, kind), branch=old.branch)
         if is_by_tool:
             new = replace(new, source=old.source, session=old.session)
         change = transaction.commit("remember", [Edit(old, new)])
