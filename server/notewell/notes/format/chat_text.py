@@ -3,9 +3,9 @@
 import re
 
 # Markup, and what a renderer makes a link or a formula of. An underscore within a word is neither.
-_SPECIAL = re.compile(r"[\\`*\[\]<>#|~$&@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\.|^[-+=]|(?<=\d)[.)](?= |$)")
+_SPECIAL = r"[\\`*\[\]<>#|~$&@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\.|^[-+=]|(?<=\d)[.)](?= |$)"
 # Nothing is markup within a code span. One that touches another backtick would end elsewhere.
-_MARKUP = re.compile(rf"(?P<code>(?<!`)`[^`]+`(?!`))|{_SPECIAL.pattern}")
+_MARKUP = re.compile(rf"(?P<code>(?<!`)`[^`]+`(?!`))|{_SPECIAL}")
 
 
 def as_markdown(text: str) -> str:
