@@ -54,9 +54,10 @@ export class Drafts {
   /** An edit is a copy of its note, and must not outlast that note's erase or purge. Returns whether any changed. */
   async dropErased(daemon: Daemon, project: Project): Promise<boolean> {
     const scrubbed = async (text: string) => (await daemon.call("scrubbed", project.cwd, { text })).text;
+    const drafts = await this.of(project);
+    const isPurged = drafts.length > 0 && !existsSync((await daemon.call("status", project.cwd)).folder);
     let hasChanged = false;
-    for (const { name, original, text } of await this.of(project)) {
-      const isPurged = !existsSync((await daemon.call("status", project.cwd)).folder);
+    for (const { name, original, text } of drafts) {
       const isGone = original !== undefined && (isPurged || (await scrubbed(original)) !== original);
       const left = await scrubbed(text);
       const latest = (await this.loaded).get(name);
