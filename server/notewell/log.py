@@ -8,7 +8,7 @@ import traceback
 from io import TextIOWrapper
 from pathlib import Path
 
-from notewell.notes.store.files import private
+from notewell.notes.store.home import private
 
 log = logging.getLogger("notewell")
 log.addHandler(logging.NullHandler())

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from notewell.errors import NotewellError
 from notewell.notes.format.keys import sha1
-from notewell.notes.store.home import is_outside
+from notewell.notes.store.home import is_outside, private
 from notewell.notes.store.identity import locate
 
 _KEPT_SECONDS = 30 * 86400
@@ -49,7 +49,7 @@ class Binding:
         try:
             for each in (os.path.dirname(os.path.dirname(self._path)), os.path.dirname(self._path)):
                 os.makedirs(each, 0o700, exist_ok=True)
-            with open(self._path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with open(self._path, "wb", opener=private) as file:
                 file.write(os.fsencode(folder))
             for entry in () if self._recorded else list(os.scandir(os.path.dirname(self._path))):
                 if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:

@@ -17,7 +17,7 @@ from notewell.fronts.hooks.binding import Binding
 from notewell.fronts.hooks.deadline import Deadline
 from notewell.fronts.hooks.scratch import Scratch
 from notewell.notes.store import notices, receipts
-from notewell.notes.store.home import decode, find_home, fired_file
+from notewell.notes.store.home import decode, find_home, fired_file, private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -370,7 +370,7 @@ def _switches() -> str:
 def _mark_fired(home: str, agent: str) -> None:
     try:
         os.makedirs(os.path.join(home, "daemon"), 0o700, exist_ok=True)
-        with open(fired_file(home, agent), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(fired_file(home, agent), "wb", opener=private) as file:
             file.write(os.fsencode(_switches()))
         os.utime(fired_file(home, agent))
     except OSError:

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from notewell.notes.format.keys import sha1
+from notewell.notes.store.home import private
 
 _KEPT_SECONDS = 3600
 
@@ -20,7 +21,7 @@ class Scratch:
         """Returns all the lines, in the order in which they came. Raises `OSError`."""
         for each in (os.path.dirname(self._folder), self._folder):
             os.makedirs(each, 0o700, exist_ok=True)
-        with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(self._path, "ab", opener=private) as file:
             file.write(f"{line}\n".encode())
         if len(lines := self.lines()) == 1:
             self._sweep()

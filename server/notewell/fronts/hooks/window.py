@@ -8,6 +8,7 @@ import time
 
 from notewell.agents.events import Json
 from notewell.limits import patient
+from notewell.notes.store.home import private
 
 _WAIT_SECONDS, _PAUSE_SECONDS = 1.0, 0.005
 
@@ -17,7 +18,7 @@ def hand_over(storage: str, notice: Json, deadline: float) -> bool:
     path = os.path.join(storage, f"notice-{os.urandom(6).hex()}")
     end = min(time.time() + patient(_WAIT_SECONDS), deadline - 0.3)
     try:
-        with open(path, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "w", encoding="ascii", opener=private) as file:
             json.dump(notice, file)
         os.rename(path, path := f"{path}.json")
         while os.path.exists(path) and time.time() < end:

@@ -17,7 +17,8 @@ from typing import Any, TypeVar
 from notewell.errors import NotewellError
 from notewell.notes.index.schema import SCHEMA, version_of
 from notewell.notes.store.drives import is_on_network
-from notewell.notes.store.files import delete, private, stamp_of
+from notewell.notes.store.files import delete, stamp_of
+from notewell.notes.store.home import private
 from notewell.notes.store.locks import file_lock
 
 T = TypeVar("T")

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from notewell import limits
 from notewell.errors import NotewellError
 from notewell.notes.store.drives import empty_caches, sync_folders
-from notewell.notes.store.home import decode
+from notewell.notes.store.home import decode, private
 from notewell.notes.store.identity import from_disk
 
 T = TypeVar("T")
@@ -218,11 +218,6 @@ def sweep(folder: Path) -> None:
     """Deletes the temporary files of killed writers. Call it only while holding the folder's lock."""
     for path in folder.glob(".notewell-*.tmp"):
         delete(path)
-
-
-def private(path: str, flags: int) -> int:
-    """An opener for `open` that creates files for the user alone."""
-    return os.open(path, flags, 0o600)
 
 
 def _stage(target: Path, temporary: Path, data: bytes, durable: bool, mode: int) -> None:

@@ -1,4 +1,4 @@
-"""Where things are in the home folder. Hooks import this, so it stays light; it creates nothing."""
+"""Where things are in the home folder, and how its files are opened. Hooks import this, so it stays light."""
 
 from __future__ import annotations
 
@@ -186,3 +186,8 @@ def read_object(path: str, remedy: str) -> dict[str, Any]:
 def decode(data: bytes, errors: str = "strict") -> str:
     """UTF-8 or UTF-16, with or without a byte order mark."""
     return data.decode(json.detect_encoding(data), errors)
+
+
+def private(path: str, flags: int) -> int:
+    """An opener for `open` that creates files for the user alone."""
+    return os.open(path, flags, 0o600)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from notewell.notes.format.model import Change
 from notewell.notes.store import journal
-from notewell.notes.store.files import delete, make_folder, private
+from notewell.notes.store.files import delete, make_folder
+from notewell.notes.store.home import private
 
 
 def declare(internal: Path, change: Change) -> None:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from notewell.notes.format.model import Change, Edit, Note
 from notewell.notes.store.drives import empty_caches, sync_folders
-from notewell.notes.store.files import private, write_files
+from notewell.notes.store.files import write_files
+from notewell.notes.store.home import private
 
 _TEXTS = ("key", "text", "created", "updated", "front", "kind", "scope", "file", "section", "source")
 _OPTIONAL_TEXTS = ("session", "branch", "reason", "quote", "imported_from")

@@ -7,6 +7,7 @@ import os
 from contextlib import suppress
 
 from notewell.notes.format.keys import sha1
+from notewell.notes.store.home import private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def confirm(receipt: dict[str, Any]) -> None:
         for name in receipt["problems"]:
             with suppress(FileNotFoundError):
                 os.unlink(os.path.join(receipt["folder"], name))
-        with open(os.path.join(receipt["folder"], "told.jsonl"), "ab", opener=_private) as file:
+        with open(os.path.join(receipt["folder"], "told.jsonl"), "ab", opener=private) as file:
             file.write(b"\n" + json.dumps(receipt["entry"]).encode() + b"\n")
 
 
@@ -119,9 +120,5 @@ def _add(internal: str | os.PathLike[str], name: str, text: str) -> None:
         # The project's own folder is never made, so that a late hook brings none back after a purge.
         if not os.path.isdir(internal):
             os.mkdir(internal, 0o700)
-        with open(os.path.join(internal, _PROBLEM + name), "wb", opener=_private) as file:
+        with open(os.path.join(internal, _PROBLEM + name), "wb", opener=private) as file:
             file.write(text.encode(errors="replace"))
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 from notewell.notes.format.keys import sha1
+from notewell.notes.store.home import private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def add(path: str, entry: dict[str, Any]) -> None:
             # The project's own folder is never made, so that a late hook brings none back after a purge.
             if not os.path.isdir(folder):
                 os.mkdir(folder, 0o700)
-        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "ab", opener=private) as file:
             file.write(b"\n" + json.dumps(entry).encode() + b"\n")
     except FileNotFoundError:
         return

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from notewell.notes.format.keys import sha1
-from notewell.notes.store.files import delete, private, stamp_of
+from notewell.notes.store.files import delete, stamp_of
+from notewell.notes.store.home import private
 
 _ACTIVE_SECONDS = 86400
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from notewell.notes.format.keys import sha1
 from notewell.notes.store.drives import sync_folders
-from notewell.notes.store.files import delete, private
+from notewell.notes.store.files import delete
+from notewell.notes.store.home import private
 
 if TYPE_CHECKING:
     from notewell.sessions.record.lines import Event
