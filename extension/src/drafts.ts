@@ -1,6 +1,5 @@
 // What was typed for a note and is not saved yet. As with an unsaved file, the workspace's storage keeps it.
 
-import { existsSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
@@ -53,13 +52,13 @@ export class Drafts {
 
   /** An edit is a copy of its note, and must not outlast that note's erase or purge. Returns whether any changed. */
   async dropErased(daemon: Daemon, project: Project): Promise<boolean> {
-    const scrubbed = async (text: string) => (await daemon.call("scrubbed", project.cwd, { text })).text;
-    const drafts = await this.of(project);
-    const isPurged = drafts.length > 0 && !existsSync((await daemon.call("status", project.cwd)).folder);
+    const scrubbed = (copy: { text: string; id?: string; scope?: string }) =>
+      daemon.call("scrubbed", project.cwd, copy);
     let hasChanged = false;
-    for (const { name, original, text } of drafts) {
-      const isGone = original !== undefined && (isPurged || (await scrubbed(original)) !== original);
-      const left = await scrubbed(text);
+    for (const { name, id, scope, original, text } of await this.of(project)) {
+      const note = original === undefined ? undefined : await scrubbed({ text: original, id, scope });
+      const isGone = note !== undefined && (note.is_gone || note.text !== original);
+      const left = (await scrubbed({ text })).text;
       const latest = (await this.loaded).get(name);
       if (isGone || left !== text) {
         void (isGone && this.erased.add(name));

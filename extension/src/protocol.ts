@@ -162,7 +162,7 @@ export interface Methods {
   recall: { digests: Digest[]; turns: Passage[]; more_turns: number };
   index: Preview;
   decline: Status;
-  scrubbed: { text: string };
+  scrubbed: { text: string; is_gone: boolean };
   sync: unknown;
   inspect: { folder: string };
   purge: unknown;
@@ -236,6 +236,7 @@ export interface Writing {
 /** What was typed and not saved. Its note had the `original` text, and its row in the `slot`. */
 export interface Draft extends Writing {
   original?: string;
+  scope?: string;
   isTouched?: boolean;
   cwd: string;
   when: string;

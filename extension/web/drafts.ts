@@ -37,7 +37,13 @@ export class Drafts {
     const cwd = this.state?.project?.cwd ?? "";
     const known = note && this.all.find(({ id }) => id === note.id);
     const text = note ? note.statement + (note.folder && ` [in: ${note.folder.replace(/^[^/]*$/, "$&/")}]`) : "";
-    const about = { id: note?.id, original: note?.statement, pending: note?.pending, kind: note?.kind ?? kind };
+    const about = {
+      id: note?.id,
+      scope: note?.scope,
+      original: note?.statement,
+      pending: note?.pending,
+      kind: note?.kind ?? kind,
+    };
     this.begin(known ?? { name: String(Math.random()), cwd, text, when: note?.when ?? "", ...about });
   }
 

@@ -543,9 +543,9 @@ class Memory:
     def _shown(self, change: str) -> results.Page:
         return self._run(lambda view: lists.shown(view, change))
 
-    def _scrubbed(self, text: str) -> results.Said:
-        """For an editor's own copy of a text, which no erase reaches."""
-        return self._run(lambda view: results.Said(text=view.project.without_erased(text)))
+    def _scrubbed(self, text: str, id: str | None = None, scope: str = "project") -> results.Scrubbed:
+        """For an editor's own copy of a text, or of the note with an `id`, which no erase or purge reaches."""
+        return self._run(lambda view: erasing.of_a_copy(view, text, id, scope))
 
     def _decline(self) -> results.Status:
         return self._run(switches.decline_offer, "project")

@@ -279,6 +279,14 @@ class Context(Reply):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Scrubbed(Reply):
+    """A `text` without what was erased. The note that it is a copy of `is_gone` for good."""
+
+    text: str
+    is_gone: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Said(Reply):
     """The answer to a chat command or a tool call. `reply` is what a chat command's method returned.
 

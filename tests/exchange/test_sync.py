@@ -11,7 +11,7 @@ from notewell import Memory, NotewellError
 from notewell.exchange.sync import digests
 from notewell.notes.format.model import timestamp
 from notewell.sessions.handoff import handoff
-from support import commit, git, json_lines, make_repo, run, served, snapshot, texts
+from support import commit, everything_in, git, json_lines, make_repo, run, served, snapshot, texts
 
 RULE = "Never deploy the shop on a Friday afternoon"
 
@@ -94,6 +94,48 @@ def test_an_edit_outlives_a_forget_that_did_not_know_of_it(laptop, desktop):
     desktop.remember("The port is 8080", key="port")
     settle(laptop, desktop)
     assert served(laptop) == served(desktop) == ["The port is 8080"]
+
+
+@pytest.mark.parametrize("forgetter", [0, 1])
+def test_a_forgotten_note_stays_gone_although_a_conflict_gave_it_another_key(world, laptop, desktop, forgetter):
+    machines, said = [laptop, desktop], ["Ask the release captain first", "Every green build ships"]
+    for machine, text in zip(machines, said, strict=True):
+        machine.sync()
+        machine.remember(text, key="deploys")
+    machines[forgetter].sync()
+    machines[1 - forgetter].sync()
+    machines[forgetter].forget(said[forgetter])
+    settle(*machines)
+    assert served(laptop) == served(desktop) == [said[1 - forgetter]]
+
+
+def test_a_forgotten_note_stays_gone_although_an_erase_gave_it_another_key(laptop, desktop):
+    key = laptop.remember("The walrus code is under the mat").note.key
+    for text, number in [("The cook has another", 2), ("The porter has a spare", 3)]:
+        laptop.remember(text, key=f"{key}_{number}")
+    settle(laptop, desktop)
+    desktop.forget("The cook has another")
+    laptop.forget(key, erase=True)
+    settle(laptop, desktop)
+    assert served(laptop) == served(desktop) == ["The porter has a spare"]
+
+
+@pytest.mark.parametrize("is_note", [True, False])
+def test_an_erase_reaches_words_that_stand_only_in_the_record_of_another_machine(world, laptop, desktop, is_note):
+    session = desktop.session("there")
+    for number in range(12):
+        answer = f"{'I looked at it. ' * 60}{RULE}, they say." if number == 5 else "Done."
+        session.record(f"Rename module {number}, please.", answer, files=["a.py"])
+    laptop.remember(RULE) if is_note else laptop.session("here").record(f"Is it true? {RULE}.", "Yes.", files=["a.py"])
+    desktop.sync()
+    assert b"afternoon" not in world.reachable()
+    desktop.remember(f"Said the captain: {RULE}, or else", key="captain")
+    laptop.sync()
+    laptop.forget(RULE, erase=True)
+    laptop.sync()
+    assert any("captain" in warning for warning in [*desktop.sync().warnings, *desktop.status().warnings])
+    assert b"afternoon" not in everything_in(desktop.folder / ".internal" / "record")
+    assert texts(desktop.recall("captain")) == [f"Said the captain: {RULE}, or else"]
 
 
 def test_notes_that_both_had_before_are_one_and_those_that_begin_alike_are_no_rivals(laptop, desktop):

@@ -276,3 +276,22 @@ def test_a_page_of_the_trash_runs_on_from_notes_to_digests(memory, repo):
     assert digest.digest.session == "s"
     assert memory.browse("trash", offset=9).total == 3
     assert [memory.trash(limit=1, offset=offset).omitted for offset in (0, 1, 2, 9)] == [2, 1, 0, 0]
+
+
+@pytest.mark.parametrize("end", ["erase", "purge"])
+def test_a_copy_of_a_short_note_is_known_to_be_gone_after_a_restart(memory, repo, home, end, monkeypatch):
+    note = memory.remember("Walrus Tapir", key="name").note
+
+    def is_gone():
+        return methods.call(str(home), "scrubbed", {"cwd": str(repo), "text": note.text, "id": note.id})["is_gone"]
+
+    memory.remember("Otter", key="name")
+    memory.forget("name")
+    assert not is_gone()
+    if end == "erase":
+        memory.forget("name", erase=True)
+    else:
+        memory.purge(True)
+        memory.on()
+    monkeypatch.setattr("notewell.notes.project.opening.boot_key", lambda: b"another")
+    assert is_gone()

@@ -178,12 +178,8 @@ def test_three_homes_end_with_the_same_notes_and_lose_and_leak_nothing(tmp_path,
         assert [number for number in simulation.erased if f"item{number}x".encode() in place.lower()] == []
         assert all(f"Item{number}x".encode() in place for number in simulation.standing)
     assert not any(machine.sync().sent for machine in simulation.machines)
-    # A text that was taken away is back only if a machine restored it, or gave it another key meanwhile.
-    changes = (change for machine in simulation.machines for change in machine.log(limit=STEPS).changes)
-    moved = {
-        number_of(edit.after.text) for each in changes for edit in each.edits if each.action == "forget" and edit.after
-    }
-    left = {number_of(text) for key, text, *_ in first if ".other-" not in key}
-    assert (left & simulation.removed) - simulation.restored - moved == set()
-    assert min(simulation.kills, simulation.failures, len(simulation.erased), len(first) - len(left)) > STEPS // 200
+    # A text that was taken away is back only if a machine restored it.
+    assert ({number_of(text) for _, text, *_ in first} & simulation.removed) - simulation.restored == set()
+    rivals = [key for key, *_ in first if ".other-" in key]
+    assert min(simulation.kills, simulation.failures, len(simulation.erased), len(rivals)) > STEPS // 200
     print("outcome:", sha1(ascii(first), 12))

@@ -1,22 +1,25 @@
 """Doing here what was erased on another machine. No snapshot has the erased words, so they are found by what it has."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from notewell.exchange.sync.snapshot import Snapshot
 from notewell.notes.erase import erasing, finding, rekeying
 from notewell.notes.format.model import Note
-from notewell.notes.privacy.erased import erased_stems, is_among
+from notewell.notes.format.text import same_statement
+from notewell.notes.privacy.erased import Record, erased_stems, has_notes, is_among, mentions
 from notewell.notes.privacy.private import REDACTED
 from notewell.notes.project.view import View
 from notewell.notes.store import notices
-from notewell.notes.store.ledger import ID_LENGTH, OF_SESSION, OF_TEXT, Ledger, Version
+from notewell.notes.store.ledger import ID_LENGTH, OF_SESSION, OF_TEXT, Ledger, Version, line_of
 from notewell.results import Forgotten
+from notewell.sessions.record import upkeep
 
 
 def follow(view: View, ledger: Ledger, snapshots: Sequence[Snapshot], told: Path) -> int:
     """Returns how many erases it did. It can be run again after a kill. The user hears of them in the folder `told`."""
     done, warnings = list[Forgotten | None](), [*view.project.warnings]
+    heard = {*ledger.erases}
     for snapshot in snapshots:
         notes, keys = _notes(view, ledger, snapshot)
         if notes or keys:
@@ -31,6 +34,10 @@ def follow(view: View, ledger: Ledger, snapshots: Sequence[Snapshot], told: Path
             elif version.last_erase == OF_TEXT and (old := view.digests.of(session)) and session in snapshot.digests:
                 for text in {*_left_out(old.summary, snapshot.digests[session].summary)}:
                     done.append(erasing.erase_text(view, text, False, is_own=False))
+        if records := [each for id, each in snapshot.erases.items() if id not in heard and any(each.values())]:
+            heard |= snapshot.erases.keys()
+            found = _mentioned(view, records, {row["text"] for row in snapshot.notes.values()}, told)
+            done += [erasing.erase_text(view, text, False, is_own=False) for text in found]
     # Those of an erase are for the person who asks for it.
     view.project.warnings[:] = warnings
     if replies := [*filter(None, done)]:
@@ -42,7 +49,8 @@ def follow(view: View, ledger: Ledger, snapshots: Sequence[Snapshot], told: Path
 def _notes(view: View, ledger: Ledger, snapshot: Snapshot) -> tuple[list[Note], set[rekeying.Name]]:
     """By their tags, and by their hashes those that were said here too; then the keys. What it still has, stays."""
     records = [record for id, record in snapshot.erases.items() if id not in ledger.erases]
-    ids = {(ledger.live.get(tag) or ledger.gone.get(tag, ""))[:ID_LENGTH] for tag in snapshot.erased} - {""}
+    lines = {*map(line_of, snapshot.erased)}
+    ids = {mark[:ID_LENGTH] for tag, mark in (ledger.gone | ledger.live).items() if mark and line_of(tag) in lines}
     if not (records or ids):
         return [], set()
     kept = {mark[:ID_LENGTH] for tag, mark in ledger.live.items() if tag in snapshot.notes}
@@ -54,9 +62,33 @@ def _notes(view: View, ledger: Ledger, snapshot: Snapshot) -> tuple[list[Note], 
     return found, {(view.project.scope, stem) for (key,) in names for stem in erased_stems(key, records)}
 
 
+def _mentioned(view: View, records: Sequence[Record], kept: Collection[str], told: Path) -> set[str]:
+    """The erased words that still stand outside this machine's notes. The user hears of notes that hold them.
+
+    The texts that the other machine has `kept` were saved anew since, or seen and left.
+    """
+    found, keys = set[str](), dict[str, None]()
+
+    def look(text: str) -> str:
+        found.update(words for record in records for words in mentions(text, record))
+        return text
+
+    for digest in [*view.digests.newest_first("place = 'sessions'"), *view.digests.discarded()]:
+        look(f"{digest.topic}\n{digest.summary}")
+    for note in finding.all_texts(view):
+        look(note.quote or "")
+        if note.text not in kept and any(any(mentions(note.text, record)) for record in records):
+            keys[note.key] = None
+    upkeep.count_lines(view.project.records.paths(), look, bool)
+    if keys:
+        listed = ", ".join([*keys][:10])
+        notices.add_problem(told, f"Other notes here, or their history, hold what you erased elsewhere: {listed}")
+    return {text for text in found if not any(same_statement(text, each) for each in kept)}
+
+
 def _left_out_of_quotes(view: View, ledger: Ledger, snapshot: Snapshot) -> Iterator[str]:
     """Words that were erased on their own, from the sentence that a note was learnt from."""
-    if all(any(snapshot.erases[id].values()) for id in snapshot.erases.keys() - ledger.erases.keys()):
+    if all(has_notes(snapshot.erases[id]) for id in snapshot.erases.keys() - ledger.erases.keys()):
         return
     for tag in snapshot.notes.keys() & ledger.live.keys():
         quote = snapshot.notes[tag].get("quote")

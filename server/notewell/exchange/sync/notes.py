@@ -11,18 +11,15 @@ from notewell.notes.changes import retention
 from notewell.notes.format.keys import is_derived, key_for, normal_key, rival_key
 from notewell.notes.format.model import BY_HAND, KINDS, Change, Edit, Note, fingerprint, timestamp
 from notewell.notes.index.notebook import Notebook
-from notewell.notes.privacy.erased import erased_stems, is_among
+from notewell.notes.privacy.erased import erased_stems, is_among, may_be_guessed
 from notewell.notes.privacy.private import REDACTED
 from notewell.notes.project.opening import Project
 from notewell.notes.project.transaction import Transaction, new_id
 from notewell.notes.store import ledger as ledgers
-from notewell.notes.store.ledger import ID_LENGTH, Ledger, new_tag, part_of
+from notewell.notes.store.ledger import ID_LENGTH, Ledger, line_of, new_tag, part_of
 
 SOURCE = "auto:sync"
 _TEXTS = ("text", "front", "quote")
-# A topic's front matter is its own too, so its file's checksum counts.
-_CHECKSUM = "SELECT checksum FROM files WHERE place = 'notes' AND files.name = CAST(notes.file AS BLOB)"
-_MARK = f"id || substr(kind, 1, 3) || pending || iif(file GLOB 'topics/*', coalesce(({_CHECKSUM}), ''), '')"
 
 
 def screened(
@@ -68,13 +65,16 @@ class Merge:
         before = dict(ledger.live)
         for snapshot, _ in arrivals:
             ledger.erases |= snapshot.erases
-            for tag in snapshot.gone:
-                ledger.end(tag)
+            for tag in snapshot.gone | snapshot.moved:
+                ledger.end(tag, has_moved=tag not in snapshot.gone)
             for tag in snapshot.erased:
                 ledger.erase(tag)
+        ended = ledger.ended_lines() if arrivals else set()
+        for tag in [tag for tag in ledger.live if line_of(tag) in ended] if ended else ():
+            ledger.end(tag)
         self._going = self._notes_with({before[tag] for tag in before.keys() - ledger.live} - {*ledger.live.values()})
         for snapshot, notes in arrivals:
-            self._take(snapshot, notes)
+            self._take(snapshot, {tag: note for tag, note in notes.items() if line_of(tag) not in ended})
         if edits := self._edits():
             # The tags that go stay live on record until their notes have gone, or a kill would make those look new.
             known = ledgers.read(self._transaction.project.folder)
@@ -99,20 +99,18 @@ class Merge:
 
     def _end_what_went(self) -> set[str]:
         """Returns the marks of the notes that are there. Those that have arrived get their tags."""
-        ledger, database = self._ledger, self._notebook.database
+        ledger, absent = self._ledger, set[str]()
         if ledger.arriving:
-            rows = database.rows(f"SELECT {_MARK}, name, text, kind, pending FROM notes")
-            found = {_content(*row): mark for mark, *row in rows}
-            was_written = ledger.change and database.value("SELECT 1 FROM changes WHERE id = ?", ledger.change)
+            found = {_content(*row): mark for mark, *row in self._notebook.marked_contents()}
+            was_written = ledger.change and self._notebook.history.has(ledger.change)
             for tag, content in ledger.arriving.items():
                 if content in found and tag not in ledger.gone:
                     ledger.add(tag, found[content])
-                elif was_written:
-                    ledger.end(tag)
+                elif was_written and tag not in ledger.gone:
+                    absent.add(tag)
             ledger.arriving, ledger.change = {}, ""
-        marks = {*(database.value(f"SELECT group_concat({_MARK}, ' ') FROM notes") or "").split()}
-        for tag in [tag for tag, mark in ledger.live.items() if mark not in marks]:
-            ledger.end(tag)
+        marks = self._notebook.marks()
+        ledger.leave(absent | {tag for tag, mark in ledger.live.items() if mark not in marks})
         return marks
 
     def _notes_with(self, marks: Iterable[str]) -> dict[str, Note]:
@@ -150,7 +148,7 @@ class Merge:
 
     def _is_erased_here(self, note: Note) -> bool:
         """Of a text that is too short to have a hash in the ledger."""
-        return len(note.text.split()) < 3 and self._transaction.project.without_erased(note.text).strip(".") == REDACTED
+        return may_be_guessed(note.text) and self._transaction.project.without_erased(note.text).strip(".") == REDACTED
 
     def _set_apart(self, key: str, losers: list[Note], both: list[Note]) -> None:
         """Two machines have changed one key. Whichever finds that out, the same side gets the same new key."""
@@ -160,13 +158,17 @@ class Merge:
         other = normal_key(f"{key}_{int(digits, 16)}") if is_chance else rival_key(key, digits)
         for note in losers:
             self._held(key).remove(note)
+            moved, ledger = replace(note, key=other), self._ledger
             if note in self._coming:
                 self._coming.remove(note)
-                for tag in [tag for tag, each in self._ledger.arriving.items() if each == _content_of(note)]:
-                    self._ledger.end(tag)
+                tags = []
             else:
                 self._going[note.id] = note
-            moved = replace(note, key=other)
+                tags = [tag for tag, mark in ledger.live.items() if mark[:ID_LENGTH] == note.id]
+            arriving = [tag for tag, each in ledger.arriving.items() if each == _content_of(note)]
+            ledger.arriving |= {ledger.follower(tag): _content_of(moved) for tag in [*tags, *arriving]}
+            for tag in arriving:
+                ledger.end(tag, has_moved=True)
             if _content_of(moved) not in map(_content_of, self._held(other)):
                 self._coming.append(moved)
                 self._held(other).append(moved)

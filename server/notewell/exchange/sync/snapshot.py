@@ -16,7 +16,7 @@ from notewell.notes.store.ledger import ERASES, Ledger, Version, part_of
 FORMAT = 1
 HEAD = "notewell.json"
 _DIGEST_FIELDS = ("topic", "summary", "updated", "fallback", "branch", "brief")
-_TAG = re.compile("[0-9a-f]{16}")
+_TAG = re.compile("(?:[0-9a-f]{16}){1,2}")
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Snapshot:
 
     notes: dict[str, dict[str, Any]] = field(default_factory=dict)
     gone: set[str] = field(default_factory=set)
+    moved: set[str] = field(default_factory=set)
     erased: set[str] = field(default_factory=set)
     erases: dict[str, Record] = field(default_factory=dict)
     versions: dict[str, Version] = field(default_factory=dict)
@@ -39,7 +40,9 @@ def files_of(
     for tag, note in sorted(notes.items()):
         rows[part_of(tag)].append({"tag": tag, **record_of(note)})
     for tag in sorted(tag for tag in ledger.gone if part_of(tag) in rows):
-        rows[part_of(tag)].append({"erased" if tag in ledger.erased else "gone": tag})
+        rows[part_of(tag)].append(
+            {"erased" if tag in ledger.erased else "moved" if tag in ledger.moved else "gone": tag}
+        )
     for session, version in sorted(ledger.versions.items()):
         if (part := part_of(sha1(session, 2))) in rows:
             content = {name: getattr(digests[session], name) for name in _DIGEST_FIELDS} if session in digests else {}
@@ -89,6 +92,8 @@ def _take(snapshot: Snapshot, row: dict[str, Any]) -> None:
             )
     elif "erased" in row:
         snapshot.erased.add(_tag(row["erased"]))
+    elif "moved" in row:
+        snapshot.moved.add(_tag(row["moved"]))
     else:
         snapshot.gone.add(_tag(row["gone"]))
 

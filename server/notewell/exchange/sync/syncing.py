@@ -162,7 +162,7 @@ class _Run:
         if snapshots:
             ledger = ledgers.read(self._folder)
             self.erased = erases.follow(view, ledger, snapshots, self._caller.internal)
-            over = {tag for each in snapshots for tag in (*each.gone, *each.erased)}
+            over = {tag for each in snapshots for tag in (*each.gone, *each.moved, *each.erased)}
             for branch, (commit, each) in fetched.items():
                 passed, is_whole = notes.screened(project, ledger, each, over)
                 arrivals.append((each, passed))

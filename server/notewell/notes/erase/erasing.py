@@ -15,7 +15,7 @@ from notewell.notes.format.keys import is_derived, normal_key, sha1
 from notewell.notes.format.model import LINKED, Digest, Edit, Note
 from notewell.notes.format.text import same_statement
 from notewell.notes.index.notebook import Notebook, read_once
-from notewell.notes.privacy.erased import Traces, with_hashes
+from notewell.notes.privacy.erased import SENTENCE_WORDS, Traces, with_hashes
 from notewell.notes.privacy.recognised import ORDINARY, Followed
 from notewell.notes.project import index_residue
 from notewell.notes.project.transaction import Transaction, locked, writing
@@ -26,16 +26,13 @@ from notewell.notes.store.files import delete
 from notewell.notes.store.layout import Layout
 from notewell.notes.store.scrubbing import Scrub, count_records, scrub_folder, scrub_journal
 from notewell.notes.store.writing import Draft
-from notewell.results import Forgotten
+from notewell.results import Forgotten, Scrubbed
 from notewell.sessions.learning.redacting import still_ours
 from notewell.sessions.record import upkeep
 from notewell.sessions.record.files import FOREVER, Records
 from notewell.sessions.record.reading import read_record
 from notewell.telling.recall import lookup
 from notewell.upgrades import session_files
-
-# A text of so many words is a statement, which must not be learnt again. A shorter one may be a secret.
-_SENTENCE_WORDS = 6
 
 
 def erase(view: View, query: str | None, every: bool, scope: str | None, id: str | None, dry_run: bool) -> Forgotten:
@@ -111,6 +108,7 @@ def _to_trash(transaction: Transaction, chosen: list[Note], reach: _Reach) -> No
     present = {*filter(None, (view.by_id(each.id) for each in chosen if each.scope not in LINKED))}
     if edits := [Edit(note, None) for note in present] + reach.rekeyed:
         transaction.commit("forget", edits)
+        rekeying.tell_other_machines(view, reach.rekeyed)
     for folder in {project.folders.get(note.scope, project.folder) for note in chosen}:
         _keep_out(folder, reach.quoted)
 
@@ -153,7 +151,7 @@ def erase_text(view: View, text: str, dry_run: bool, *, is_own: bool) -> Forgott
         for session in {*(each.session for each in reply.digests), *(read_record(path).session for path in holding)}:
             followed = Followed(secret_marks.marks(project.internal, session), boot_key())
             secret_marks.add_marks(project.internal, session, [*filter(None, [followed.add(text, ORDINARY)])])
-        if len(text.split()) >= _SENTENCE_WORDS:
+        if len(text.split()) >= SENTENCE_WORDS:
             _keep_out(project.folder, [text])
     folders = _scrub(view, [], [text], traces, is_own=is_own)
     return replace(_erased(reply, traces), left=_report_leftovers(view, folders, [], traces))
@@ -183,6 +181,13 @@ def erase_session(view: View, session: str, dry_run: bool, *, is_own: bool) -> F
         _conclude(view)
     project.warnings += leftovers.in_the_remote(project)
     return replace(reply, status="erased", digests=[replace(each, topic="", summary="") for each in digests])
+
+
+def of_a_copy(view: View, text: str, id: str | None, scope: str) -> Scrubbed:
+    """Only an erase or a purge takes a note out of the history. A team has none, so its notes go by their words."""
+    notebook = view.notebooks.get(scope) if scope in view.project.folders else None
+    is_gone = id is not None and notebook is not None and not (notebook.has_had(id) or notebook.stating(text))
+    return Scrubbed(text=view.project.without_erased(text), is_gone=is_gone)
 
 
 def _digests_holding(view: View, traces: Traces) -> list[Digest]:
@@ -220,7 +225,8 @@ def _scrub(view: View, doomed: list[Note], quoted: list[str], traces: Traces, *,
         for scope, folder in project.folders.items():
             notes = [note for note in doomed if note.scope == scope and note.text in quoted]
             if notes or scope == project.scope:
-                ledger.note_erase(folder, notes, [each.session for each in digests], how, is_own=is_own)
+                texts, sessions = {*quoted} - {note.text for note in doomed}, [each.session for each in digests]
+                ledger.note_erase(folder, notes, sessions, how, is_own=is_own, texts=texts)
         for digest in digests:
             upkeep.seal(project.records, project.records.path(digest.session))
         with still_ours(view, digests):

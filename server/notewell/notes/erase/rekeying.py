@@ -7,7 +7,7 @@ from notewell.notes.format.keys import disputed_key, is_derived, key_for, stems_
 from notewell.notes.format.model import LINKED, Edit, Note
 from notewell.notes.index.notebook import Notebook
 from notewell.notes.project.view import View
-from notewell.notes.store import journal
+from notewell.notes.store import journal, ledger
 
 # A scope and a key.
 Name = tuple[str, str]
@@ -34,6 +34,21 @@ def edits(view: View, keys: Collection[Name], staying: Sequence[Note]) -> list[E
         found += [Edit(None, replace(note, key=note.name[1].replace(key, new, 1))) for note in whole]
         found += [Edit(note, None) for note in notes]
     return found
+
+
+def tell_other_machines(view: View, made: Sequence[Edit]) -> None:
+    """These are still the same notes, so one that another machine has forgotten meanwhile must not come back."""
+    for scope, folder in view.project.folders.items():
+        old = (edit.before for edit in made if edit.before and edit.note.scope == scope)
+        new = (edit.after for edit in made if edit.after and edit.note.scope == scope)
+        marks = {
+            before.id: mark
+            for before, after in zip(old, new, strict=True)
+            for mark in view.notebooks[scope].marks(
+                "(name, text, kind) = (?, ?, ?)", after.name[1], after.text, after.kind
+            )
+        }
+        ledger.note_moves(folder, marks)
 
 
 def in_history(notebooks: Sequence[Notebook], keys: Collection[Name]) -> Iterator[Note]:

@@ -77,6 +77,9 @@ class History:
     def last_rank(self) -> int:
         return int(self.database.value("SELECT max(rank) FROM changes") or 0)
 
+    def has(self, change: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM changes WHERE id = ?", change))
+
     def displacing_branches(self) -> list[str]:
         """Those whose notes have overwritten another branch's."""
         query = "SELECT DISTINCT branch FROM journaled WHERE is_live AND displaced NOT NULL"

@@ -43,6 +43,9 @@ _RANK = """SELECT CASE WHEN source GLOB 'import*' OR source GLOB 'seed*' OR sour
     WHEN source GLOB 'auto*' AND quote IS NULL THEN 2 ELSE 1 END
     FROM (SELECT json_extract(record, '$.source') AS source, json_extract(record, '$.quote') AS quote
     FROM journaled WHERE id = notes.id)"""
+# A topic's front matter is its own too, so its file's checksum counts.
+_CHECKSUM = "SELECT checksum FROM files WHERE place = 'notes' AND files.name = CAST(notes.file AS BLOB)"
+_MARK = f"id || substr(kind, 1, 3) || pending || iif(file GLOB 'topics/*', coalesce(({_CHECKSUM}), ''), '')"
 _FACTS = "kind, section, pending, merge_conflict, tags, cites, description, has_secret"
 _SELECT = """SELECT row, id, file, key, text, kind, section, pending, modified, merge_conflict, tags, cites,
     description, (SELECT record FROM journaled WHERE journaled.id = notes.id) FROM notes"""
@@ -189,6 +192,21 @@ class Notebook:
 
     def keys(self, condition: str = "true", *values: object) -> list[str]:
         return [key for (key,) in self.database.rows(f"SELECT name FROM notes WHERE {condition}", *values)]
+
+    def marks(self, condition: str = "true", *values: object) -> set[str]:
+        """Of each note, its id and then what else can change of it."""
+        query = f"SELECT group_concat({_MARK}, ' ') FROM notes WHERE {condition}"
+        return {*(self.database.value(query, *values) or "").split()}
+
+    def marked_contents(self) -> list[Any]:
+        """Of each note, its mark, name, text, kind and whether it is pending."""
+        return self.database.rows(f"SELECT {_MARK}, name, text, kind, pending FROM notes")
+
+    def has_had(self, id: str) -> bool:
+        """Whether that note is here, or in the history."""
+        query = """SELECT 1 FROM notes WHERE id = ?1 UNION SELECT 1 FROM journaled WHERE id = ?1
+            UNION SELECT 1 FROM edits WHERE id_before = ?1"""
+        return bool(self.database.value(query, id))
 
     def is_corrected(self, key: str) -> bool:
         """Whether a correction that is not pending has this key."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from notewell.notes.format.keys import is_derived, stems_of
 from notewell.notes.format.model import fingerprint
@@ -18,7 +18,9 @@ _HASHED = 40  # Only a text's first words go into its hash.
 _DISTINCTIVE = 4  # A shorter text is the erased note only where it stands alone.
 UNMISTAKABLE = 8  # This many characters are no chance part of another word.
 _BEYOND_GUESSING, _HEAD = 3, 6
-_KEYED = "keyed-"
+# A text of so many words is a statement, which must not be learnt again. A shorter one may be a secret.
+SENTENCE_WORDS = 6
+_KEYED, _MENTIONS = "keyed-", "mentions-"
 _BREAK = re.compile(r"""[.:;!?]\s|['"“”\n。]""")
 
 # By salt, each hash with its count of words.
@@ -98,7 +100,7 @@ def with_hashes(record: object, texts: Sequence[str], key: Key) -> Record:
     return salted
 
 
-def whole_hashes(notes: Sequence[tuple[str, str]]) -> Record:
+def whole_hashes(notes: Sequence[tuple[str, str]], texts: Iterable[str]) -> Record:
     """For another machine to know keys and texts by. A text that is short enough to be guessed gets none."""
     salt, hashes = os.urandom(16).hex(), dict[str, int]()
     for key, text in notes:
@@ -106,7 +108,14 @@ def whole_hashes(notes: Sequence[tuple[str, str]]) -> Record:
             hashes |= {_hash(salt, words): len(words), _hash(f"{salt} {key}:", words): len(words)}
         stems = (_words(stem) for stem in stems_of(key) if is_derived(stem, text))
         hashes |= {_hash(f"{salt} key", words): len(words) for words in stems if len(words) >= _BEYOND_GUESSING}
-    return {salt: hashes}
+    # These get a table of their own, as they take no note with them.
+    other, worded = _MENTIONS + salt, (_words(text) for text in texts if len(text.split()) >= SENTENCE_WORDS)
+    return {salt: hashes, other: {_hash(other, words[:_HASHED]): len(words[:_HASHED]) for words in worded}}
+
+
+def mentions(text: str, record: Record) -> Iterator[str]:
+    """The parts of a text that are one of those notes or texts."""
+    return (text[start:end] for salt, hashes in record.items() for start, end, _ in _spans(text, salt, hashes))
 
 
 def erased_stems(key: str, records: Sequence[Record]) -> list[str]:
@@ -118,11 +127,23 @@ def erased_stems(key: str, records: Sequence[Record]) -> list[str]:
 def is_among(key: str, text: str, record: Record) -> bool:
     """Whether a text is one of those, or is a note's with more words added, and under that note's key."""
     words = _words(text)
-    for salt, hashes in record.items():
+    for salt, hashes in _of_notes(record):
         runs = (words[n : n + size] for size in {*hashes.values()} for n in range(len(words) - size + 1))
         if _hash(salt, words) in hashes or any(_hash(f"{salt} {key}:", run) in hashes for run in runs):
             return True
     return False
+
+
+def may_be_guessed(text: str) -> bool:
+    return len(_words(text)) < _BEYOND_GUESSING
+
+
+def has_notes(record: Record) -> bool:
+    return any(hashes for _, hashes in _of_notes(record))
+
+
+def _of_notes(record: Record) -> Iterator[tuple[str, dict[str, int]]]:
+    return (table for table in record.items() if not table[0].startswith(_MENTIONS))
 
 
 def without_keyed(record: object) -> Record:

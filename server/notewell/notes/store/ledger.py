@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -16,6 +16,7 @@ from notewell.notes.store.files import delete_folder, make_folder, write_text
 from notewell.notes.store.home import read_object
 
 ID_LENGTH = 16
+_LINE_LENGTH = 16
 # What an erase has done to a digest: taken out words, or just one text that the user named, or its whole session.
 OF_WORDS, OF_TEXT, OF_SESSION = ERASES = ("words", "text", "session")
 
@@ -36,6 +37,9 @@ class Version(NamedTuple):
 class Ledger:
     """Each text of a note has a random tag, which is live, then gone for good, and perhaps erased.
 
+    A note that only gets another key has `moved`: its new tag starts as the old one does, and all tags that start
+    alike are one line. A tag that is gone without having moved ends its whole line.
+
     A snapshot is cut into parts by the start of a tag, and only the `changed` parts are written anew.
     """
 
@@ -43,6 +47,7 @@ class Ledger:
     live: dict[str, str] = field(default_factory=dict)
     # By tag, the id under which the history has it, if it has.
     gone: dict[str, str] = field(default_factory=dict)
+    moved: dict[str, bool] = field(default_factory=dict)
     erased: dict[str, bool] = field(default_factory=dict)
     # The live tags of notes from which this machine's filter took something. It does not pass those on.
     redacted: dict[str, bool] = field(default_factory=dict)
@@ -62,11 +67,29 @@ class Ledger:
         self.live[tag] = mark
         self.changed[part_of(tag)] = True
 
-    def end(self, tag: str) -> None:
+    def end(self, tag: str, *, has_moved: bool = False) -> None:
         if tag not in self.gone:
             self.redacted.pop(tag, None)
             self.gone[tag] = self.live.pop(tag, "")[:ID_LENGTH]
+            self.moved |= {tag: True} if has_moved else {}
             self.changed[part_of(tag)] = True
+        elif not has_moved and self.moved.pop(tag, False):
+            self.changed[part_of(tag)] = True
+
+    def leave(self, tags: Collection[str]) -> None:
+        """For tags whose notes are not here. One has moved if its line lives on."""
+        living = {line_of(tag) for tag in self.live.keys() - tags} if tags else ()
+        for tag in tags:
+            self.end(tag, has_moved=line_of(tag) in living)
+
+    def follower(self, tag: str) -> str:
+        """A new tag in the same line."""
+        new = line_of(tag) + new_tag()
+        self.redacted |= {new: True} if tag in self.redacted else {}
+        return new
+
+    def ended_lines(self) -> set[str]:
+        return {*map(line_of, self.gone.keys() - self.moved.keys())}
 
     def erase(self, tag: str) -> None:
         self.end(tag)
@@ -83,6 +106,10 @@ class Ledger:
 
 def part_of(tag: str) -> str:
     return tag[:2]
+
+
+def line_of(tag: str) -> str:
+    return tag[:_LINE_LENGTH]
 
 
 def new_tag() -> str:
@@ -112,8 +139,13 @@ def write(memory: Path, ledger: Ledger) -> None:
     write_text(path_of(memory), json.dumps(vars(ledger)))
 
 
-def note_erase(memory: Path, notes: Collection[Note], sessions: Iterable[str], how: str, *, is_own: bool) -> None:
-    """Call it before the text leaves the files. An erase that `is_own` was made on this machine, and is to travel."""
+def note_erase(
+    memory: Path, notes: Collection[Note], sessions: Iterable[str], how: str, *, is_own: bool, texts: Iterable[str] = ()
+) -> None:
+    """Call it before the words leave the files. An erase that `is_own` was made on this machine, and is to travel.
+
+    The `texts` are erased words that were no note.
+    """
     for copies in folder_of(memory).glob("*.git"):
         delete_repository(copies)
     if not path_of(memory).exists():
@@ -123,12 +155,23 @@ def note_erase(memory: Path, notes: Collection[Note], sessions: Iterable[str], h
         (ledger.erase if is_own else ledger.end)(tag)
         ledger.gone[tag] = ""
     if is_own:
-        ledger.erases[new_tag()] = whole_hashes([(note.name[1], note.text) for note in notes])
+        ledger.erases[new_tag()] = whole_hashes([(note.name[1], note.text) for note in notes], texts)
     for session in {*sessions} & ledger.versions.keys():
         # No digest has this hash, so the next sync takes it as it is by then.
         ledger.set_digest(session, ledger.versions[session].next(how), "?")
     ledger.commit = ""
     write(memory, ledger)
+
+
+def note_moves(memory: Path, marks: Mapping[str, str]) -> None:
+    """For notes that have just got new keys: by the id that each had, the mark that it has."""
+    if marks and path_of(memory).exists():
+        ledger = read(memory)
+        moving = {tag: marks[mark[:ID_LENGTH]] for tag, mark in ledger.live.items() if mark[:ID_LENGTH] in marks}
+        for tag, mark in moving.items():
+            ledger.add(ledger.follower(tag), mark)
+        ledger.leave(moving)
+        write(memory, ledger)
 
 
 def delete_repository(path: Path) -> None:
