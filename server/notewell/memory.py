@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from notewell import limits, results, runner
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.exchange.sync import planning
 from notewell.lazy import lazy
 from notewell.notes.format.model import LINKED, Note
@@ -174,7 +174,9 @@ class Memory:
         if erase:
             return self._run(lambda view: erasing.erase(view, query, all, scope, id, dry_run))
         if dry_run:
-            raise NotewellError("A dry run goes with --erase. Without that, `notewell undo` brings it back.", "invalid")
+            raise NotewellError(
+                "A dry run goes with --erase.", "invalid", remedy("Without that, {} brings it back.", "undo")
+            )
         return self._remove(lambda view: forget.forget(view, query, all, scope, id))
 
     def recall(

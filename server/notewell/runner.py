@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from notewell.errors import NotewellError, explain
+from notewell.errors import Message, NotewellError, explain
 from notewell.exchange.sync import planning
 from notewell.lazy import lazy
 from notewell.notes.conflicts.backlog import Backlog
@@ -77,7 +77,7 @@ def run(
         except MemoryOffError as error:
             # After a move the notes only look lost.
             hints = [*view.project.warnings, *kin.relink_hints(view)[:1]]
-            raise NotewellError(" ".join([str(error), *hints]), error.code) from None
+            raise NotewellError(error.message, error.code, Message(*hints)) from None
         view.approved = None
         if view.has_changed:
             compare(view)

@@ -133,7 +133,7 @@ def test_an_erase_reaches_words_that_stand_only_in_the_record_of_another_machine
     laptop.sync()
     laptop.forget(RULE, erase=True)
     laptop.sync()
-    assert any("captain" in warning for warning in [*desktop.sync().warnings, *desktop.status().warnings])
+    assert any("inside 1 other note" in warning for warning in [*desktop.sync().warnings, *desktop.status().warnings])
     assert b"afternoon" not in everything_in(desktop.folder / ".internal" / "record")
     assert texts(desktop.recall("captain")) == [f"Said the captain: {RULE}, or else"]
 

@@ -95,7 +95,7 @@ def test_an_option_can_stand_in_for_a_required_argument(made_up):
 def test_a_method_of_memory_imports_no_front_end(memory):
     _, modules = call_in_a_new_process("context", prompt="Hello", caller={"session": "s1"})
     ours = {name for name in modules if name.startswith("notewell.fronts.commands.")}
-    assert ours == {"notewell.fronts.commands.calls", "notewell.fronts.commands.methods"}
+    assert ours == {f"notewell.fronts.commands.{name}" for name in ("advice", "calls", "methods")}
     assert "click" not in modules
 
 

@@ -237,7 +237,7 @@ def test_a_hung_or_killed_daemon_costs_the_session_nothing(memory, daemon, kille
 
 def test_a_damaged_project_gets_one_notice(memory, folder):
     (folder / "state.json").write_text("{")
-    assert "`notewell on` repairs" in hook("claude-code", "SessionStart")["systemMessage"]
+    assert "`/mem on` repairs" in hook("claude-code", "SessionStart")["systemMessage"]
     assert prompt("hello") is None
 
 

@@ -7,8 +7,10 @@ import threading
 import pytest
 from markdown_it import MarkdownIt
 
-from notewell import Memory
+from notewell import Memory, NotewellError
+from notewell.errors import Message, remedy
 from notewell.fronts.commands import advice, chat, methods, tools
+from notewell.fronts.commands.table import COMMANDS
 from notewell.notes.format.chat_text import as_markdown
 from support import ROOT, TOKEN, commit, fill, hook, make_repo, refused, texts
 
@@ -173,11 +175,25 @@ def test_no_message_sends_an_editors_user_to_a_terminal(repo, home):
     titles = {
         each["title"] for each in json.loads((ROOT / "extension/package.json").read_text())["contributes"]["commands"]
     }
-    source = "".join(path.read_text() for path in (ROOT / "server").rglob("*.py"))
-    for message in re.findall(r'"([^"\n]*`notewell [a-z][^"\n]*`[^"\n]*)"', source):
-        worded = advice.for_editor(message)
+    for command in [*COMMANDS, "config scopes.team true"]:
+        worded = advice.worded(Message("It failed.", remedy("See {}.", command)), is_in_editor=True)
         assert "`notewell " not in worded
         assert {*re.findall("“Notewell: (.*?)”", worded)} <= titles
+
+
+def test_a_refusal_carries_its_remedy(memory):
+    with pytest.raises(NotewellError) as refusal:
+        memory.undo()
+    assert refusal.value.remedy == "log"
+    assert "`/mem log`" in chat.run(memory, "undo").text
+
+
+def test_a_command_in_a_users_own_words_is_not_reworded(memory):
+    text = "Never run (`notewell purge confirm`) on the build server"
+    hook("claude-code", "UserPromptSubmit", prompt=f"{text}.")
+    notice = hook("claude-code", "Stop", last_assistant_message=f'Yes.\nMEMORY: {text} | "{text}"')
+    assert "(`notewell purge confirm`)" in notice["systemMessage"]
+    assert "(`/mem undo " in notice["systemMessage"]
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from notewell.errors import NotewellError, explain
+from notewell.errors import Message, NotewellError, explain, remedy
 from notewell.exchange.links import moves
 from notewell.exchange.sync import syncing
 from notewell.notes.project.opening import Project
@@ -17,12 +17,9 @@ from notewell.results import Purged
 def purge(project: Project, confirm: bool) -> Purged:
     folder, runtime = project.folder, project.runtime
     if not confirm:
-        command = "notewell purge confirm --scope user" if project.scope == "user" else "notewell purge confirm"
-        raise NotewellError(
-            f"Nothing was deleted. To delete all of this memory for good, trash and history too: `{command}`. "
-            f"It is in {folder}",
-            "unconfirmed",
-        )
+        command = "purge confirm --scope user" if project.scope == "user" else "purge confirm"
+        step = remedy("To delete all of this memory for good, trash and history too: {}.", command)
+        raise NotewellError("Nothing was deleted.", "unconfirmed", Message(step, f"It is in {folder}"))
     doomed = folder.with_name(f".{folder.name}.purged")
     if not folder.exists() and not doomed.exists():
         return Purged(folder=str(folder), purged=False)

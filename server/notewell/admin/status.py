@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.exchange.links import kilo, kin
 from notewell.notes.conflicts import detection
 from notewell.notes.conflicts.backlog import Backlog
@@ -80,8 +80,8 @@ def _pausing(view: View) -> list[Note]:
 def locate_file(view: View, key: str | None) -> Location:
     folder = view.project.folder
     if not folder.is_dir():
-        first = "`notewell on`" if view.project.place else "The first note"
-        raise NotewellError(f"There is no memory folder here yet. {first} creates it.", "off")
+        first = remedy("{} creates it.", "on") if view.project.place else "The first note creates it."
+        raise NotewellError("There is no memory folder here yet.", "off", first)
     if key is None:
         return Location(folder=str(folder), path=str(view.own.layout.path(PROJECT)))
     notes = (note for notebook in view.notebooks.values() for note in notebook.under(key))
@@ -108,7 +108,7 @@ def rebuild(view: View) -> Status:
 
 
 def list_projects(runtime: Runtime) -> Projects:
-    projects, warnings = [], []
+    projects, warnings = [], list[str]()
     for folder in sorted((runtime.home / "memory").glob("*/manifest.json")):
         if folder.parent.name.endswith(".purged"):
             continue
@@ -120,16 +120,18 @@ def list_projects(runtime: Runtime) -> Projects:
             enabled, exists = is_enabled(str(folder.parent)), bool(path and project_exists(path))
             projects.append(ProjectInfo(project=path, folder=str(folder.parent), enabled=enabled, exists=exists))
         except NotewellError as error:
-            warnings.append(str(error))
+            warnings.append(error.message)
     return Projects(projects=projects, warnings=warnings)
 
 
 def _hints(view: View) -> list[str]:
     project, hints = view.project, kin.relink_hints(view)
     if project.place and "team" not in view.notebooks and Path(project.place.worktree, TEAM_FOLDER).is_dir():
-        hints.append("This repository has team notes. To use them: `notewell config scopes.team true`")
+        hints.append(Message("This repository has team notes.", remedy("To use them: {}", "config scopes.team true")))
     if project.enabled and project.place and "rules" not in project.own and project.rules_files.find():
-        hints.append("This repository has rules files. To give them to every agent: `notewell link rules`")
+        hints.append(
+            Message("This repository has rules files.", remedy("To give them to every agent: {}", "link rules"))
+        )
     hints += [warning for notebook in view.notebooks.values() for warning in notebook.secrets_on_disk()]
     if waiting := len(project.records.flagged(ANSWER)):
         hints.append(
@@ -143,8 +145,11 @@ def _hints(view: View) -> list[str]:
         )
     if project.kilo and not (project.kilo / "state.json").exists():
         hints.append(
-            "Kilo has purged the folder that is linked. `notewell trash` has the notes; `unlink` ends the link."
+            Message(
+                "Kilo has purged the folder that is linked.",
+                remedy("{} has the notes; `unlink` ends the link.", "trash"),
+            )
         )
     elif not project.kilo and kilo.find_folder(project):
-        hints.append("Kilo has memory for this project. To share it: `notewell link kilo`")
+        hints.append(Message("Kilo has memory for this project.", remedy("To share it: {}", "link kilo")))
     return hints

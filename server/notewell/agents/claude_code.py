@@ -8,6 +8,7 @@ import re
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
+from notewell.errors import Message
 from notewell.notes.store.identity import composed
 
 TYPE_CHECKING = False
@@ -99,13 +100,15 @@ class ClaudeCode(Agent):
 
         for name in ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"):
             if self.is_true(name):
-                return f"{name} is set, so it runs no hook. Unset it."
+                return Message(f"{name} is set, so it runs no hook.", "Unset it.")
         # It passes over a file that is not strict JSON.
         user = self.folder / "settings.json"
         files = [user, *project_files(launcher.project, ".claude")]
         layers = {path: readable_settings_at(path, json.loads) for path in files}
         if not layers[user]:
-            return f"It cannot read {user}. Save that as strict JSON, with no comment and no trailing comma."
+            return Message(
+                f"It cannot read {user}.", "Save that as strict JSON, with no comment and no trailing comma."
+            )
         return all_hooks_off(layers)
 
     def own_memory(self, project: str) -> str | None:

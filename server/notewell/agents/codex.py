@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
+from notewell.errors import Message
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class Codex(Agent):
         switch = "hooks" if deciding(layers, "features", "hooks")[0] else "codex_hooks"
         path, is_on = deciding(layers, "features", switch)
         if is_on is False:
-            return f"Hooks are switched off. Remove {switch} = false from the features in {path}."
+            return Message("Hooks are switched off.", f"Remove {switch} = false from the features in {path}.")
         return self._unapproved(value_in(config, "hooks", "state") or {})
 
     def _unapproved(self, states: Json) -> str | None:
@@ -89,17 +90,19 @@ class Codex(Agent):
             text = path.read_text("utf-8")
             json.loads(text)
         except ValueError:
-            return f"It cannot read {path}. Save that as strict JSON in UTF-8, with no comment and no byte order mark."
+            return Message(
+                f"It cannot read {path}.", "Save that as strict JSON in UTF-8, with no comment and no byte order mark."
+            )
         for event in _EVENTS:
             name = re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
             for position in our_hooks(text, event):
                 keys = [f"{file}:{name}:{position[2]}:{position[-1]}" for file in (path, path.resolve())]
                 state: Json = next(filter(None, map(states.get, keys)), {})
                 if not state.get("enabled", True):
-                    return f"Its {event} hook is switched off. Start codex, and switch it on under /hooks."
+                    return Message(f"Its {event} hook is switched off.", "Start codex, and switch it on under /hooks.")
                 matcher = jsonc.get(text, (*position[:3], "matcher"))
                 if state.get("trusted_hash") != _hash(name, matcher, jsonc.get(text, position)):
-                    return f"Its {event} hook is not approved, so it does not run. {_APPROVE}"
+                    return Message(f"Its {event} hook is not approved, so it does not run.", _APPROVE)
         return None
 
     def own_memory(self, project: str) -> str:

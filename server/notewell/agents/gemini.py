@@ -11,6 +11,7 @@ from itertools import compress
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import OUTPUT_CHARACTERS, Event, Json
 from notewell.agents.speakers import answers_in
+from notewell.errors import Message
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,16 +79,16 @@ class Gemini(Agent):
         from notewell.agents.settings import deciding, settings_at, value_in
 
         if launcher.project and not self._trusts(launcher.project):
-            return "It does not trust this folder, so it runs no hook here. Start gemini and trust it."
+            return Message("It does not trust this folder, so it runs no hook here.", "Start gemini and trust it.")
         folders = [self.folder, Path(launcher.project, ".gemini")] if launcher.project else [self.folder]
         layers = {folder / "settings.json": settings_at(folder / "settings.json") for folder in folders}
         path, is_on = deciding(layers, "hooksConfig", "enabled")
         if is_on is False:
-            return f"Hooks are switched off. Remove hooksConfig.enabled from {path}."
+            return Message("Hooks are switched off.", f"Remove hooksConfig.enabled from {path}.")
         for path, settings in layers.items():
             disabled = value_in(settings, "hooksConfig", "disabled") or ()
             if any(launcher.hook(self.name, name) in disabled for name in _EVENTS):
-                return f"One of its hooks is switched off. Take it out of hooksConfig.disabled in {path}."
+                return Message("One of its hooks is switched off.", f"Take it out of hooksConfig.disabled in {path}.")
         return None
 
     def _trusts(self, project: str) -> bool:

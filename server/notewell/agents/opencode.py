@@ -9,6 +9,7 @@ from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json
 from notewell.agents.opencode_sessions import command_line_of, replies_to, sessions_in, typed_in, written_in
 from notewell.agents.speakers import Asides, is_outside_tool
+from notewell.errors import Message
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -129,7 +130,7 @@ class OpenCode(Agent):
 
     def obstacle(self, launcher: Launcher) -> str | None:
         name = f"{self.program.upper()}_PURE"
-        return f"{name} is set, so {self.title} loads no plugin. Unset it." if self.is_true(name) else None
+        return Message(f"{name} is set, so {self.title} loads no plugin.", "Unset it.") if self.is_true(name) else None
 
     def reads(self, chain: Sequence[Path], below: Sequence[Path]) -> Iterator[Path]:
         """The first name that any folder of the chain has, and further down the first in each folder."""

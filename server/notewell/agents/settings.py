@@ -7,7 +7,7 @@ from typing import Any
 
 from notewell.agents import jsonc
 from notewell.agents.events import Json
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError
 from notewell.notes.store.files import read_text
 
 
@@ -50,4 +50,4 @@ def project_files(project: str | None, folder: str) -> list[Path]:
 def all_hooks_off(layers: Mapping[Path, Json]) -> str | None:
     """Claude Code and Copilot have the same switch."""
     path, is_off = deciding(layers, "disableAllHooks")
-    return f"Hooks are switched off. Remove disableAllHooks from {path}." if is_off else None
+    return Message("Hooks are switched off.", f"Remove disableAllHooks from {path}.") if is_off else None

@@ -11,6 +11,7 @@ from contextlib import suppress
 from notewell.agents.agent import Agent, Entry, Launcher
 from notewell.agents.events import Event, Json, last_lines, rows_in
 from notewell.agents.speakers import is_outside_tool
+from notewell.errors import Message
 from notewell.notes.format.chat_text import as_markdown
 
 TYPE_CHECKING = False
@@ -174,7 +175,7 @@ class VsCode(Agent):
 
         for path in (folder / "User" / "settings.json" for folder in self._data_folders()):
             if settings_at(path).get("chat.useHooks") is False:
-                return f"VS Code's chat runs no hook. Remove chat.useHooks from {path}."
+                return Message("VS Code's chat runs no hook.", f"Remove chat.useHooks from {path}.")
         own = project_files(launcher.project, ".github/copilot")
         files = [self.folder / "config.json", self.folder / "settings.json", *own]
         return all_hooks_off({path: settings_at(path) for path in files})

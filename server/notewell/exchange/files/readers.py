@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.exchange.files import jsonl, vault
 from notewell.exchange.files.batch import ImportBatch
 from notewell.exchange.files.formats import (
@@ -49,7 +49,9 @@ def read(path: Path, project: str = "") -> ImportBatch:
             batch = ImportBatch(name, project=project)
             module.read(batch, path)
             return batch
-    raise NotewellError(f"{path} is neither Markdown nor .jsonl. For a YAML seed, use `notewell seed`.", "invalid")
+    raise NotewellError(
+        f"{path} is neither Markdown nor .jsonl.", "invalid", remedy("For a YAML seed, use {}.", "seed")
+    )
 
 
 def _memory_in(path: Path) -> Path:

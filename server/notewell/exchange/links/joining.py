@@ -6,7 +6,7 @@ crash cut short.
 
 from pathlib import Path
 
-from notewell.errors import NotewellError, explain
+from notewell.errors import Message, NotewellError, explain, remedy
 from notewell.exchange.links import kilo, merging, moves
 from notewell.notes.format.text import visible
 from notewell.notes.index.notebook import read_once
@@ -68,8 +68,10 @@ class _Joining:
         told = [joined, *self._remarks]
         for name in theirs.unreadable():
             told.append(
-                f"Its {name} could not be read, and is kept in {self._project.internal / 'merged'}. "
-                "Mend it, and `notewell import` it."
+                Message(
+                    f"Its {name} could not be read, and is kept in {self._project.internal / 'merged'}.",
+                    remedy("Mend it, and {} it.", "import"),
+                )
             )
         # The call that does this may be a hook's or the daemon's, whose warnings nobody sees.
         for sentence in told:
@@ -101,7 +103,9 @@ class _Joining:
         if len(in_use) == 1:
             self._remarks.append("Memory is now on in all of them.")
         if in_use and not auto:
-            self._remarks.append("Auto-save was off in one, and is now off in all. To change that: `notewell auto on`.")
+            self._remarks.append(
+                Message("Auto-save was off in one, and is now off in all.", remedy("To change that: {}.", "auto on"))
+            )
 
     def _take_kilo_link(self) -> None:
         if not (self._kilo and (self._kilo / "state.json").is_file()):

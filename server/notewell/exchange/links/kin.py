@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.format.keys import sha1
 from notewell.notes.project.opening import Project
 from notewell.notes.project.transaction import locked
@@ -65,8 +65,10 @@ def relink_hints(view: View) -> list[str]:
         ]
     if hint := _unproven_hint(place):
         return [hint]
-    hints = [
-        f"This looks like {path}, which has memory. If it is the same project: `notewell link {typed(path)}`"
+    hints: list[str] = [
+        Message(
+            f"This looks like {path}, which has memory.", remedy("If it is the same project: {}", f"link {typed(path)}")
+        )
         for path in candidates(view)[:3]
     ]
     if project.enabled:
@@ -101,12 +103,16 @@ def _invitation(project: Project) -> str | None:
             is_fork = bool(remote) and not remotes & {remote, ""}
             is_in_use = str(folder) in (seat_folder(home, seat) for seat in seats_at(home, path))
             if is_kin and not is_fork and is_in_use and is_enabled(str(folder)):
-                return f"This repository has memory at {path}. To use it here too: `notewell link {typed(path)}`"
+                return Message(
+                    f"This repository has memory at {path}.", remedy("To use it here too: {}", f"link {typed(path)}")
+                )
     if project.settings.text("sync.remote") and shelves.is_listed(project.runtime.home, remote, origin["roots"]):
-        return "This repository has memory on your other machines. To use it here too: `notewell on`"
+        return Message("This repository has memory on your other machines.", remedy("To use it here too: {}", "on"))
     if (above := superproject_of(place)) and is_enabled(project_folder(home, above)):
         path = above.canonical
-        return f"This is a submodule of {path}, which has memory. To use it here too: `notewell link {typed(path)}`"
+        return Message(
+            f"This is a submodule of {path}, which has memory.", remedy("To use it here too: {}", f"link {typed(path)}")
+        )
     return None
 
 
@@ -115,8 +121,10 @@ def _predecessor_hints(project: Project) -> list[str]:
     home, path = str(project.runtime.home), project.place.canonical
     others = [seat_folder(home, seat) for seat in seats_at(home, path) if seat != project.seat]
     return [
-        "Another repository was at this path, with another first commit or remote, and its memory is kept apart. "
-        f"If this is the same project: `notewell link {typed(os.path.basename(folder))}`"
+        Message(
+            "Another repository was at this path, with another first commit or remote, and its memory is kept apart.",
+            remedy("If this is the same project: {}", f"link {typed(os.path.basename(folder))}"),
+        )
         for folder in others
         if len(others) == 1 and os.path.isdir(folder)
     ]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.exchange.links import kin, merging
 from notewell.notes.format.text import visible
 from notewell.notes.project import index_residue
@@ -31,7 +31,7 @@ def link(view: View, target: str) -> Linked:
     if theirs == project.folder:
         return Linked(status="linked", folder=str(theirs))
     if project.is_linked:
-        raise NotewellError("This project is linked already. Run `notewell unlink` first.", "linked")
+        raise NotewellError("This project is linked already.", "linked", remedy("Run {} first.", "unlink"))
     # The folder that is left is locked first, as a stray is.
     with locked(project.runtime, project.folder):
         view.refresh()
@@ -168,7 +168,9 @@ def _folder_of(project: Project, target: str) -> Path:
         if (folder / "manifest.json").is_file():
             state.read_own(folder)
             return folder
-    raise NotewellError("No memory belongs to that path. `notewell projects` lists those that have some.", "not_found")
+    raise NotewellError(
+        "No memory belongs to that path.", "not_found", remedy("{} lists those that have some.", "projects")
+    )
 
 
 def _is_of_another(project: Project, seat: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.exchange.files import adding
 from notewell.exchange.files.batch import ImportBatch
 from notewell.exchange.mem0.server import Mem0, Remote, is_too_long
@@ -39,7 +39,9 @@ def sync(view: View, direction: str, namespace: str | None, scopes: Sequence[str
     chosen = [view.notebook(scope.strip()).scope for scope in scopes or settings.text("sync.scopes").split(",")]
     name = str(parse_value("sync.namespace", namespace or settings.text("sync.namespace"), "project"))
     if not name:
-        raise NotewellError("Name a namespace first: `notewell config sync.namespace NAME`.", "invalid")
+        raise NotewellError(
+            "No namespace is set.", "invalid", remedy("Name one first: {}.", "config sync.namespace NAME")
+        )
     server = Mem0(settings.text("sync.host"), settings.text("sync.api"), name, project.variable)
     with file_lock(project.runtime.home / "locks" / f"{project.folder.name}.sync.lock", 5):
         remotes, is_cut = server.listing()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from notewell.agents.transcripts import Transcript
+from notewell.errors import Message, remedy
 from notewell.exchange.files.batch import ImportBatch
 from notewell.exchange.past import sources
 from notewell.exchange.past.replay import Replay, Replayed, is_current
@@ -153,12 +154,18 @@ class PastSessions:
         if not old:
             return []
         if not project.keeps_turns:
-            return ["No turn is kept, as auto-save is off. To search them: `notewell auto on`, and import again."]
+            return [
+                Message(
+                    "No turn is kept, as auto-save is off.", remedy("To search them: {}, and import again.", "auto on")
+                )
+            ]
         names = one_line(", ".join(each.id for each in old), 200)
         return [
-            f"{sum(each.unkept for each in old)} turn(s) of {len(old)} session(s) are older than retention.said, "
-            f"so only their notes and digests are kept: {names}. "
-            "To search them too: `notewell config retention.said off`, and import again."
+            Message(
+                f"{sum(each.unkept for each in old)} turn(s) of {len(old)} session(s) are older than retention.said, "
+                f"so only their notes and digests are kept: {names}.",
+                remedy("To search them too: {}, and import again.", "config retention.said off"),
+            )
         ]
 
 

@@ -67,7 +67,7 @@ def _mentioned(view: View, records: Sequence[Record], kept: Collection[str], tol
 
     The texts that the other machine has `kept` were saved anew since, or seen and left.
     """
-    found, keys = set[str](), dict[str, None]()
+    found, holding = set[str](), 0
 
     def look(text: str) -> str:
         found.update(words for record in records for words in mentions(text, record))
@@ -77,12 +77,11 @@ def _mentioned(view: View, records: Sequence[Record], kept: Collection[str], tol
         look(f"{digest.topic}\n{digest.summary}")
     for note in finding.all_texts(view):
         look(note.quote or "")
-        if note.text not in kept and any(any(mentions(note.text, record)) for record in records):
-            keys[note.key] = None
+        holding += note.text not in kept and any(any(mentions(note.text, record)) for record in records)
     upkeep.count_lines(view.project.records.paths(), look, bool)
-    if keys:
-        listed = ", ".join([*keys][:10])
-        notices.add_problem(told, f"Other notes here, or their history, hold what you erased elsewhere: {listed}")
+    if holding:
+        words = f"What you erased on another machine also stands inside {holding} other note(s) here, or their history."
+        notices.add_problem(told, f"{words} Erase it here too, if those should go.")
     return {text for text in found if not any(same_statement(text, each) for each in kept)}
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from notewell import limits
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.format.text import one_line
 from notewell.notes.privacy.secrets import redact
 from notewell.notes.store.files import make_folder
@@ -138,9 +138,9 @@ def refuse_own_remote(url: str, place: Place | None) -> None:
     )
     if is_itself or names & {*map(name_of, remote_urls(place).values())}:
         raise NotewellError(
-            f"The sync remote cannot be where {place.canonical} keeps its code, as others may read that. "
-            "Make an empty private repository, and run `notewell config --global sync.remote URL`.",
+            f"The sync remote cannot be where {place.canonical} keeps its code, as others may read that.",
             "invalid",
+            remedy("Make an empty private repository, and run {}.", "config --global sync.remote URL"),
         )
 
 

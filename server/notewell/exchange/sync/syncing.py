@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from notewell.errors import NotewellError, explain
+from notewell.errors import Message, NotewellError, explain, remedy
 from notewell.exchange.sync import digests, erases, notes, shelving, snapshot
 from notewell.exchange.sync.remote import Repository, refuse_own_remote
 from notewell.exchange.sync.snapshot import Snapshot
@@ -32,8 +32,11 @@ def sync(view: View) -> Synced:
     project = view.project
     if not (url := project.settings.text("sync.remote")):
         raise NotewellError(
-            "No sync remote is set. Make an empty private repository, and run "
-            "`notewell config --global sync.remote URL`. For Mem0, say `sync push` or `sync pull`.",
+            Message(
+                "No sync remote is set.",
+                remedy("Make an empty private repository, and run {}.", "config --global sync.remote URL"),
+                "For Mem0, say `sync push` or `sync pull`.",
+            ),
             "invalid",
         )
     project.require_on()
@@ -44,7 +47,10 @@ def sync(view: View) -> Synced:
             runs.append(_Run(users, project, url))
             runs[1].run(runs[0].branches)
         if change := runs[1].change:
-            words = f"{len(change.edits)} of your user notes changed on another machine (`notewell undo {change.id}`)."
+            words = Message(
+                f"{len(change.edits)} of your user notes changed on another machine",
+                remedy("({}).", f"undo {change.id}"),
+            )
             notices.add_problem(project.internal, words)
     if problems := [*dict.fromkeys(each.standing.error for each in runs if each.standing.error)]:
         raise NotewellError(" ".join(problems), "remote")

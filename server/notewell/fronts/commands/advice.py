@@ -1,12 +1,7 @@
-"""Notewell's messages name terminal commands. Here they are put into what a user of a chat or an editor can do."""
+"""A message's remedy is a terminal command. Here it is put into what a user of a chat or an editor can do."""
 
-import re
-from collections.abc import Container
+from notewell.errors import parts_in
 
-from notewell.fronts.commands.calls import Json
-
-_COMMAND = re.compile(r"`notewell (config scopes\.team|[a-z-]+)[^`]*`")
-_SENTENCE = re.compile(r"(?:`[^`]*`|[^`])+?(?:[.?](?: +|$)|$)")
 _IN_PALETTE = {
     "on": "Switch Project Memory On",
     "rebuild": "Rebuild",
@@ -20,28 +15,26 @@ _IN_PALETTE = {
 }
 
 
-def for_chat(message: str, program: str, in_chat: Container[str]) -> str:
-    return re.sub(
-        r"`notewell ([a-z-]+)\b(?![^`]*--json)", lambda m: f"`{program} {m[1]}" if m[1] in in_chat else m[0], message
-    )
+def worded(message: str, program: str = "", *, is_in_editor: bool = False) -> str:
+    """`program` starts a command in this chat, if it is one. An editor's user gets no remedy that needs a terminal."""
+    sentences = []
+    for words, command in parts_in(message):
+        if not command:
+            sentences.append(words)
+        elif spelt := _spelt(command, program, is_in_editor):
+            sentences.append(words.replace("{}", spelt, 1))
+        elif sentences and words.endswith("."):
+            sentences[-1] = sentences[-1].removesuffix(".") + "."
+    return " ".join(sentences)
 
 
-def for_editor(message: str) -> str:
-    """A sentence whose command the palette does not have is left out."""
-    named = _COMMAND.sub(lambda m: f"“Notewell: {_IN_PALETTE[m[1]]}”" if m[1] in _IN_PALETTE else m[0], message)
-    return "".join(each for each in _SENTENCE.findall(named) if not _COMMAND.search(each)).strip()
+def _spelt(command: str, program: str, is_in_editor: bool) -> str | None:
+    from notewell.fronts.commands.table import COMMANDS
 
-
-def reply_for_editor(reply: Json) -> Json:
-    """It changes only the fields that hold our own words."""
-    worded = dict(reply)
-    # A tool's answer that has notes in it is wrapped.
-    is_refusal = reply.get("ok") is False and not reply["text"].startswith("<")
-    for name, value in reply.items():
-        if name in ("warnings", "hints"):
-            worded[name] = [*filter(None, map(for_editor, value))]
-        elif isinstance(value, str) and (name in ("search_detail", "waiting") or (name == "text" and is_refusal)):
-            worded[name] = for_editor(value)
-        elif name == "capture":
-            worded[name] = reply_for_editor(value)
-    return worded
+    name, *rest = command.split()
+    if program and name in COMMANDS and COMMANDS[name].in_chat and "--json" not in rest:
+        return f"`{program} {command}`"
+    if not is_in_editor:
+        return f"`notewell {command}`"
+    title = _IN_PALETTE.get(" ".join([name, *rest[:1]])) or _IN_PALETTE.get(name)
+    return title and f"“Notewell: {title}”"

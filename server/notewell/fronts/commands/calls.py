@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError
 from notewell.memory import Memory
 from notewell.notes.format.model import Note
 from notewell.results import Reply
@@ -62,16 +62,19 @@ def check_arguments(name: str, schema: Json, arguments: Json) -> None:
         raise NotewellError(f"{name} needs {missing[0]}.", "params")
 
 
-def to_wire(value: object) -> Any:
+def to_wire(value: object, word: Callable[[str], str] = str) -> Any:
+    """It has each `Message` worded for the reader, and leaves out those of which nothing remains."""
     kind: type = type(value)
+    if isinstance(value, Message):
+        return word(value)
     if isinstance(value, (list, tuple)):
-        return [to_wire(item) for item in value]
+        return [to_wire(item, word) for item in value if not isinstance(item, Message) or word(item)]
     if isinstance(value, dict):
-        return {key: to_wire(item) for key, item in value.items()}
+        return {to_wire(key, word): to_wire(item, word) for key, item in value.items()}
     if not (names := _wire_fields(kind)):
         return value
     # Most fields are scalars, and a call for each would take most of the time.
-    return {name: item if type(item := getattr(value, name)) in _SCALARS else to_wire(item) for name in names}
+    return {name: item if type(item := getattr(value, name)) in _SCALARS else to_wire(item, word) for name in names}
 
 
 def from_wire(kind: Any, value: Any) -> Any:

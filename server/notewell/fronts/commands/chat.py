@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.fronts.commands import advice
 from notewell.fronts.commands.calls import Json, invoke, to_wire
 from notewell.fronts.commands.grammar import Argument, Command
@@ -18,7 +19,7 @@ from notewell.results import Said
 
 _IN_CHAT = {name: command for name, command in COMMANDS.items() if command.in_chat}
 _TERMINAL_ONLY = ("install", "uninstall", "doctor", "daemon", "hook", "mcp", "url", "lsp", "completion")
-_IN_TERMINAL = "works in a terminal only"
+_IN_TERMINAL = "It works in a terminal only: {}"
 _MOST_BYTES, _PAGE_LINES = 7800, 30
 # Without an action, these change nothing.
 _LISTING = (
@@ -47,45 +48,47 @@ def run(memory: Memory, text: str, program: str = "/mem", *, project: str = "", 
     The reply begins with the `project`'s name, if one is given. A user who `is_in_editor` may have no terminal.
     """
 
-    def advise(message: str) -> str:
-        worded = message if _IN_TERMINAL in message else advice.for_chat(message, program, _IN_CHAT)
-        return advice.for_editor(worded.replace(_IN_TERMINAL, "is no chat command")) if is_in_editor else worded
-
-    said = _answer(memory, text, program, advise)
+    advise = partial(advice.worded, program=program, is_in_editor=is_in_editor)
+    try:
+        said = _answer(memory, text, program, advise)
+    except NotewellError as error:
+        # What only a terminal can do is not to be tried in the chat again.
+        worded = advise(error.message, program="" if error.code == "terminal" else program) or error.message
+        said = Said(text=worded, ok=False, command=name if (name := _command_in(text)) in COMMANDS else None)
     shown = f"{project}: {said.text}" if project else said.text
     return replace(said, text=shown, markdown=as_markdown(shown))
 
 
 def _answer(memory: Memory, text: str, program: str, advise: Callable[[str], str]) -> Said:
-    name, rest = _first_word(text)
-    name = name.lower().lstrip("/")
+    name, rest = _command_in(text), _first_word(text)[1]
     if name in ("", "help", "--help"):
         return Said(text=_help(program), command="help")
     paging = _PAGE.search(rest) if name in _LISTING else None
     rest, page = (rest[: paging.start()], int(paging[1])) if paging else (rest, 1)
-    try:
-        command = _find(name, program)
-        params = _parse(command, rest, program)
-        changes = name not in _LISTING or "action" in params
-        if name == "forget" and "query" in params and rest.endswith(" --all") and _is_quoted(memory, params["query"]):
-            params |= {"query": f"{params['query']} --all", "all": False}
-        reply = invoke(memory, name, command.run, params)
-    except NotewellError as error:
-        return Said(text=advise(str(error)), ok=False, command=name if name in COMMANDS else None)
+    command = _find(name, program)
+    params = _parse(command, rest, program)
+    changes = name not in _LISTING or "action" in params
+    if name == "forget" and "query" in params and rest.endswith(" --all") and _is_quoted(memory, params["query"]):
+        params |= {"query": f"{params['query']} --all", "all": False}
+    reply = invoke(memory, name, command.run, params)
     on_wire = to_wire(reply)
     failure = command.failures.get(on_wire.get("status"))
     out = Renderer(params, program, advise=advise, has_agent=bool(memory._caller.session))
-    lines = [*filter(None, [failure]), *command.render(out, reply)]
+    lines = [*([advise(failure)] if failure else []), *command.render(out, reply)]
     lines += [f"Warning: {worded}" for warning in reply.warnings if (worded := advise(warning))]
     shown = _paged("\n".join(lines), page, None if changes else f"{program} {name} {rest}".strip())
     return Said(text=shown, ok=not failure, command=name, reply=on_wire, changes=changes and not failure)
+
+
+def _command_in(text: str) -> str:
+    return _first_word(text)[0].lower().lstrip("/")
 
 
 def _find(name: str, program: str) -> Command:
     if name in _IN_CHAT:
         return _IN_CHAT[name]
     if name in COMMANDS or name in _TERMINAL_ONLY:
-        raise NotewellError(f"{name} {_IN_TERMINAL}. Run `notewell {name}`.", "terminal")
+        raise NotewellError(f"{name} is no chat command.", "terminal", remedy(_IN_TERMINAL, name))
     from rapidfuzz import fuzz, process
 
     guess = process.extractOne(name[:40], list(_IN_CHAT), scorer=fuzz.ratio, score_cutoff=60)
@@ -99,8 +102,7 @@ def _parse(command: Command, rest: str, program: str) -> Json:
     while taken := _take_option(command, rest, params):
         argument, value, rest = taken
         if not argument.in_chat:
-            message = f"{argument.name} {_IN_TERMINAL}. Run `notewell {command.name}`."
-            raise NotewellError(message, "terminal")
+            raise NotewellError(f"{argument.name} is no chat option.", "terminal", remedy(_IN_TERMINAL, command.name))
         if argument.form == "list":
             params.setdefault(argument.param, []).append(value)
         else:
@@ -156,7 +158,9 @@ def _value(argument: Argument, text: str) -> object:
             raise NotewellError(f"{argument.name} must be a whole number.", "usage")
         return int(text)
     if argument.name == "confirm" and text.lower() != "confirm":
-        raise NotewellError("Nothing was deleted. It takes the very word: `notewell purge confirm`.", "unconfirmed")
+        raise NotewellError(
+            "Nothing was deleted.", "unconfirmed", remedy("It takes the very word: {}.", "purge confirm")
+        )
     if argument.choices and text.lower() not in argument.choices:
         raise NotewellError(f"{argument.name} must be one of {', '.join(argument.choices)}.", "usage")
     return text.lower() if argument.choices else text

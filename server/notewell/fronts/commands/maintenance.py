@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from notewell.errors import Message, remedy
 from notewell.fronts.commands.grammar import ID, KEY, SCOPE, Argument, command
 from notewell.fronts.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
@@ -29,7 +30,7 @@ _WHOSE = Argument("--scope", "With user, delete your own notes instead.", choice
 _NO_READER = "Type /mem learn in an agent's chat ($mem learn in Codex and Kilo), or choose a model for auto-save."
 # After a decision, a longer list would push its confirmation off the screen.
 _FEW = 3
-_UNREAD = "The turns were not read. See `notewell status`."
+_UNREAD = Message("The turns were not read.", remedy("See {}.", "status"))
 
 
 @command(

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 from notewell.errors import NotewellError
+from notewell.fronts.commands import advice
 from notewell.fronts.commands.calls import MEMORY_METHODS, Json, invoke, to_wire
 from notewell.memory import Memory
 from notewell.results import Reply
@@ -45,11 +47,10 @@ def call(home: str, name: str, params: object) -> Json:
     source = caller.get("source") or "rpc"
     memory = Memory(cwd, home=home, source=source, session=caller.get("session"), deadline=deadline, _confirms=confirms)
     memory._caller = memory._caller._replace(switches=caller.get("switches") or "")
-    if source not in ("editor", "tool:vscode"):
-        return cast(Json, to_wire(invoke(memory, name, function, given)))
-    from notewell.fronts.commands import advice
-
+    word = partial(advice.worded, program=caller.get("program") or "", is_in_editor=source in ("editor", "tool:vscode"))
     try:
-        return advice.reply_for_editor(to_wire(invoke(memory, name, function, given)))
+        return cast(Json, to_wire(invoke(memory, name, function, given), word))
     except NotewellError as error:
-        raise NotewellError(advice.for_editor(str(error)) or str(error), error.code) from None
+        if (worded := word(error.message)) in ("", error.message):
+            raise
+        raise NotewellError(worded, error.code) from None

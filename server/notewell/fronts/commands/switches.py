@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from notewell.errors import Message, remedy
 from notewell.fronts.commands.grammar import Argument, command
 from notewell.fronts.commands.wording import Lines, Renderer, count, listed, record_of, when
 from notewell.memory import Memory
@@ -28,9 +29,9 @@ def on(out: Renderer, reply: Status) -> Lines:
     if reply.found:
         yield f"Found {', '.join(source.label for source in reply.found)}."
     if reply.found and not out.can_ask:
-        yield out.advise("`notewell import --all` takes it in, and `notewell undo` takes it back.")
+        yield out.advise(Message(remedy("{} takes it in.", "import --all"), remedy("{} takes it back.", "undo")))
     if out.program == "notewell" and not (reply.hooks or out.can_ask):
-        yield out.advise("If you have not connected your agents yet, `notewell install` does that.")
+        yield out.advise(remedy("If you have not connected your agents yet, {} does that.", "install"))
 
 
 @command(Memory.off)

@@ -8,6 +8,7 @@ from itertools import accumulate, zip_longest
 from typing import cast
 
 from notewell.errors import NotewellError
+from notewell.fronts.commands import advice
 from notewell.fronts.commands.calls import Json, check_arguments, to_wire
 from notewell.fronts.commands.schemas import TOOLS
 from notewell.memory import Memory
@@ -40,8 +41,8 @@ def run(memory: Memory, name: str, arguments: Json | None = None, approved: str 
             memory._asking_about(error.mark, texts[0])
         return Said(text=str(error), ok=False, reply=_planned(memory, error))
     except NotewellError as error:
-        advice = " Only the user can do that." if error.code == "off" else ""
-        return Said(text=inert(f"{error}{advice}"), ok=False)
+        worded = advice.worded(error.message, is_in_editor=memory._caller.source == "tool:vscode") or error.message
+        return Said(text=inert(worded + (" Only the user can do that." if error.code == "off" else "")), ok=False)
 
 
 def _planned(memory: Memory, change: UnapprovedError) -> Json:

@@ -98,8 +98,7 @@ class Hook:
         except NotewellError as error:
             # One notice a session is enough, and a folder that is no project is not worth one.
             if event.kind == "start" and error.code != "invalid":
-                message = str(error).replace("`notewell on", "`/mem on") if self._window else str(error)
-                self._answer(self._notice([message]))
+                self._answer(self._notice([self._worded(error.message)]))
             elif not self._is_kept and error.code not in ("invalid", "no_project"):
                 self.report_lost("unwritten" if error.code == "disk" else "failed")
             elif event.kind == "answer" and error.code in ("unreadable", "disk"):
@@ -125,7 +124,7 @@ class Hook:
             return
         if self._event.kind == "answer" and self._event.notice(""):
             with suppress(OSError):
-                self._answer(self._notice([notices.lost_turn(cause)]))
+                self._answer(self._notice([self._worded(notices.lost_turn(cause))]))
                 return
         notices.add_lost_turn(project.internal, cause)
 
@@ -164,7 +163,7 @@ class Hook:
             from notewell.exchange.links.kin import invite
 
             with suppress(OSError, NotewellError):
-                invite(self._project(), lambda text: self._answer(self._notice([text])))
+                invite(self._project(), lambda text: self._answer(self._notice([self._worded(text)])))
 
     def _is_echo(self) -> bool:
         """Whether this very prompt has come through another agent's hooks, which this one runs as well."""
@@ -315,15 +314,17 @@ class Hook:
 
     def _notice(self, news: list[str], saves: Json | None = None) -> Json:
         """A quiet notice of what Notewell did. It is empty if an editor's window shows that instead."""
-        lines = {line: line.replace("(`notewell ", f"(`{self._event.chat_command} ") for line in news}
-        items = [{"text": text, "change": (saves or {}).get(line)} for line, text in lines.items()]
+        items = [{"text": line, "change": (saves or {}).get(line)} for line in news]
         if not news or (self._window and self._hand_over({"news": items})):
             return {}
-        text, name = (
-            " ".join(lines.values()),
-            self._window.get("name") if self._window.get("cwd") == self._cwd else None,
-        )
-        return self._event.notice(f"{name}: {text}" if name else text)
+        name = self._window.get("name") if self._window.get("cwd") == self._cwd else None
+        return self._event.notice(" ".join([f"{name}:", *news] if name else news))
+
+    def _worded(self, message: str) -> str:
+        """For a message that is made in this process. The daemon words its own."""
+        from notewell.fronts.commands import advice
+
+        return advice.worded(message, self._event.chat_command)
 
     def _keep_turn(self, prompt: str, answer: str | None, by_user: bool, asides: Json) -> None:
         """Keeps the turn by itself. The call that brings it again has the same deadline, and counts once."""
@@ -354,7 +355,7 @@ class Hook:
     def _call(self, name: str, params: Json) -> Json:
         source, timeout = ("chat", _CHAT_SECONDS) if name == "chat" else ("hook", _DAEMON_SECONDS)
         caller = {"source": f"{source}:{self._event.agent}", "session": self._event.session}
-        caller["switches"] = _switches()
+        caller |= {"switches": _switches(), "program": self._event.chat_command}
         params = {"cwd": self._cwd, "caller": caller, "deadline": self._deadline.time, "confirms": True, **params}
         return daemon_client.call(self._home, name, params, timeout=limits.patient(timeout))
 

@@ -15,12 +15,13 @@ import click
 from notewell.agents import AGENTS, installing
 from notewell.agents.agent import Agent, Launcher
 from notewell.agents.loading import load
-from notewell.errors import NotewellError, explain
+from notewell.errors import Message, NotewellError, explain, from_parts, parts_in
 from notewell.fronts import daemon_client
 from notewell.fronts.commands.wording import count, when
 from notewell.fronts.terminal import control
 from notewell.fronts.terminal.installer import launcher_for
 from notewell.fronts.terminal.shell import Json, Shell, wants_colour
+from notewell.memory import Memory
 from notewell.notes.index.database import open_blank
 from notewell.notes.store.drives import is_on_network
 from notewell.notes.store.fired import last_fired
@@ -38,7 +39,7 @@ def run(shell: Shell, _: Json) -> bool:
         try:
             findings += [{"check": name, **finding} for finding in check(shell)]
         except (NotewellError, OSError) as error:
-            message = str(explain(error) if isinstance(error, OSError) else error)
+            message = (explain(error) if isinstance(error, OSError) else error).message
             findings.append({"check": name, **_worded("problem", message)})
     lines: list[str] = []
     for finding in findings:
@@ -57,9 +58,9 @@ def _finding(level: str, detail: str, fix: str | None = None, **more: object) ->
 
 
 def _worded(level: str, message: str) -> Json:
-    """A finding from one of our messages, whose first sentence is the cause and the rest the fix."""
-    cause, _, fix = message.partition(". ")
-    return _finding(level, cause.rstrip(".") + ".", fix or None)
+    """A message's first part is the cause, and the rest the fix."""
+    cause, *fix = parts_in(message)
+    return _finding(level, from_parts([cause]), from_parts(fix) or None)
 
 
 def _fts5(shell: Shell) -> Findings:
@@ -85,22 +86,23 @@ def _project(shell: Shell) -> Findings:
     if launcher_for(shell).project is None:
         yield _finding("note", "This folder is no project.", "Run doctor in a repository to check its memory.")
         return
-    status = shell.call("status", {})
-    if not status["enabled"]:
+    # In this process, a message keeps its cause apart from its fix.
+    status = Memory(shell.cwd, home=shell.home, source="terminal").status()
+    if not status.enabled:
         yield _finding("note", "Memory is off here, so hooks stay silent.", "notewell on")
-    elif not os.access(status["folder"], os.W_OK):
-        yield _finding("problem", f"{status['folder']} cannot be written to.", "Fix its permissions.")
+    elif not os.access(status.folder, os.W_OK):
+        yield _finding("problem", f"{status.folder} cannot be written to.", "Fix its permissions.")
     else:
-        yield _finding("ok", f"Memory is on, with {count(status['notes'], 'note')}, in {status['folder']}")
-    if (sync := status["sync"]) and status["enabled"]:
-        last = f"last succeeded {when(sync['succeeded'])}" if sync["succeeded"] else "has not succeeded yet"
-        if sync["error"]:
-            yield {**_worded("problem", f"Sync {last}: {sync['error']}"), "check": "sync"}
+        yield _finding("ok", f"Memory is on, with {count(status.notes, 'note')}, in {status.folder}")
+    if (sync := status.sync) and status.enabled:
+        last = f"last succeeded {when(sync.succeeded)}" if sync.succeeded else "has not succeeded yet"
+        if sync.error:
+            yield _finding("problem", f"Sync {last}: {sync.error}", "Mend that, and run `notewell sync`.", check="sync")
         else:
-            level, fix = ("ok", None) if sync["succeeded"] else ("note", "notewell sync")
-            yield _finding(level, f"Sync with {sync['remote']} {last}.", fix, check="sync")
-    yield from (_worded("problem", warning) for warning in status["warnings"])
-    yield from (_worded("note", hint) for hint in status["hints"])
+            level, fix = ("ok", None) if sync.succeeded else ("note", "notewell sync")
+            yield _finding(level, f"Sync with {sync.remote} {last}.", fix, check="sync")
+    yield from (_worded("problem", warning) for warning in status.warnings)
+    yield from (_worded("note", hint) for hint in status.hints)
 
 
 def _daemon(shell: Shell) -> Findings:
@@ -164,6 +166,6 @@ def _obstacle(agent: Agent, launcher: Launcher) -> str | None:
     try:
         return agent.obstacle(launcher)
     except NotewellError as error:
-        return str(error)
+        return error.message
     except (ValueError, AttributeError, TypeError):
-        return f"Its settings in {agent.folder} cannot be read. Check them."
+        return Message(f"Its settings in {agent.folder} cannot be read.", "Check them.")

@@ -1,6 +1,6 @@
 """A person's word that something which the filter suspects is no secret."""
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.privacy.allowed import Allowed, hash_of
 from notewell.notes.privacy.secrets import odd_words, secret_values
 from notewell.notes.project import index_residue
@@ -15,7 +15,7 @@ def allow(view: View, text: str, reset: bool) -> Allowance:
     project = view.project
     if project.caller.source not in PERSONS:
         raise NotewellError(
-            "Only a person can say that, with `notewell allow` in a terminal or in the editor.", "terminal"
+            "Only a person can say that, in the editor or a terminal.", "terminal", remedy("There, run {}.", "allow")
         )
     # A value may have been suspect only by its key, or by what a session said of it.
     values = secret_values(text) or odd_words(text)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.changes import ending, forget, history, inbox, retention, save, trash
 from notewell.notes.format.ending import parts_of
 from notewell.notes.format.model import LINKED, Edit, Note
@@ -61,7 +61,7 @@ def _restore(view: View, ids: Sequence[str], sessions: Sequence[str]) -> Changed
 def _change_kind(view: View, ids: Sequence[str], kind: str | None) -> Changed:
     lookup.check_kind(kind)
     if kind is None or kind == "correction":
-        raise NotewellError("Name the new kind. A correction is made with `notewell correct`.", "invalid")
+        raise NotewellError("Name the new kind.", "invalid", remedy("A correction is made with {}.", "correct"))
     with writing(view) as transaction:
         notes = [lookup.in_service(view, lookup.identified(view, id)) for id in dict.fromkeys(ids)]
         edits = [edit for note in notes if note.kind != kind for edit in _with_kind(view, note, kind)]

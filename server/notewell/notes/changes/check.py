@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.changes import forget, kept, rechecking, save
 from notewell.notes.conflicts import detection
 from notewell.notes.conflicts.backlog import Backlog
@@ -79,13 +79,16 @@ def _doubled_keys(view: View) -> list[str]:
     notes = view.served("name IN (SELECT name FROM notes GROUP BY name HAVING count(*) > 1)")
     counts = Counter((note.name, note.kind == "correction") for note in notes)
     keys = [name[1] for (name, _), count in counts.items() if count > 1]
-    return [f"Several notes have the key {key}. Rename one with `notewell edit`." for key in keys]
+    return [Message(f"Several notes have the key {key}.", remedy("Rename one with {}.", "edit")) for key in keys]
 
 
 def _unreadable_triggers(view: View) -> list[str]:
     notes = (note for note in view.served("instr(lower(text), '[when:')") if note.scope not in LINKED)
     return [
-        f'The `when` of {note.key} cannot be read. End the note like [when: run "a"]: `notewell edit {note.key}`'
+        Message(
+            f"The `when` of {note.key} cannot be read.",
+            remedy('End the note like [when: run "a"]: {}', f"edit {note.key}"),
+        )
         for note in notes
         if triggers_in(note.when) is None and re.search(r'(?i)(?<!`)\[when:[^]]*"', note.text)
     ]
@@ -111,7 +114,7 @@ def _keep(transaction: Transaction, note: Note, only: str | None) -> str | None:
     marks = [pair_hash(note, other) for other in partners]
     marks += [loss.mark(note) for loss in losses if loss.name.kind != CITE]
     if not (marks or missing):
-        raise NotewellError("That note is neither stale nor in conflict. See `notewell check`.", "not_found")
+        raise NotewellError("That note is neither stale nor in conflict.", "not_found", remedy("See {}.", "check"))
     still_right = replace(note, cites=tuple(cite for cite in note.cites if cite not in missing))
     change = None if note.scope in LINKED and not missing else transaction.commit("keep", [Edit(note, still_right)]).id
     if marks:
@@ -124,7 +127,7 @@ def _merge(transaction: Transaction, note: Note) -> str | None:
     duplicates = [other for other, relation in _partners(view, note).items() if relation == REWORDING]
     gone = [each for other in duplicates if other.scope == note.scope for each in forget.with_retired(view, other)]
     if not gone:
-        raise NotewellError("No other note in its scope rewords that one. See `notewell check`.", "not_found")
+        raise NotewellError("No other note in its scope rewords that one.", "not_found", remedy("See {}.", "check"))
     return transaction.commit("merge", [Edit(each, None) for each in gone]).id
 
 

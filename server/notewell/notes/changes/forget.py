@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.format.keys import is_derived, normal_key
 from notewell.notes.format.model import LINKED, Change, Digest, Edit, Note
 from notewell.notes.format.text import one_line, same_statement
@@ -38,7 +38,7 @@ def to_trash(transaction: Transaction, notes: Iterable[Note], digests: Sequence[
     change = transaction.commit("forget", [Edit(note, None) for note in notes], digests=sessions)
     transaction.discard_digests(digests)
     if not transaction.project.enabled:
-        transaction.project.warnings.append("Memory is off here, so undo needs `notewell on` first.")
+        transaction.project.warnings.append(Message("Memory is off here.", remedy("An undo needs {} first.", "on")))
     return change
 
 
@@ -48,7 +48,7 @@ def with_retired(view: View, note: Note) -> list[Note]:
 
 
 def nothing_matches(view: View, query: str) -> NotewellError:
-    return NotewellError(f"No note matches, so nothing was forgotten. {lookup.did_you_mean(view, query)}", "not_found")
+    return NotewellError("No note matches, so nothing was forgotten.", "not_found", lookup.did_you_mean(view, query))
 
 
 def select(notes: list[Note], query: str) -> list[Note]:

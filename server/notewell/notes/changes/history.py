@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.format.keys import normal_key, short_key
 from notewell.notes.format.model import Change, Edit
 from notewell.notes.index.history import History
@@ -77,7 +77,7 @@ def ranked(view: View, condition: str, *values: object) -> list[tuple[int, str]]
 
 def rank_of(view: View, id: str) -> int:
     if not (found := ranked(view, "id = ?", id)):
-        raise NotewellError("No change has that id. `notewell log` lists every change with its id.", "not_found")
+        raise NotewellError("No change has that id.", "not_found", remedy("{} lists every change with its id.", "log"))
     return found[0][0]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.changes import ending, history, save
 from notewell.notes.conflicts import detection
 from notewell.notes.conflicts.claims import contradicts
@@ -114,12 +114,12 @@ def _chosen(view: View, key: str | None, id: str | None) -> list[Note]:
     if id:
         if not (note := lookup.identified(view, id)).pending:
             raise NotewellError(
-                "That note is not in the inbox any more. `notewell review` lists what waits.", "changed"
+                "That note is not in the inbox any more.", "changed", remedy("{} lists what waits.", "review")
             )
         return [note]
     chosen = [note for note in _waiting(view) if not key or note.name[1] == normal_key(key)]
     if key and not chosen:
-        raise NotewellError("Nothing in the inbox has that key. `notewell review` lists what waits.", "not_found")
+        raise NotewellError("Nothing in the inbox has that key.", "not_found", remedy("{} lists what waits.", "review"))
     return chosen
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.conflicts import detection
 from notewell.notes.conflicts.backlog import Backlog
 from notewell.notes.conflicts.relations import CONFLICT, POSSIBLE, REWORDING
@@ -103,7 +103,7 @@ def admit(project: Project, text: str, key: str | None = None) -> tuple[str, str
     except NotewellError as error:
         if error.code != "secret":
             raise
-        raise NotewellError(f"{error} {_way_out(project)}".strip(), "secret") from None
+        raise NotewellError(error.message, "secret", _way_out(project)) from None
     if (public := without_private(text)) != text:
         project.warnings.append("What was marked as private was left out.")
     if kept.count(REDACTED) > public.count(REDACTED):
@@ -133,7 +133,7 @@ def _marks(project: Project) -> list[str]:
 def _way_out(project: Project) -> str:
     if project.caller.source.startswith("tool"):
         return "Only the user can say that it is no secret."
-    return "" if project.caller.source == "editor" else "If it is none, say so in a terminal: `notewell allow VALUE`."
+    return remedy("If it is none, say so in a terminal: {}.", "allow VALUE")
 
 
 def known(view: View, text: str, scope: str | None) -> Note | None:
@@ -175,7 +175,7 @@ def _said_already(
             f"It stays a {same.kind} under {same.key}. Give that key to change its kind, or forget it first."
         )
     if not same and key and kind == "correction":
-        warnings.append(f"No note had that key, so none was retired. {lookup.did_you_mean(view, key)}")
+        warnings.append(Message("No note had that key, so none was retired.", lookup.did_you_mean(view, key)))
     return same
 
 
@@ -185,7 +185,9 @@ def _report(view: View, change: Change, status: str, earlier: list[Note]) -> Sav
     note = view.by_id(change.edits[0].note.id) or change.edits[0].note
     if not note.when and (lost := next((each.when for each in earlier if each.when), "")):
         view.project.warnings.append(
-            f"Its triggers went too. To keep them: `notewell remember --key {note.key} --when {typed(lost)}`"
+            Message(
+                "Its triggers went too.", remedy("To keep them: {}", f"remember --key {note.key} --when {typed(lost)}")
+            )
         )
     near = search.neighbours(view, note)
     pairs = detection.compare(note, (hit.item for hit in near))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.changes import forget, retention
 from notewell.notes.changes.history import brought_back, histories, is_import
 from notewell.notes.format.keys import normal_key, numbered, short_key
@@ -54,7 +54,9 @@ def restore(view: View, key: str | None, id: str | None) -> Changed:
             view.project.warnings.append("The digest is back. If capture.max_digests took it, raise that.")
             return Changed(change=transaction.commit("restore", [], digests=[key or ""]).id)
         if not found:
-            raise NotewellError("Nothing in the trash has that key. `notewell trash` lists what is there.", "not_found")
+            raise NotewellError(
+                "Nothing in the trash has that key.", "not_found", remedy("{} lists what is there.", "trash")
+            )
         return brought_back(view, transaction.commit("restore", returning(view, found)))
 
 
@@ -114,7 +116,7 @@ def identified(view: View, id: str) -> list[Note]:
         raise NotewellError("That note is back already.", "changed")
     for note in overwritten(view, "id_before = ?", id):
         return [note]
-    raise NotewellError("Nothing in the trash has that id. `notewell trash --json` lists the ids.", "not_found")
+    raise NotewellError("Nothing in the trash has that id.", "not_found", remedy("{} lists the ids.", "trash --json"))
 
 
 def _losses(view: View) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.changes import history, kept, retention
 from notewell.notes.changes.history import change_with, ranked
 from notewell.notes.format.model import Change, Edit, Note
@@ -34,7 +34,7 @@ def undo(view: View, change_id: str | None, take_back: TakeBack) -> Undone:
         target, edits = _named(view, change_id, undone) if change_id is not None else _last_told(view, undone)
         if _took_digests(view, target) and any(map(view.digests.of, target.digests)):
             raise NotewellError(
-                "That session has a digest again, so nothing was undone. See `notewell show`.", "changed"
+                "That session has a digest again, so nothing was undone.", "changed", remedy("See {}.", "show")
             )
         fields = {name: old for name, (old, new) in target.fields.items() if project.own.get(name) == new}
         tidy_step.end(project.internal)
@@ -44,7 +44,9 @@ def undo(view: View, change_id: str | None, take_back: TakeBack) -> Undone:
     if target.action == "promote" and not any(edit.after for edit in target.edits):
         project.warnings.append("AGENTS.md still has the note. Take it out there, or with git.")
     if target.action == "sync":
-        project.warnings.append(f"Your other machines will follow. `notewell undo {change.id}` takes this back.")
+        project.warnings.append(
+            Message("Your other machines will follow.", remedy("{} takes this back.", f"undo {change.id}"))
+        )
     return _reply(view, change, target)
 
 
@@ -78,10 +80,10 @@ def _instead_of_another(view: View) -> Undone | None:
     is_superseded = notices.Told(internal).last_rank() > mark.rank
     if is_superseded or ranked(view, "rank > ? AND (is_explicit OR undoes NOT NULL) LIMIT 1", mark.rank):
         return None
-    again = "To take back the change before it, run `notewell undo` again."
+    again = remedy("To take back the change before it, run {} again.", "undo")
     if not mark.change:
-        raise NotewellError(f"The last change was an erase, which cannot be undone. {again}", "not_found")
-    view.project.warnings.append(f"That undo had been cut short, and is now finished. {again}")
+        raise NotewellError("The last change was an erase, which cannot be undone.", "not_found", again)
+    view.project.warnings.append(Message("That undo had been cut short, and is now finished.", again))
     change = change_with(view, mark.change)
     return _reply(view, change, change_with(view, change.undoes or ""))
 
@@ -108,7 +110,7 @@ def _named(view: View, id: str, undone: set[str]) -> tuple[Change, list[Edit]]:
         raise NotewellError("That change touched another project too. Undo it there.", "changed")
     edits = [] if id in undone else _reversal(view, change, rank, undone)
     if id in undone or not (edits or change.digests or change.fields):
-        raise NotewellError("That change is undone already. `notewell log` shows the history.", "changed")
+        raise NotewellError("That change is undone already.", "changed", remedy("{} shows the history.", "log"))
     return change, edits
 
 
@@ -116,7 +118,7 @@ def _last_told(view: View, undone: set[str]) -> tuple[Change, list[Edit]]:
     for rank, change in _told_of(view, undone):
         if (edits := _reversal(view, change, rank, undone)) or change.digests or change.fields:
             return change, edits
-    raise NotewellError("There is nothing to undo. `notewell log` lists every change with its id.", "not_found")
+    raise NotewellError("There is nothing to undo.", "not_found", remedy("{} lists every change with its id.", "log"))
 
 
 def _told_of(view: View, undone: set[str]) -> Iterator[tuple[int, Change]]:
@@ -197,7 +199,9 @@ def _reversed(view: View, edit: Edit, rank: int, undone: set[str]) -> Edit:
     is_as_it_was_left = bool(candidates) if edit.after else not same
     if not is_as_it_was_left or any(_touches(change_with(view, id), edit.note) for id in later):
         key = edit.note.key
-        raise NotewellError(f"{key} has changed since, so nothing was undone. See `notewell log {key}`.", "changed")
+        raise NotewellError(
+            f"{key} has changed since, so nothing was undone.", "changed", remedy("See {}.", f"log {key}")
+        )
     return Edit(candidates[0] if edit.after else None, edit.before and retention.renewed(view.project, edit.before))
 
 

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.index.schema import SCHEMA, version_of
 from notewell.notes.store.drives import is_on_network
 from notewell.notes.store.files import delete, stamp_of
@@ -166,7 +166,9 @@ class Database:
     def _recover(self, error: Exception) -> None:
         self._failures += 1
         if self._failures > 3:
-            raise NotewellError("The index cannot be built. Your notes are intact; run `notewell doctor`.") from error
+            raise NotewellError(
+                "The index cannot be built.", "failed", remedy("Your notes are intact; run {}.", "doctor")
+            ) from error
         if _is_damage(error) and self._failures < 3:
             with suppress(OSError):
                 return self.discard()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from notewell.errors import Message, remedy
 from notewell.notes.format.model import BY_HAND, Change, Edit, Note, fingerprint, seconds_of
 from notewell.notes.index.corpus import Corpus
 from notewell.notes.index.database import LISTED, Database
@@ -108,8 +109,10 @@ class History:
     def warnings(self) -> list[str]:
         if damaged := self._position().damaged:
             return [
-                f"{self._layout.journal} has {damaged} damaged line(s), so some history is missing. "
-                "Your notes are intact; `notewell rebuild` sets those lines aside."
+                Message(
+                    f"{self._layout.journal} has {damaged} damaged line(s), so some history is missing.",
+                    remedy("Your notes are intact; {} sets those lines aside.", "rebuild"),
+                )
             ]
         return []
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from notewell import net
+from notewell.errors import Message, remedy
 from notewell.notes.store.files import make_folder, write_text
 from notewell.notes.store.hub_cache import CACHE_VARIABLES, hub_folders
 from notewell.notes.store.locks import file_lock, is_held
@@ -84,8 +85,8 @@ class ModelFiles:
             return f"downloading {self.name} from Hugging Face, {size // 1_000_000} MB so far"
         with suppress(OSError):
             cause = _failure_file(self._home).read_text()
-            return f"{self.name} could not be downloaded ({cause}). `notewell rebuild` tries again"
-        return f"{self.name} is not downloaded. `notewell rebuild` fetches it"
+            return Message(f"{self.name} could not be downloaded ({cause}).", remedy("{} tries again", "rebuild"))
+        return Message(f"{self.name} is not downloaded.", remedy("{} fetches it", "rebuild"))
 
 
 def _lock_file(home: Path) -> Path:

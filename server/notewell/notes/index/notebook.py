@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.lazy import lazy
 from notewell.notes.format.ending import without_when
 from notewell.notes.format.keys import is_derived, normal_key, sha1, short_key
@@ -237,7 +237,10 @@ class Notebook:
     def warnings(self) -> list[str]:
         found = [problem or warning or "" for _, _, problem, warning in files.troubles(self.database)]
         found += [
-            f"{path} is not read, and seems to be a copy that a sync tool made. Merge it, or `notewell import` it."
+            Message(
+                f"{path} is not read, and seems to be a copy that a sync tool made.",
+                remedy("Merge it, or {} it.", "import"),
+            )
             for path in self.layout.stray_copies()
         ]
         return found + self.history.warnings()
@@ -245,7 +248,9 @@ class Notebook:
     def secrets_on_disk(self) -> list[str]:
         places = (f"{self.layout.path(note.file)}:{self.line_of(note)}" for note in self.select("has_secret LIMIT 5"))
         return [
-            f"{place} seems to hold a secret. It is served redacted. Take it out, or `notewell allow` it."
+            Message(
+                f"{place} seems to hold a secret. It is served redacted.", remedy("Take it out, or {} it.", "allow")
+            )
             for place in places
         ]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.lazy import lazy
 from notewell.notes.format.keys import sha1
 from notewell.notes.format.model import CLAUDE, CODEX, RULES, TEAM_FOLDER, Note, timestamp
@@ -50,7 +50,7 @@ class Caller(NamedTuple):
 
 class MemoryOffError(NotewellError):
     def __init__(self) -> None:
-        super().__init__("Memory is off for this project. Switch it on with `notewell on`.", "off")
+        super().__init__("Memory is off for this project.", "off", remedy("Switch it on with {}.", "on"))
 
 
 class Project:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.lazy import lazy
 from notewell.limits import patient
 from notewell.notes.format.age import age_of
@@ -143,10 +143,10 @@ class View:
         if scope not in SCOPES:
             raise NotewellError(f"The scope must be one of {', '.join(SCOPES)}.", "invalid")
         setting = "--global scopes.user" if scope == "user" else f"scopes.{scope}"
-        remedy = f"Switch it on with `notewell config {setting} true`."
+        step = remedy("Switch it on with {}.", f"config {setting} true")
         if not self.project.place:
-            remedy = "It needs a project: run `notewell on` in one."
-        raise NotewellError(f"The {scope} scope is off here. {remedy}", "off")
+            step = remedy("It needs a project: run {} in one.", "on")
+        raise NotewellError(f"The {scope} scope is off here.", "off", step)
 
     def notebooks_in(self, scope: str | None) -> list[Notebook]:
         return [self.notebook(scope)] if scope else [*self.notebooks.values()]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 
+from notewell.errors import Message
 from notewell.notes.store.programs import find_program, typed
 
 _CONFIG_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
@@ -45,8 +46,10 @@ def refusal(worktree: str) -> str | None:
     # The setting's name is the same in every language that git speaks.
     if b"safe.directory" in done.stderr:
         command = f"git config --global --add safe.directory {typed(worktree.replace(os.sep, '/'))}"
-        return f"Git refuses this repository because another user owns it, {loss}. If you trust it: `{command}`"
-    return f"Git cannot read this repository, {loss}. Run `git status` to see why; it may need a newer git."
+        return Message(
+            f"Git refuses this repository because another user owns it, {loss}.", f"If you trust it: `{command}`"
+        )
+    return Message(f"Git cannot read this repository, {loss}.", "Run `git status` to see why; it may need a newer git.")
 
 
 def trust_variables() -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.format.keys import sha1
 from notewell.notes.store.identity import Place, git_dir_at, repository_at, true_path, was_made_with
 from notewell.notes.store.repositories import is_another
@@ -158,7 +158,7 @@ def fired_file(home: str, agent: str) -> str:
 
 
 def read_links(home: str) -> dict[str, Any]:
-    return read_object(os.path.join(home, "links.json"), "Mend it, or delete it and run `notewell link` again.")
+    return read_object(os.path.join(home, "links.json"), remedy("Mend it, or delete it and run {} again.", "link"))
 
 
 def is_enabled(folder: str) -> bool:
@@ -166,10 +166,10 @@ def is_enabled(folder: str) -> bool:
 
 
 def read_state(folder: str) -> dict[str, Any]:
-    return read_object(os.path.join(folder, "state.json"), "Your notes are intact; `notewell on` repairs it.")
+    return read_object(os.path.join(folder, "state.json"), remedy("Your notes are intact; {} repairs it.", "on"))
 
 
-def read_object(path: str, remedy: str) -> dict[str, Any]:
+def read_object(path: str, next_step: str) -> dict[str, Any]:
     """A JSON file's object; an empty one if there is no file."""
     try:
         with open(path, "rb") as file:
@@ -179,7 +179,7 @@ def read_object(path: str, remedy: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
-        raise NotewellError(f"{path} is damaged. {remedy}", "damaged")
+        raise NotewellError(f"{path} is damaged.", "damaged", next_step)
     return value
 
 

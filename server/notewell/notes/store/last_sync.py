@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.store import ledger
 from notewell.notes.store.files import write_json
 from notewell.notes.store.home import read_object
 
 HELD, REDACTED = "held", "redacted"
-HELD_BACK = (
-    "A note from another machine seems to hold a secret, so it was left out. If you allowed that value there, "
-    "run `notewell allow VALUE` here too."
+HELD_BACK = Message(
+    "A note from another machine seems to hold a secret, so it was left out.",
+    remedy("If you allowed that value there, run {} here too.", "allow VALUE"),
 )
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.format.keys import sha1
 from notewell.notes.format.model import CLAUDE, CODEX, INBOX, LINKED, RULES, TEMPLATES
 from notewell.notes.store.files import Stamp, TextFile, markdown_stamps, stamp_of
@@ -80,9 +80,9 @@ class Layout:
         if self.scope in LINKED:
             whose = {RULES: "in a rules file", CLAUDE: "Claude Code's", CODEX: "Codex's"}[self.scope]
             raise NotewellError(
-                f"That note is {whose}, and Notewell only reads those. "
-                f"Change it in {self.path(file)}, or overrule it with `notewell correct --key`.",
+                f"That note is {whose}, and Notewell only reads those.",
                 "read_only",
+                remedy(f"Change it in {self.path(file)}, or overrule it with {{}}.", "correct --key"),
             )
 
     def is_being_saved(self, file: str) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.store.files import make_folder
 
 _KILO_STALE_SECONDS = 30
@@ -28,8 +28,9 @@ def file_lock(path: Path, timeout: float) -> Iterator[None]:
         lock.acquire(timeout=timeout, poll_interval=0.005)
     except Timeout:
         raise NotewellError(
-            "Another Notewell process is writing and has not finished. Try again, or run `notewell daemon stop`.",
+            "Another Notewell process is writing and has not finished.",
             "busy",
+            remedy("Try again, or run {}.", "daemon stop"),
         ) from None
     try:
         yield

@@ -6,6 +6,7 @@ import json
 import os
 from contextlib import suppress
 
+from notewell.errors import Message, from_parts, parts_in, remedy
 from notewell.notes.format.keys import sha1
 from notewell.notes.store.home import private
 
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 _NAMED = {
     "unwritten": "A turn could not be kept, as the disk was full or read-only. Say again what should last.",
     "too-large": "A turn could not be kept, as it was over the size that a hook takes. Say again what should last.",
-    "failed": "A turn could not be kept. Say again what should last, and see `notewell doctor`.",
-    "learn": "The agent can find the rules in the sessions that you imported (`notewell learn`).",
+    "failed": Message("A turn could not be kept. Say again what should last.", remedy("See {}.", "doctor")),
+    "learn": remedy("The agent can find the rules in the sessions that you imported ({}).", "learn"),
 }
 _PROBLEM = "problem-"
 # It waits for the start of a session.
@@ -84,7 +85,7 @@ def confirm_aside(internal: str | os.PathLike[str], change: str, rank: int) -> N
 
 def add_problem(internal: str | os.PathLike[str], problem: str) -> None:
     """The problem must hold none of the user's words."""
-    _add(internal, sha1(problem, 12), problem)
+    _add(internal, sha1(problem, 12), json.dumps(parts_in(problem)))
 
 
 def add_lost_turn(internal: str | os.PathLike[str], cause: str) -> None:
@@ -109,9 +110,9 @@ def problems(internal: str | os.PathLike[str]) -> dict[str, str]:
     with suppress(OSError), os.scandir(internal) as entries:
         ours = (entry for entry in entries if entry.name.startswith(_PROBLEM))
         for entry in sorted(ours, key=lambda entry: entry.stat().st_mtime_ns):
-            with open(entry.path, encoding="utf-8", errors="replace") as file:
-                if text := _NAMED.get(entry.name.removeprefix(_PROBLEM)) or file.read():
-                    found[entry.name] = text
+            # One that is being written is told the next time.
+            with open(entry.path, "rb") as file, suppress(ValueError, TypeError, AttributeError, RecursionError):
+                found[entry.name] = _NAMED.get(entry.name.removeprefix(_PROBLEM)) or from_parts(json.load(file))
     return found
 
 
@@ -121,4 +122,4 @@ def _add(internal: str | os.PathLike[str], name: str, text: str) -> None:
         if not os.path.isdir(internal):
             os.mkdir(internal, 0o700)
         with open(os.path.join(internal, _PROBLEM + name), "wb", opener=private) as file:
-            file.write(text.encode(errors="replace"))
+            file.write(text.encode())

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.store.files import TextFile, make_folder, read_text, write_text
 
 Value = bool | int | str
@@ -119,16 +119,16 @@ def find_setting(name: str) -> Setting:
         from rapidfuzz import process
 
         guess = process.extractOne(name, list(SETTINGS), score_cutoff=70)
-        hint = f"Did you mean {guess[0]}?" if guess else "`notewell config` lists them."
-        raise NotewellError(f"There is no setting {name[:60]!r}. {hint}", "invalid")
+        hint = f"Did you mean {guess[0]}?" if guess else remedy("{} lists them.", "config")
+        raise NotewellError(f"There is no setting {name[:60]!r}.", "invalid", hint)
     return SETTINGS[name]
 
 
 def parse_value(name: str, value: object, level: str) -> Value:
     setting = find_setting(name)
     if setting.level not in (None, level):
-        remedy = "for all projects: add --global" if setting.level == "global" else "per project: leave out --global"
-        raise NotewellError(f"{name} is set {remedy}.", "invalid")
+        how = "for all projects: add --global" if setting.level == "global" else "per project: leave out --global"
+        raise NotewellError(f"{name} is set {how}.", "invalid")
     text = str(value).strip()
     if isinstance(setting.default, bool):
         if text.lower() in _BOOLEANS:
@@ -171,7 +171,7 @@ def read_settings(home: str | Path, own: Mapping[str, Any] | None = None) -> Set
     try:
         text = TextFile(path).text()
     except NotewellError as error:
-        raise NotewellError(str(error), "damaged") from None
+        raise NotewellError(error.message, "damaged") from None
     return Settings(parse_config(text, path) if text else {}, chosen if isinstance(chosen, dict) else None)
 
 

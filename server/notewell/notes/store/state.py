@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.format.model import INBOX, TEMPLATES, timestamp
 from notewell.notes.store.files import make_folder, write_json, write_text
 from notewell.notes.store.home import read_object, read_state
@@ -35,7 +35,7 @@ _FRESH_STATE = {
 
 def read_own(folder: Path) -> dict[str, Any]:
     """The content of notewell.json. A folder of a newer format is refused before anything touches it."""
-    own = read_object(str(folder / "notewell.json"), "Your notes are intact; `notewell on` repairs it.")
+    own = read_object(str(folder / "notewell.json"), remedy("Your notes are intact; {} repairs it.", "on"))
     if not isinstance(own.get("format", FORMAT), int) or own.get("format", FORMAT) > FORMAT:
         raise NotewellError(
             f"{folder} was written by a newer Notewell (format {own['format']}). Upgrade Notewell to open it.", "newer"
@@ -54,7 +54,7 @@ def update_state(folder: Path, **fields: bool) -> None:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    return read_object(str(folder / "manifest.json"), "`notewell on` repairs it.")
+    return read_object(str(folder / "manifest.json"), remedy("{} repairs it.", "on"))
 
 
 def repair(folder: Path) -> list[str]:

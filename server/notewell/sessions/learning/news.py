@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from notewell.errors import Message, remedy
 from notewell.notes.changes import inbox
 from notewell.notes.format.keys import disputed_key
 from notewell.notes.format.model import Change, Edit, Note, seconds_of
@@ -57,7 +58,7 @@ def gather(view: View, *, saves: str) -> News:
         else:
             passed.append(id)
     if earlier := unread + len(lines[:-_MOST_QUOTED]):
-        lines = [*lines[-_MOST_QUOTED:], f"{earlier} more changes came before (`notewell log`)."]
+        lines = [*lines[-_MOST_QUOTED:], _with(f"{earlier} more changes came before", "log")]
     upto = left[0][0] - 1 if left else untold[-1][0] if untold else 0
     receipt = notices.receipt_for(project.internal, project.caller.session, upto, announced, passed, [*problems])
     if lines or problems:
@@ -83,24 +84,24 @@ def _is_due(change: Change, saves: str, session: str | None) -> bool:
 
 def _words_for(view: View, change: Change) -> str:
     gone = [edit.before for edit in change.edits if edit.before and not edit.after and not view.by_id(edit.before.id)]
-    undo = f"(`notewell undo {change.id}`)"
+    undo = f"undo {change.id}"
     if change.action == "expire" and gone:
-        return f"Retention moved {_count(gone)} to the trash {undo}."
+        return _with(f"Retention moved {_count(gone)} to the trash", undo)
     # A bullet without a key goes and comes when it is reworded.
     if change.action == "edit" and len(gone) > sum(not edit.before for edit in change.edits):
         files = one_line(", ".join(dict.fromkeys(note.file for note in gone)), 100)
-        return f"An edit outside Notewell took {_count(gone)} out of {files}, and into the trash {undo}."
+        return _with(f"An edit outside Notewell took {_count(gone)} out of {files}, and into the trash", undo)
     if change.action == "withhold" and (held := [edit.note for edit in change.edits if view.by_id(edit.note.id)]):
-        return (
-            f"Agents no longer get {_count(held)} with a value that now looks like a secret. "
-            "Approve what holds none, and erase the rest (`notewell review`)."
-        )
+        cause = f"Agents no longer get {_count(held)} with a value that now looks like a secret."
+        return _with(f"{cause} Approve what holds none, and erase the rest", "review")
     if change.action == "restore" and (back := [edit.note for edit in change.edits if edit.before]):
-        return f"Brought back {_count(back)} that a branch had overwritten, as it was deleted unmerged {undo}."
+        return _with(f"Brought back {_count(back)} that a branch had overwritten, as it was deleted unmerged", undo)
     if change.action == "link-rules":
-        return f"Rules files are now read in place, so {_count(gone)} copied from them went to the trash {undo}."
+        return _with(f"Rules files are now read in place, so {_count(gone)} copied from them went to the trash", undo)
     if change.action == "hand-over" and gone:
-        return f'Every worktree has "{one_line(gone[0].statement, 60)}" now, so your own copy went to the trash {undo}.'
+        return _with(
+            f'Every worktree has "{one_line(gone[0].statement, 60)}" now, so your own copy went to the trash', undo
+        )
     if change.action == "sync":
         came = [edit.after for edit in change.without_moves if edit.after and view.by_id(edit.after.id)]
         gone = [edit.before for edit in change.without_moves if edit.before in gone and edit.before]
@@ -111,10 +112,10 @@ def _words_for(view: View, change: Change) -> str:
     waiting = [edit.note for edit in edits if edit.note.pending]
     parts = [_saved(view, [edit for edit in edits if not edit.note.pending], undo), *map(_held, waiting[:_MOST_QUOTED])]
     if dropped := dropped_by(view, change.edits):
-        parts.append(f'Moved "{one_line(dropped[0].text, 60)}" to the trash {undo}.')
+        parts.append(_with(f'Moved "{one_line(dropped[0].text, 60)}" to the trash', undo))
     if others := len(waiting[_MOST_QUOTED:]):
-        parts.append(f"{others} more for your review (`notewell review`).")
-    return " ".join(filter(None, parts))
+        parts.append(_with(f"{others} more for your review", "review"))
+    return Message(*parts)
 
 
 def _synced(view: View, came: list[Note], gone: list[Note], undo: str) -> str:
@@ -123,15 +124,13 @@ def _synced(view: View, came: list[Note], gone: list[Note], undo: str) -> str:
     disputed = (
         note for note in came[:_MOST_READ] if any(view.is_undecided(note, each) for each in view.rivals_of(note))
     )
-    clash = next(
-        (f" Two machines changed {disputed_key(note.key)}; keep one (`notewell check`)." for note in disputed), ""
-    )
-    return f"From another machine: {', and '.join(parts)} {undo}.{clash}"
+    clash = next((_with(f"Two machines changed {disputed_key(note.key)}; keep one", "check") for note in disputed), "")
+    return Message(_with(f"From another machine: {', and '.join(parts)}", undo), clash)
 
 
 def _held(note: Note) -> str:
     reason = inbox.REASONS.get(note.reason or "", "")
-    return f'Not saved yet: "{one_line(note.text, 200)}" (`notewell review approve {note.key}`). {reason}'.strip()
+    return Message(_with(f'Not saved yet: "{one_line(note.text, 200)}"', f"review approve {note.key}"), reason)
 
 
 def _saved(view: View, edits: list[Edit], undo: str) -> str:
@@ -141,8 +140,8 @@ def _saved(view: View, edits: list[Edit], undo: str) -> str:
     ]
     more = f" and {len(edits) - _MOST_QUOTED} more" if len(edits) > _MOST_QUOTED else ""
     old = next((other for edit in edits[:_MOST_QUOTED] for other in view.conflicts_of(edit.note)), None)
-    clash = f' Memory still holds "{one_line(old.text, 60)}" (`notewell forget {old.key}`).' if old else ""
-    return f"Saved {', '.join(texts)}{more} {undo}.{clash}" if texts else ""
+    clash = _with(f'Memory still holds "{one_line(old.text, 60)}"', f"forget {old.key}") if old else ""
+    return Message(_with(f"Saved {', '.join(texts)}{more}", undo), clash) if texts else ""
 
 
 def dropped_by(view: View, edits: Sequence[Edit]) -> list[Note]:
@@ -165,6 +164,10 @@ def _ending(note: Note) -> str:
     return (note.folder and f" for {one_line(note.folder, 100)}") + (
         note.when and f" [when: {one_line(note.when, 200)}]"
     )
+
+
+def _with(words: str, command: str) -> Message:
+    return Message(words, remedy("({}).", command))
 
 
 def _count(notes: list[Note]) -> str:

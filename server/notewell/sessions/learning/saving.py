@@ -45,8 +45,8 @@ def save_findings(transaction: Transaction, findings: Sequence[Finding]) -> Lear
         # Trying again would never help, and would hold up the turns after this one.
         if error.code not in ("invalid", "too_large"):
             raise
-        view.project.warnings.append(str(error))
-        news.add_problem(view.project, str(error))
+        view.project.warnings.append(error.message)
+        news.add_problem(view.project, error.message)
         return Learnt([], None)
     return Learnt([view.present(edit.after) for edit in change.edits if edit.is_news and edit.after], change.id)
 

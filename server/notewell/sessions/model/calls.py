@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from notewell import net
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.format.keys import sha1
 from notewell.notes.format.model import Note, timestamp
 from notewell.notes.format.words import stems
@@ -170,7 +170,9 @@ def _obstacle(project: Project, meter: Meter) -> str | None:
     elif name and not project.variable(name):
         return f"{name} is not set. Export it where you start your agent."
     elif not name and not settings.text("model.url"):
-        return "Anthropic needs a key. Name its variable with `notewell config model.key_env ANTHROPIC_API_KEY`."
+        return Message(
+            "Anthropic needs a key.", remedy("Name its variable with {}.", "config model.key_env ANTHROPIC_API_KEY")
+        )
     if meter.calls >= settings.number("capture.daily_cap"):
         return "Today's calls are used up. They resume tomorrow (UTC), or raise capture.daily_cap."
     return None

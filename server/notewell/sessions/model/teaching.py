@@ -1,6 +1,6 @@
 """`learn`: who reads the page. In a chat that is the agent at hand, and elsewhere the configured model."""
 
-from notewell.errors import NotewellError
+from notewell.errors import Message, NotewellError, remedy
 from notewell.notes.format.model import timestamp
 from notewell.notes.project.transaction import new_id, writing
 from notewell.notes.project.view import View
@@ -18,9 +18,11 @@ def learn(view: View) -> Lesson:
     project.require_on()
     if not project.keeps_turns:
         raise NotewellError(
-            "Your sentences are not kept here, so there is nothing to learn from. "
-            "That takes a project, `notewell auto on` and `notewell config capture.strategy turn`.",
+            "Your sentences are not kept here, so there is nothing to learn from.",
             "off",
+            Message(
+                remedy("In a project, run {}.", "auto on"), remedy("It takes {} too.", "config capture.strategy turn")
+            ),
         )
     with writing(view) as transaction:
         capture.drain(transaction)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.project.opening import Project
 from notewell.notes.store import receipts
 from notewell.results import Receipts
@@ -65,7 +65,9 @@ def why(project: Project, name: str | None) -> Receipts:
     wanted = name or project.caller.session or ""
     found = sorted((told for told in sessions if told.id.startswith(wanted)), key=lambda told: told.id != wanted)
     if name and not found:
-        raise NotewellError("No session with that id has been told anything. `notewell why` lists some.", "not_found")
+        raise NotewellError(
+            "No session with that id has been told anything.", "not_found", remedy("{} lists some.", "why")
+        )
     session = next(iter(found or sessions), Told(None))
     return Receipts(
         session=session.id or None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from notewell.errors import NotewellError
+from notewell.errors import NotewellError, remedy
 from notewell.notes.format.model import KINDS, Note
 from notewell.notes.format.text import one_line
 from notewell.notes.project.view import View
@@ -24,7 +24,7 @@ def resolve(view: View, key: str | None, scope: str | None = None, id: str | Non
             raise ambiguous(notes)
         if notes:
             return notes[0]
-    raise NotewellError(f"No note has that key. {did_you_mean(view, key or '')}", "not_found")
+    raise NotewellError("No note has that key.", "not_found", did_you_mean(view, key or ""))
 
 
 def is_by_id(key: str | None, id: str | None) -> bool:
@@ -42,31 +42,31 @@ def identified(view: View, id: str, scope: str | None = None) -> Note:
             return notes[0]
     query = "SELECT 1 FROM edits WHERE id_before = ?"
     if any(view.notebooks[each].database.value(query, id) for each in view.project.folders):
-        raise NotewellError("That note has changed or was forgotten since. `notewell log` shows how.", "changed")
-    raise NotewellError("No note has that id. `notewell show --json` lists the ids.", "not_found")
+        raise NotewellError("That note has changed or was forgotten since.", "changed", remedy("{} shows how.", "log"))
+    raise NotewellError("No note has that id.", "not_found", remedy("{} lists the ids.", "show --json"))
 
 
 def in_service(view: View, note: Note) -> Note:
     """An id can name a note that a key never would."""
     if note.pending:
-        raise NotewellError("That note waits in the inbox. Decide on it with `notewell review`.", "not_found")
+        raise NotewellError("That note waits in the inbox.", "not_found", remedy("Decide on it with {}.", "review"))
     if view.is_retired(note):
-        raise NotewellError(f"That note has been corrected since. See `notewell get {note.key}`.", "changed")
+        raise NotewellError("That note has been corrected since.", "changed", remedy("See {}.", f"get {note.key}"))
     return note
 
 
 def ambiguous(notes: Sequence[Note]) -> NotewellError:
     listed = "; ".join(f'{note.file}: "{one_line(note.text, 80)}", id {note.id}' for note in notes[:10])
     return NotewellError(
-        f"{len(notes)} notes have the key {notes[0].key} ({listed}). "
-        "Name one with --id, or rename one with `notewell edit`.",
+        f"{len(notes)} notes have the key {notes[0].key} ({listed}).",
         "ambiguous",
+        remedy("Name one with --id, or rename one with {}.", "edit"),
     )
 
 
 def did_you_mean(view: View, key: str) -> str:
     guess = closest_key(view, key)
-    return f"Did you mean {guess}?" if guess else "`notewell show` lists the keys."
+    return f"Did you mean {guess}?" if guess else remedy("{} lists the keys.", "show")
 
 
 def closest_key(view: View, key: str) -> str | None:
