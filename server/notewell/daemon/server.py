@@ -21,7 +21,7 @@ from typing import Any
 
 import notewell
 from notewell import runner, wire
-from notewell.daemon.connection import Connection, Json, shared_converter
+from notewell.daemon.connection import Connection, Json
 from notewell.daemon.jobs import DaemonScheduler
 from notewell.daemon.watcher import watch
 from notewell.errors import NotewellError
@@ -49,7 +49,6 @@ class Daemon:
 
     def __init__(self, home: str, release: Callable[[], None] | None = None) -> None:
         silence_libraries()
-        shared_converter()
         self.home = home
         self.token: str | None = None
         self.runtime = Runtime.of(home)
@@ -186,7 +185,8 @@ class Daemon:
         self._model_calls.add("resume", partial(calls.resume, self.runtime), 0)
 
     def _editor_model(self) -> EditorModel | None:
-        return next((each.complete for each in list(self.connections) if each.offers_models), None)
+        languages = (each.language for each in list(self.connections) if each.language)
+        return next((each.complete for each in languages if each.offers_models), None)
 
     async def _status(self, _: object) -> Json:
         return {
@@ -227,8 +227,8 @@ class Daemon:
         for connection in self.connections:
             if connection.is_editor:
                 connection.notify("memory/progress" if change["action"] == "progress" else "memory/changed", change)
-            if connection.features and change["action"] != "progress":
-                connection.features.check_all()
+            if connection.language and connection.language.features and change["action"] != "progress":
+                connection.language.features.check_all()
 
     def _missing_files(self) -> list[bool]:
         return [stamp_of(path) is None for path in (wire.endpoint_file(self.home), wire.socket_path(self.home))]
