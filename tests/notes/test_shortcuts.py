@@ -6,6 +6,7 @@ from importlib import import_module
 
 import pytest
 
+from notewell.notes.format.markdown import Document
 from notewell.notes.format.text import UNSEEN
 from notewell.notes.privacy import cues, remembered, shapes, splitting, surroundings, unasked
 from notewell.notes.privacy.recognised import Followed
@@ -126,3 +127,13 @@ def test_no_word_is_remembered_once_the_filter_is_done():
         assert len(kept()) < 3000
     surroundings.look_of("Lighthouse_63")
     assert kept() == set()
+
+
+def test_a_large_file_is_reread_as_it_would_be_parsed_wherever_it_changes():
+    lines = ["## Facts\n", *(f"- n{number} :: Service {number} is small\n" for number in range(400))]
+    old = Document("".join(lines))
+    for place in range(3, len(lines)):
+        text = "".join([*lines[:place], "- new :: Service 7 is large\n", *lines[place + 1 :]])
+        document, was, now = old.reread(text)
+        assert [entry.text for entry in document.entries()] == [entry.text for entry in Document(text).entries()]
+        assert len(was) == len(now) < 6

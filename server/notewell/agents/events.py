@@ -26,13 +26,14 @@ _KINDS = {
     "answer": ("stop", "agentstop", "afteragent", "afteragentresponse"),
     "end": ("sessionend",),
 }
+# Most hooks need none of these patterns, so none is compiled here.
 # How Gemini and Copilot end the output of a command that failed.
-_EXIT_CODE = re.compile(r"(?i)exit code:? -?[1-9]")
-_FAILURE = re.compile(
+_EXIT_CODE = r"(?i)exit code:? -?[1-9]"
+_FAILURE = (
     r"(?m)^(?:Traceback|[\w.]*(?:Error|Exception)\b|error\b|fatal:|FAIL|npm (?:ERR|error))|: (?:command )?not found$"
 )
 _PATCH = "*** Begin Patch"
-_PATCHED = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$")
+_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
 _TRANSCRIPT_BYTES = 2_000_000
 # So much is kept of what a command printed, from its end.
 OUTPUT_CHARACTERS = 4000
@@ -163,13 +164,13 @@ class Event:
             return [], []
         # Copilot reports its patches as `Edit`.
         if "patch" in self.tool or (self.tool == "edit" and str(given.get("input")).lstrip().startswith(_PATCH)):
-            return [], _PATCHED.findall("\n".join(value for value in given.values() if isinstance(value, str)))
+            return [], re.findall(_PATCHED, "\n".join(value for value in given.values() if isinstance(value, str)))
         if re.search("bash|shell|terminal|exec", self.tool):
             words = given.get("command") or given.get("cmd") or ""
             line = _as_line(words) if isinstance(words, list) else str(words)
             # Codex takes this for a patch, and starts no shell.
             if _PATCH in line and re.match(r"(?:cd .+? && )?apply_?patch\b", line):
-                return [], _PATCHED.findall(line)
+                return [], re.findall(_PATCHED, line)
             return [line] if line else [], []
         if not (self.is_reading or re.search("edit|write|create|replace|delete", self.tool)):
             return [], []
@@ -197,14 +198,14 @@ class Event:
         texts = [
             text for each in results if isinstance(each, dict) for name, text in each.items() if "llm" in name.lower()
         ]
-        return "failure" in self.name.lower() or any(_EXIT_CODE.search(str(text)[-200:]) for text in texts)
+        return "failure" in self.name.lower() or any(re.search(_EXIT_CODE, str(text)[-200:]) for text in texts)
 
     def error(self) -> str:
         """The end of what a command printed, if it failed. Where no exit code is given, the words must show that."""
         results = [self.payload.get(name) for name in ("error", "tool_response", "tool_result", "tool_output")]
         parts = [part for each in results for part in (each.values() if isinstance(each, dict) else [each])]
         output = max((part for part in parts if isinstance(part, str)), key=len, default="")[-OUTPUT_CHARACTERS:]
-        return output if self.has_failed or (not self.tells_of_failure and _FAILURE.search(output)) else ""
+        return output if self.has_failed or (not self.tells_of_failure and re.search(_FAILURE, output)) else ""
 
     def plan(self) -> list[str] | None:
         """The open items, if the tool call writes the agent's to-do list."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+# `socket` would add nothing that is used here, and take a tenth of a hook's time to import.
+import _socket as socket
 import json
 import os
-import socket
 import sys
 import time
 

@@ -30,7 +30,7 @@ class Relay:
         self._cwd = os.getcwd()
         self._mutex = threading.RLock()
         self._output = threading.Lock()
-        self._socket: socket.socket | None = None
+        self._socket: socket.SocketType | None = None
         self._unanswered: Unanswered = {}
         self._readers: list[threading.Thread] = []
         self._initialize: Json | None = None
@@ -91,7 +91,7 @@ class Relay:
         elif method == "textDocument/didClose":
             del self._documents[params["textDocument"]["uri"]]
 
-    def _attach(self, daemon: daemon_client.Link | None) -> socket.socket:
+    def _attach(self, daemon: daemon_client.Link | None) -> socket.SocketType:
         if daemon:
             connection = daemon.socket
         else:
@@ -111,7 +111,7 @@ class Relay:
                 connection.sendall(b"".join(map(wire.frame, [self._initialize, *self._documents.values()])))
         return connection
 
-    def _read(self, connection: socket.socket, unanswered: Unanswered, pid: int | None) -> None:
+    def _read(self, connection: socket.SocketType, unanswered: Unanswered, pid: int | None) -> None:
         frames = wire.FrameReader()
         with suppress(OSError):
             while data := self._receive(connection, pid):
@@ -128,7 +128,7 @@ class Relay:
             self._write(wire.error_reply(request_id, wire.INTERNAL_ERROR, text))
         self._await_successor()
 
-    def _receive(self, connection: socket.socket, pid: int | None) -> bytes:
+    def _receive(self, connection: socket.SocketType, pid: int | None) -> bytes:
         """Empty once the daemon has gone. Wine may leave a killed daemon's socket open, so silence is looked into."""
         while not select.select([connection], [], [], _LOOK_SECONDS)[0]:
             # One that said it was stopping has been let go, and still sends its last replies.
@@ -136,7 +136,7 @@ class Relay:
                 return b""
         return connection.recv(1 << 20)
 
-    def _relay(self, connection: socket.socket, unanswered: Unanswered, body: bytes) -> None:
+    def _relay(self, connection: socket.SocketType, unanswered: Unanswered, body: bytes) -> None:
         message = _parse(body)
         if message.get("method") == "daemon/stopping":
             threading.Thread(target=self._let_go, args=(connection,), daemon=True).start()
@@ -148,7 +148,7 @@ class Relay:
                 unanswered.pop(message.get("id"), None)
             self._write(body)
 
-    def _let_go(self, connection: socket.socket | None) -> None:
+    def _let_go(self, connection: socket.SocketType | None) -> None:
         """Sends no more on a connection. Its replies are still read."""
         with self._mutex:
             if self._socket is connection:

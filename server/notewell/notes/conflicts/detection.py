@@ -1,6 +1,7 @@
 """Finding the notes that contradict or reword each other. Both always stay, until a person decides."""
 
 import heapq
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -76,7 +77,7 @@ def _came_together(note: Note, other: Note) -> bool:
 def survey(served: Sequence[Note]) -> list[Pair]:
     """Compares all with all. In a large project that takes seconds."""
     notes = [note for note in served if _is_claim(note)]
-    candidates = _candidates([read(note.statement).main for note in notes])
+    candidates = _candidates(read(note.statement).main for note in notes)
     return _without_series([*filter(None, (_pair(notes[first], notes[second]) for first, second in candidates))])
 
 
@@ -122,22 +123,27 @@ def _without_series(pairs: list[Pair]) -> list[Pair]:
     ]
 
 
-def _candidates(claims: Sequence[Claim]) -> Iterator[tuple[int, int]]:
-    """Related notes share at least half of their words, so a note's two rarest find nearly all of them."""
-    words = [claim.subject or claim.words | claim.rejected for claim in claims]
+def _candidates(claims: Iterable[Claim]) -> Iterator[tuple[int, int]]:
+    """Related notes share at least half of their words, so a note's two rarest find nearly all of them.
+
+    It keeps little of each claim, as a process does not give back the memory that many small objects once took.
+    """
     holders: dict[str, list[int]] = {}
+    subjects, words = list[tuple[str, ...]](), list[tuple[str, ...]]()
     for number, claim in enumerate(claims):
-        for word in claim.words | claim.rejected:
+        every = (*map(sys.intern, claim.words | claim.rejected),)
+        subjects.append((*map(sys.intern, claim.subject),))
+        words.append(subjects[-1] or every)
+        for word in every:
             holders.setdefault(word, []).append(number)
-    seen = set[tuple[int, int]]()
-    for number, claim in enumerate(claims):
+    chosen: list[tuple[int, ...]] = []
+    for number, subject in enumerate(map(frozenset, subjects)):
         postings = sorted((holders[word] for word in words[number] if len(holders[word]) > 1), key=len)[:2]
         others = {other for some in postings for other in some[:_MOST_COMPARED]} - {number}
-        shares = ((len(claim.subject & claims[other].subject), other) for other in others)
-        for shared, other in heapq.nlargest(_MOST_PAIRS, shares):
-            if shared * 2 >= len(claim.subject) and (other, number) not in seen:
-                seen.add((number, other))
-                yield number, other
+        best = heapq.nlargest(_MOST_PAIRS, ((len(subject.intersection(subjects[other])), other) for other in others))
+        near = (other for shared, other in best if shared * 2 >= len(subject))
+        chosen.append((*(other for other in near if other > number or number not in chosen[other]),))
+        yield from ((number, other) for other in chosen[-1])
 
 
 def _is_claim(note: Note) -> bool:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import unicodedata
 from itertools import chain, takewhile
+
+# hashlib loads OpenSSL, which would take a tenth of a hook's time. `random` avoids it in the same way.
+try:
+    from _sha1 import sha1 as _sha1  # type: ignore[import-not-found]
+except ImportError:
+    from hashlib import sha1 as _sha1
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +33,7 @@ def sha1(text: str, digits: int) -> str:
     except UnicodeEncodeError:
         # JSON can spell half a character, which stands for no byte of a file's name.
         data = text.encode("utf-8", "surrogatepass")
-    return hashlib.sha1(data, usedforsecurity=False).hexdigest()[:digits]
+    return str(_sha1(data, usedforsecurity=False).hexdigest()[:digits])
 
 
 def normal_key(key: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -20,7 +20,9 @@ _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)")
 # An indented line can join the bullet above it, and the end of a comment can hide all that is above it.
 _REACHES_OUT = re.compile(r"(?:^|[\r\n])[^\S\r\n]++\S|-->")
 # These decide how lines far from them are read.
-_FAR_REACHING = re.compile(r"```|~~~|<!--|-->|<{7}|>{7}")
+_PRIVATE = re.compile(r"(?i:private)[ \t]*+(?:>|&gt;)")
+_FAR_REACHING = re.compile(r"```|~~~|<!--|-->|<{7}|>{7}|" + _PRIVATE.pattern)
+_CHUNK = 4096
 _SEPARATOR = re.compile(r"[ \t\xa0]::[ \t\xa0]")
 
 
@@ -45,6 +47,7 @@ class Document:
         first_end = re.search(r"\r\n|\r|\n", text)
         self._newline = first_end.group() if first_end else "\n"
         self._may_misread = self.has_merge_markers = False
+        self._may_hide = _PRIVATE.search(text) is not None
         self._parse(split_lines(text), section)
 
     def __str__(self) -> str:
@@ -70,13 +73,13 @@ class Document:
         It parses only those lines. None if the difference may change how other lines are read.
         """
         old, starts = str(self), [*accumulate(map(len, self._blocks), initial=0)]
-        sizes = range(1, min(len(old), len(text)) + 1)
-        head = bisect(sizes, False, key=lambda size: not text.startswith(old[:size]))
-        tail = bisect(sizes[: len(sizes) - head], False, key=lambda size: not text.endswith(old[-size:]))
+        shorter = min(len(old), len(text))
+        head = _agreeing(shorter, lambda a, b: old[a:b] == text[a:b])
+        tail = _agreeing(shorter - head, lambda a, b: old[-b : len(old) - a] == text[-b : len(text) - a])
         count = len(self._blocks)
         first = next(filter(self._is_apart, range(bisect(starts, head) - 2, -1, -1)), None)
         last = next(filter(self._is_apart, range(bisect(starts, len(old) - tail), count)), count)
-        if first is None or self.has_merge_markers or not (opening := self._entries[first]):
+        if first is None or self.has_merge_markers or self._may_hide or not (opening := self._entries[first]):
             return None
         parts = [each[starts[first] : starts[last] + len(each) - len(old)] for each in (old, text)]
         was, now = self._entries[first:last], Document(parts[1], opening.section)
@@ -187,6 +190,12 @@ class Document:
                 self._headings.setdefault(name.casefold(), entry)
             self._append("".join(lines[number:end]), entry)
             number = end
+
+
+def _agreeing(most: int, agree: Callable[[int, int], bool]) -> int:
+    """For how many characters two texts agree. Comparing a chunk at a time copies the least."""
+    start = next((each for each in range(0, most, _CHUNK) if not agree(each, min(each + _CHUNK, most))), most)
+    return start + bisect(range(start + 1, min(start + _CHUNK, most) + 1), False, key=lambda end: not agree(start, end))
 
 
 def split_lines(text: str) -> list[str]:

@@ -324,7 +324,7 @@ class Notebook:
                 troubles[name] = (str(error), None)
             names.append(name)
         query = f"SELECT id, {_FACTS} FROM notes WHERE file {LISTED}"
-        old = {id: tuple(facts) for id, *facts in self.database.rows(query, names)}
+        old = {id: tuple(facts) for id, *facts in self.database.rows(query, names)} if names else {}
         if not all(note.key for note in written):
             recorded = self._journaled(f"is_live AND json_extract(record, '$.file') {LISTED}", names)
             earlier = {note.id: note for note in [*recorded, *self.select(f"file {LISTED}", names)]}

@@ -266,8 +266,9 @@ class View:
 
     def _lost_names(self, note: Note) -> "list[Loss]":
         notebook = self.notebooks.get(note.scope)
-        found = self.code.losses(notebook, note) if notebook and notebook.in_code.of(note.id) and self.code else []
-        return [loss for loss in found if loss.mark(note) not in self.project.kept]
+        if notebook is None or not (self.has_git and notebook.in_code.of(note.id) and self.code):
+            return []
+        return [loss for loss in self.code.losses(notebook, note) if loss.mark(note) not in self.project.kept]
 
     def is_unmerged(self, note: Note) -> bool:
         return note.scope == "project" and self.is_branch_unmerged(note.branch)
@@ -338,7 +339,8 @@ class View:
         project = self.project
         seconds = patient(_HOOK_PAST_SECONDS if project.caller.deadline else _PAST_SECONDS)
         is_linked = project.place and project.enabled and RULES in project.linked
-        near = [*near, project.relative(project.caller.cwd)] if is_linked else []
+        is_at_top = project.place and project.caller.cwd == project.place.worktree
+        near = [*near, project.relative(project.caller.cwd)] if is_linked and not is_at_top else near
         if is_linked and project.rules_files.list_nested(seconds, near, is_due=everywhere) and self.is_open:
             self.refresh()
 

@@ -126,7 +126,7 @@ def text_of(data: bytes) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(f"It is not UTF-8 or UTF-16 (line {line}). Save it as UTF-8.") from None
     # A crash can leave a file of zeros, which must not read as one without notes.
-    if text.count("\0") > 2 + len(text) // 50:
+    if "\0" in text and text.count("\0") > 2 + len(text) // 50:
         raise ValueError("It holds zero bytes, so it is damaged or no text. Restore it, or move it away.")
     return text
 

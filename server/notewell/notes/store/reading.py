@@ -51,8 +51,7 @@ def changed_notes(layout: Layout, name: str, file: TextFile, since: int | None) 
     checksum, earlier = _documents.get(str(file.path), (None, None))
     if not (earlier and since and checksum == since and file.data):
         return None
-    text = file.text()
-    if has_private_tag(text) or has_private_tag(str(earlier)) or not (reread := earlier.reread(text)):
+    if not (reread := earlier.reread(file.text())):
         return None
     document, *sides = reread
     _keep(file, document)
@@ -60,7 +59,7 @@ def changed_notes(layout: Layout, name: str, file: TextFile, since: int | None) 
     gone, came = [*(Counter(was) - Counter(now))], [*(Counter(now) - Counter(was))]
     # Bullets that repeat each other are one note, and one without a key takes whichever is free.
     keys = {key for _, key, _ in [*gone, *came]}
-    if None in keys or sum(entry.key in keys for entry in document.entries()) != len(came):
+    if None in keys or (gone and sum(entry.key in keys for entry in document.entries()) != len(came)):
         return None
     blank = _blank(layout, name, file)
     return [_bullet_note(blank, Entry(*each)) for each in gone], [_bullet_note(blank, Entry(*each)) for each in came]
