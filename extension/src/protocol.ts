@@ -19,6 +19,12 @@ export interface Note {
   stale: string | null;
   renamed: string | null;
   labels: string[];
+  retired: boolean;
+  unmerged: boolean;
+  merge_conflict: boolean;
+  conflicts: string[];
+  branch: string | null;
+  age: string | null;
   quote: string | null;
   session: string | null;
   imported_from: string | null;

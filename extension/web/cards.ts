@@ -24,8 +24,6 @@ export interface Setting {
 
 const PART = /(?<=^|\s)(Goal|Summary|Earlier|Last request|Left|Outcome|Files|Failing|Ruled|Commands): /;
 const HEADINGS = /^(?:((?:[^\n›]{1,200} › )*[^\n]{1,200}?):\s+)?(\S[^]*?)(?: \(under "([^"\n]+)"\))?$/;
-// A row says these in its own words.
-const TOLD = /^(awaits review|auto-saved|stale: |saved by |from (?!unmerged branch))/;
 
 /** A conflict is two notes, and a passage is only a part of its session. So no key or selection acts on them. */
 export function isSelectable({ problem, passage }: Row): boolean {
@@ -168,7 +166,7 @@ function noteBody(
 ): Child[] {
   const { other, reason, problem, topic } = row;
   const { list, pattern, heading } = setting;
-  const labels = labelsOf(note).filter((label) => !(isSide && label.startsWith("conflicts")));
+  const labels = labelsOf(note, isSide);
   const source = (text: HTMLElement) => {
     const properties = {
       className: "link",
@@ -188,9 +186,7 @@ function noteBody(
     facts(
       [
         element("span", { className: `kind ${note.kind}`, title: `Its key is ${note.key}` }, note.kind),
-        ...labels.map((label) =>
-          element("span", { className: /^(conflicts|one side|retired)/.test(label) ? "reason" : "label" }, label),
-        ),
+        ...labels.map(([label, className]) => element("span", { className }, label)),
         !heading && element("span", {}, originOf(note)),
         (topic || (note.session && note.quote && !isQuoted)) &&
           source(inline(topic ? `“${oneLine(topic, 44)}”` : "its session")),
@@ -201,10 +197,22 @@ function noteBody(
   ];
 }
 
-/** The key of the note that it contradicts would tell a person little. */
-function labelsOf(note: Row["note"]): string[] {
-  const labels = (note?.labels ?? []).filter((label) => !TOLD.test(label));
-  return labels.map((label) => (label.startsWith("conflicts with") ? "conflicts with another note" : label));
+/** Each with its class. The card shows the rest of a note's `labels` in other ways, as it does a side of a conflict. */
+function labelsOf(note: Row["note"], isSide = false): [string, string][] {
+  if (!note) {
+    return [];
+  }
+  const labels: [unknown, string, string][] = [
+    [note.scope === "team" || note.scope === "user", note.scope, "label"],
+    [note.folder, `${note.source.startsWith("auto:words") ? "said in" : "for"} ${note.folder}`, "label"],
+    [note.auto && !(note.quote || note.pending), "an agent's own finding", "label"],
+    [note.retired, "retired by a correction", "reason"],
+    [note.unmerged, `from unmerged branch ${note.branch}`, "label"],
+    [note.conflicts.length && !isSide, "conflicts with another note", "reason"],
+    [note.merge_conflict, "one side of an unresolved merge", "reason"],
+    [note.age, note.age ?? "", "label"],
+  ];
+  return labels.filter(([applies]) => applies).map(([, label, className]) => [label, className]);
 }
 
 function rule(row: Row): Child {
