@@ -1,5 +1,6 @@
 """With the defaults, no note, turn or notice is lost, and what cannot be kept is reported."""
 
+import itertools
 import json
 import os
 import signal
@@ -320,3 +321,22 @@ def test_a_branch_whose_work_reached_the_trunk_is_no_longer_labelled(memory, rep
         git(repo, "branch", "-D", "trial")
     labelled = {note.text: note.unmerged for note in memory.show().notes}
     assert labelled == {"The API listens on 9090": False, "The flag is called beta": False}
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+def test_a_branch_that_is_still_there_is_no_longer_labelled_once_the_trunk_has_its_changes(memory, repo, tried, how):
+    assert memory.get("flag").note.unmerged
+    git(repo, *(["merge", "--squash", "trial"] if how == "squash" else ["cherry-pick", "HEAD..trial"]))
+    commit(repo, {})
+    assert not memory.get("flag").note.unmerged
+    git(repo, "switch", "-q", "trial")
+    commit(repo, {"b.py": "more = 1\n"})
+    git(repo, "switch", "-q", "main")
+    assert memory.get("flag").note.unmerged
+
+
+def test_the_daemon_finds_a_squash_that_a_hook_has_no_time_for(memory, repo, tried, daemon):
+    git(repo, "merge", "--squash", "trial")
+    commit(repo, {})
+    sessions = map(str, itertools.count())
+    eventually(lambda: "unmerged" not in str(hook("claude-code", "SessionStart", session_id=next(sessions))))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
@@ -25,16 +25,14 @@ from notewell.notes.store.layout import Layout, RulesLayout
 if TYPE_CHECKING:
     from notewell.notes.index import past as past_module
     from notewell.notes.privacy import secrets
-    from notewell.notes.staleness import branches, deleted_branches, worktree
+    from notewell.notes.staleness import branches, merges, worktree
     from notewell.notes.staleness import code as code_module
     from notewell.notes.staleness.losses import Loss
     from notewell.notes.store.rules_files import RulesFile
 else:
     (past_module,) = lazy("notes.index", "past")
     (secrets,) = lazy("notes.privacy", "secrets")
-    branches, code_module, deleted_branches, worktree = lazy(
-        "notes.staleness", "branches", "code", "deleted_branches", "worktree"
-    )
+    branches, code_module, merges, worktree = lazy("notes.staleness", "branches", "code", "merges", "worktree")
 
 _GIT_SECONDS, _HOOK_GIT_SECONDS = 0.5, 0.1
 # How long a call goes on indexing records. What is left is for the daemon, or the next call.
@@ -278,7 +276,11 @@ class View:
         if not (branch and place) or branch == self.project.branch:
             return False
         if branch not in self._unmerged:
-            self._unmerged[branch] = self._branches(place).is_unmerged(place, branch, self._tips)
+            known = self._branches(place)
+            self._unmerged[branch] = known.is_unmerged(place, branch, self._tips)
+            if known.is_in_doubt(branch):
+                look = partial(known.is_unmerged, place, branch, merges.Tips(self.project.internal, is_hurried=False))
+                self.project.runtime.scheduler.in_background(f"merged {branch} {place.worktree}", look)
         return self._unmerged[branch]
 
     def note_branch(self) -> None:
@@ -290,8 +292,8 @@ class View:
         return self.project.runtime.branches.setdefault(place.worktree, branches.Branches())
 
     @cached_property
-    def _tips(self) -> "deleted_branches.Tips":
-        return deleted_branches.Tips(self.project.internal, is_hurried=self.project.caller.deadline is not None)
+    def _tips(self) -> "merges.Tips":
+        return merges.Tips(self.project.internal, is_hurried=self.project.caller.deadline is not None)
 
     def is_abandoned(self, branch: str | None) -> bool:
         """Whether it was deleted unmerged."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from notewell.notes.staleness import deleted_branches
-from notewell.notes.staleness.deleted_branches import Tips
+from notewell.notes.staleness import merges
+from notewell.notes.staleness.merges import Tips
 from notewell.notes.store.files import stamp_of
 from notewell.notes.store.git import ask_git
 from notewell.notes.store.identity import Place
@@ -21,7 +21,9 @@ class Branches:
     """As one worktree sees them."""
 
     def __init__(self) -> None:
-        self._unmerged: set[str] = set()
+        # By branch, its last commit; and by that commit, whether a trunk has its changes all the same.
+        self._unmerged: dict[str, str] = {}
+        self._squashed: dict[str, bool] = {}
         self._existing: set[str] = set()
         # By a deleted branch, and whether it was asked about in a hurry.
         self._abandoned: dict[tuple[str, bool], bool] = {}
@@ -29,7 +31,17 @@ class Branches:
 
     def is_unmerged(self, place: Place, branch: str, tips: Tips) -> bool:
         """Whether neither this worktree's commit nor a trunk has the branch's work."""
-        return self.is_abandoned(place, branch, tips) or branch in self._unmerged
+        if self.is_abandoned(place, branch, tips):
+            return True
+        if not (tip := self._unmerged.get(branch)):
+            return False
+        if tip not in self._squashed and not tips.is_hurried:
+            self._squashed[tip] = merges.is_squashed(place.worktree, tip, tips, _trunks(place.worktree))
+        return not (self._squashed.get(tip) or merges.was_squashed(tip, tips))
+
+    def is_in_doubt(self, branch: str) -> bool:
+        """Whether only a caller that is in no hurry can tell if it was rebased or squashed."""
+        return branch in self._unmerged and self._unmerged.get(branch) not in self._squashed
 
     def is_abandoned(self, place: Place, branch: str, tips: Tips) -> bool:
         """Whether it was deleted unmerged. Where nothing shows how far it had come, it counts as merged."""
@@ -40,7 +52,7 @@ class Branches:
             return False
         known, asked = self._abandoned, (branch, tips.is_hurried)
         if (branch, False) not in known and asked not in known:
-            known[asked] = deleted_branches.is_unmerged(place, branch, tips, _trunks(place.worktree))
+            known[asked] = merges.is_unmerged(place, branch, tips, _trunks(place.worktree))
         return known.get((branch, False), known.get(asked, False))
 
     def note_tip(self, place: Place, tips: Tips) -> None:
@@ -73,8 +85,8 @@ class Branches:
         )
         defaults = {name.removeprefix("refs/remotes/origin/") for name in trunks}
         commits = dict(line.partition(" ")[::2] for line in (every or "").splitlines())
-        self._unmerged = {*(found or "").split()[::2]} - defaults
-        self._existing, self._abandoned = {*commits, *defaults}, {}
+        self._unmerged = {name: commits.get(name, name) for name in {*(found or "").split()[::2]} - defaults}
+        self._existing, self._abandoned, self._squashed = {*commits, *defaults}, {}, {}
         tips.update({name: commit for name, commit in commits.items() if name not in TRUNKS})
 
 

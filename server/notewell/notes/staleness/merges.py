@@ -1,4 +1,4 @@
-"""Whether a branch that is gone had been merged: as it was, rebased, or squashed into one commit."""
+"""Whether a branch was merged although git does not say so: it is gone, was rebased, or was squashed."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ from notewell.notes.store.home import read_object
 from notewell.notes.store.identity import Place
 
 _MERGED, _UNMERGED = "merged", "unmerged "
+# No branch's name has a space.
+_SQUASHED = "squashed "
 _MOST_COMPARED, _MOST_MOVES = 200, 2000
 _DIFF = ("diff-tree", "-p", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--unified=0")
 
@@ -58,6 +60,19 @@ def is_unmerged(place: Place, branch: str, tips: Tips, trunks: Sequence[str]) ->
         return not (is_merged or _has_work_of(top, "HEAD", tip))
     except TimeoutError:
         return was_unmerged
+
+
+def is_squashed(top: str, tip: str, tips: Tips, trunks: Sequence[str]) -> bool:
+    """Whether a trunk has the changes of a branch that is still there. A yes is kept, for hurried callers."""
+    with suppress(TimeoutError):
+        if was_squashed(tip, tips) or any(_has_work_of(top, trunk, tip) for trunk in trunks):
+            tips.update({_SQUASHED + tip: _MERGED})
+            return True
+    return False
+
+
+def was_squashed(tip: str, tips: Tips) -> bool:
+    return _SQUASHED + tip in tips.read()
 
 
 def _ask(top: str, *arguments: str, given: str = "") -> str:
