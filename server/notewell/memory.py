@@ -229,7 +229,14 @@ class Memory:
 
     def get(self, key: str | None = None, *, scope: str | None = None, id: str | None = None) -> results.Found:
         """One note whole, with the notes that it links to and those that link to it."""
-        return self._run(lambda view: links.get(view, key, scope, id))
+
+        def described(view: View) -> results.Found:
+            found = links.get(view, key, scope, id)
+            return replace(
+                found, triggers=pausing.triggers_of(view, found.note), pauses=pausing.binds(view, found.note)
+            )
+
+        return self._run(described)
 
     def profile(self) -> results.Context:
         """The preferences of every scope, as text for an agent."""
@@ -466,7 +473,7 @@ class Memory:
         return self._run(lambda view: trash.trash(view, limit, offset))
 
     def restore(self, key: str | None = None, *, id: str | None = None) -> results.Changed:
-        return self._run(lambda view: trash.restore(view, key, id))
+        return self._remove(lambda view: trash.restore(view, key, id))
 
     def link(self, target: str) -> results.Linked:
         """Shares memory with `kilo` or the project that is or was at a path, or serves rules, claude-code or codex."""
@@ -563,12 +570,13 @@ class Memory:
         return runner.run(self._caller, job, scope)
 
     def _remove(self, job: Callable[[View], R], gone: Callable[[R], Sequence[Note]] = attrgetter("removed")) -> R:
-        """For a job that may remove notes, which must not live on in their sessions' digests and records."""
+        """For a job that may remove notes or bring them back, which their sessions' digests and records follow."""
 
         def whole(view: View) -> R:
             reply = job(view)
-            if any(note.session for note in gone(reply)):
-                withdrawing.withdraw(view, gone(reply))
+            removed, added = gone(reply), getattr(reply, "added", ())
+            if any(note.session or note.kind == "correction" for note in (*removed, *added)):
+                withdrawing.follow(view, removed, added)
             return reply
 
         return self._run(whole)

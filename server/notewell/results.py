@@ -180,9 +180,11 @@ class Recalled(Reply):
 
 @dataclass(frozen=True, kw_only=True)
 class Found(Reply):
-    """`broken` holds the targets of its links that no note has."""
+    """`broken` holds the targets of its links that no note has. `triggers` and `pauses` are as in a `Row`."""
 
     note: Note
+    triggers: str = ""
+    pauses: bool = False
     links: list[Note] = field(default_factory=list)
     backlinks: list[Note] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)

@@ -179,6 +179,45 @@ def test_a_note_that_is_taken_back_leaves_the_digest_too(memory, how):
     assert (GOAL in told(), "offsets" in memory.index().text) == (True, False)
 
 
+@pytest.mark.parametrize("how", ["undo", "restore"])
+def test_a_note_that_comes_back_brings_its_words_back(memory, how):
+    (note,) = turn(".", "s1", f"{GOAL}. Never use offsets in queries.", "Added paging.").notes
+    memory.forget("offsets")
+    assert memory.recall("offsets").turns == []
+    run(how, *[note.key] * (how == "restore"))
+    assert "Never use offsets" in parts(memory)["Goal"]
+    assert [each.session for each in memory.recall("offsets").turns] == ["s1"]
+
+
+def test_a_note_that_only_gets_another_kind_keeps_its_words(memory):
+    (note,) = turn(".", "s1", f"{GOAL}. Never use offsets in queries.", "Added paging.").notes
+    memory.apply("kind", ids=[note.id], kind="decision")
+    assert "Never use offsets" in parts(memory)["Goal"]
+
+
+def test_a_forgotten_rule_leaves_the_session_that_continued_the_work(memory):
+    turn(".", "s1", f"{GOAL}. Never use offsets in queries.", "Added the query.", files=["list.py"])
+    turn(".", "s2", "continue", "Added the buttons.", files=["buttons.py"])
+    assert "offsets" in parts(memory, "s2")["Goal"]
+    memory.forget("offsets")
+    turn(".", "s2", "Now add the page numbers", "Added them.", files=["numbers.py"])
+    assert (parts(memory, "s2")["Goal"], "offsets" in told()) == (f"{GOAL}.", False)
+
+
+@pytest.mark.parametrize("session", ["s1", "s2"])
+def test_a_change_of_mind_takes_the_old_words_out_of_the_hand_off_until_it_is_undone(memory, session):
+    old, new = "Usage errors of the tool must exit with 2.", "Usage errors of the tool must exit with 64."
+    turn(".", "s1", f"{GOAL}. {old}", f'Done.\nMEMORY: decision: {old} (you said: "{old}")', files=["list.py"])
+    turn(".", session, "continue", "Added the buttons.", files=["buttons.py"])
+    line = f'MEMORY: decision: {new} (you said: "{new}") [replaces: {old}]'
+    reply = turn(".", session, new, f"Changed.\n{line}", files=["cli.py"])
+    assert (old in told(), new in told(), GOAL in told()) == (False, True, True)
+    assert [each.text for each in memory.recall("usage errors").turns] == [new]
+    memory.undo(reply.change)
+    assert old in parts(memory)["Goal"]
+    assert [old in each.text for each in memory.recall("usage errors").turns] == [True]
+
+
 def test_a_fork_is_not_told_the_index_again(memory):
     assert hook("claude-code", "SessionStart", source="fork") is None
     assert "<notewell-memory>" not in injected(hook("claude-code", "UserPromptSubmit", prompt="go on"))

@@ -159,11 +159,10 @@ class PastSessions:
                     "No turn is kept, as auto-save is off.", remedy("To search them: {}, and import again.", "auto on")
                 )
             ]
-        names = one_line(", ".join(each.id for each in old), 200)
         return [
             Message(
                 f"{sum(each.unkept for each in old)} turn(s) of {len(old)} session(s) are older than retention.said, "
-                f"so only their notes and digests are kept: {names}.",
+                "so only their notes and digests are kept.",
                 remedy("To search them too: {}, and import again.", "config retention.said off"),
             )
         ]

@@ -92,7 +92,9 @@ def _find(name: str, program: str) -> Command:
     from rapidfuzz import fuzz, process
 
     guess = process.extractOne(name[:40], list(_IN_CHAT), scorer=fuzz.ratio, score_cutoff=60)
-    hint = f"Did you mean {guess[0]}?" if guess else f"`{program} help` lists them."
+    hint = (
+        f"Did you mean {guess[0]}?" if guess else f"`{program} recall WORDS` searches, and `{program} help` lists all."
+    )
     raise NotewellError(f"There is no such command. {hint}", "usage")
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 from itertools import groupby
 
+from notewell.exchange.links.linking import TITLES
 from notewell.fronts.commands.grammar import ID, KEY, LIMIT, OFFSET, SCOPE, Argument, command
 from notewell.fronts.commands.wording import Lines, Renderer, count, listed, record_of, when
 from notewell.memory import Memory
-from notewell.notes.format.model import KINDS
-from notewell.notes.format.text import visible
+from notewell.notes.format.model import KINDS, LINKED
+from notewell.notes.format.text import one_line, visible
 from notewell.results import Allowance, Context, Forgotten, Found, Location, Recalled, Saved
 
 _TEXT = Argument("text", form="text", required=True)
@@ -139,9 +141,14 @@ def recall(out: Renderer, reply: Recalled) -> Lines:
 @command(Memory.show)
 def show(out: Renderer, reply: Recalled) -> Lines:
     """Show every note and digest."""
-    for kind, notes in groupby(reply.notes, key=lambda note: note.kind):
+    for kind, notes in groupby((note for note in reply.notes if note.scope not in LINKED), key=lambda note: note.kind):
         yield out.style("head", "Tooling" if kind == "tooling" else f"{kind.capitalize()}s")
         yield from (out.note(note, kind=False) for note in notes)
+    if linked := Counter(note.scope for note in reply.notes if note.scope in LINKED):
+        yield out.style("head", "Linked")
+        for scope, number in linked.items():
+            listing = f"{out.program} recall --mode catalog --scope {scope}"
+            yield f"  {count(number, 'note')} from {TITLES[scope]}: {out.style('dim', listing)}"
     if reply.digests:
         yield out.style("head", "Sessions")
         yield from map(out.digest, reply.digests)
@@ -160,6 +167,14 @@ def get(out: Renderer, reply: Found) -> Lines:
     yield out.note(replace(note, text=""), "")
     branch = f" on {note.branch}" if note.branch else ""
     yield out.style("dim", f"Saved {when(note.updated)} from {note.source}{branch}; {note.path}:{note.line}")
+    if note.quote and note.quote not in note.text:
+        yield out.style("dim", f'Quoted: "{one_line(note.quote)}"')
+    if note.quote and note.session:
+        yield out.style("dim", f"To read that session: {out.reading(note.session)}")
+    if reply.triggers:
+        yield visible(f"It {'pauses' if reply.pauses else 'comes up with'} these calls: {reply.triggers}")
+    elif reply.pauses and note.kind == "constraint":
+        yield f"It pauses no call. To say which: {out.program} remember --key {note.key} --when 'run \"COMMAND\"'"
     if note.held or note.overridden:
         yield f"It has {record_of(note)}."
     yield from out.notes("Links to:", reply.links)

@@ -59,9 +59,13 @@ class Renderer:
         head = f"  {when(passage.time)}  {self.style('key', passage.speaker)}"
         if not is_hit:
             return "\n".join([head, *(f"    {line}" for line in visible(passage.text).splitlines())])
-        name = typed(one_line(passage.session)) if self.program == "notewell" else one_line(passage.session)
-        more = f"{self.program} recall --session {name} --offset {passage.offset}"
+        more = f"{self.reading(passage.session)} --offset {passage.offset}"
         return f"{head}  {self.style('dim', more)}\n    {one_line(passage.text)}"
+
+    def reading(self, session: str) -> str:
+        """The command that prints a session."""
+        name = typed(one_line(session)) if self.program == "notewell" else one_line(session)
+        return f"{self.program} recall --session {name}"
 
     def first_note(self) -> str:
         """A command for a newcomer to try. Only a shell needs the quotes."""

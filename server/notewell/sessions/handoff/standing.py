@@ -58,7 +58,7 @@ class _Work:
         before, marks = self._before, self._record.marks
         requests = [*islice(_each_once(map(self._request, reversed(self._turns))), 3)]
         requests += [each for each in [before.get("Last request")] if each and each not in requests]
-        spoken = (one_line(" ".join(self._said(turn)), 240) for turn in self._turns)
+        spoken = (one_line(" ".join(turn.said), 240) for turn in self._turns)
         goal = before.get("Goal") or _first(map(self._request, self._turns)) or _first(spoken)
         latest, *earlier = [each if outline(each) != outline(goal) else "" for each in requests[:3]] or [""]
         compacted, outcome, left = self._answers()
@@ -84,11 +84,8 @@ class _Work:
         is_brief = not is_open and (is_talk or (is_single and not left))
         return Standing(topic, summary if self._is_summed_up() else "", parts, is_brief)
 
-    def _said(self, turn: Turn) -> list[str]:
-        return [each for each in turn.said if not any(says(each, text) for text in self._withdrawn)]
-
     def _request(self, turn: Turn) -> str:
-        request = summaries.request_in(self._said(turn))
+        request = summaries.request_in(turn.said)
         return request + summaries.title_in(turn.prompt) if request.endswith(":") else request
 
     def _answers(self) -> tuple[str, str, str]:
@@ -155,7 +152,7 @@ class _Work:
         return ", ".join(files[:_MOST_FILES]) + more
 
     def _ruled(self, requests: str) -> str:
-        said = [each for turn in self._turns[-_RECENT:] for each in self._said(turn)]
+        said = [each for turn in self._turns[-_RECENT:] for each in turn.said]
         rules = (each for each in reversed(said) if _is_instruction(each))
         latest = [*islice(_each_once(rules), 4), *reversed(prose.sentences(self._before.get("Ruled", "")))]
         ended = _each_once(re.sub(r"(?<=\w)$", ".", rule) for rule in latest if rule not in requests)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from notewell.errors import NotewellError
-from notewell.notes.format.model import Edit
+from notewell.notes.format.model import Edit, Note
 from notewell.notes.format.text import one_line
 from notewell.notes.project.opening import Project
 from notewell.notes.project.transaction import Transaction, writing
@@ -103,6 +103,7 @@ class _Intake:
     def __init__(self, transaction: Transaction, path: Path) -> None:
         self._transaction, self._project = transaction, transaction.project
         self._path, self._record = path, read_record(path)
+        self._replaced: list[Note] = []
 
     def run(self) -> None:
         project = self._project
@@ -123,14 +124,15 @@ class _Intake:
         if record.turns and not record.turns[-1].is_ours and project.settings.text("capture.strategy") != "explicit":
             handoff.write(self._transaction, record, only_if_changed=not new)
         thin(project, self._path, record)
+        withdrawing.withdraw(self._transaction, self._replaced)
         project.records.count_as_changed()
 
     def _conclude(self, turn: Turn) -> None:
         mark: Json = {"of": turn.id, "is_heard": True, "outcome": _SKIPPED}
         if turn.lesson and turn.answer:
-            mark["outcome"] = _outcome(
-                lessons.take_answer(self._transaction, turn.lesson, checks.proposals_of(turn), turn)
-            )
+            learnt = lessons.take_answer(self._transaction, turn.lesson, checks.proposals_of(turn), turn)
+            mark["outcome"] = _outcome(learnt)
+            self._replaced += learnt.replaced
         elif turn.is_again and not turn.unapproved:
             mark["outcome"] = KNOWN
         elif not turn.is_ours and (turn.answer or turn.files or turn.replies or (turn.prompt and turn.has_prompt)):
@@ -151,6 +153,7 @@ class _Intake:
             self._take_back(turn)
         dictated = (each for each in checks.dictated_in(turn) if is_unheard or each.quote not in turn.typed.own)
         learnt = save_findings(self._transaction, findings := [*marked, *dictated])
+        self._replaced += learnt.replaced
         replacing.leave_questions(view, turn.session, findings, learnt.notes)
         if is_unheard and turn.is_cut:
             news.add_problem(self._project, _CUT)
@@ -162,7 +165,7 @@ class _Intake:
         """The user did not approve a save in this turn. Nothing is learnt from it."""
         self._take_back(turn)
         if texts := [text for each in (*marked, *checks.dictated_in(turn)) for text in (each.text, *each.passage)]:
-            self._mark(withdrawing.mark_for(self._record, texts))
+            self._mark(withdrawing.mark_for(self._record.turns, texts))
             news.add_problem(self._project, _DECLINED)
         return Learnt([], None)
 

@@ -10,7 +10,7 @@ from notewell.notes.conflicts.claims import contradicts
 from notewell.notes.conflicts.relations import CONFLICT, POSSIBLE, relation
 from notewell.notes.format.ending import TOP, are_apart
 from notewell.notes.format.keys import normal_key
-from notewell.notes.format.model import Note
+from notewell.notes.format.model import RULES, Note
 from notewell.notes.format.text import one_line, same_statement
 from notewell.notes.format.words import overlap, stems
 from notewell.notes.project import instructions
@@ -94,6 +94,8 @@ def leave_questions(view: View, session: str, findings: Sequence[Finding], saved
         if len(view.notes("name = ?", note.key)) == 1:
             near = (each for text in filter(None, (words, note.statement)) for each in search.nearest(view, text, 4))
             rivals = (each for each in near if each.id not in new and each.folder == note.folder)
+            # `file` above stands for what a rules file says.
+            rivals = (each for each in rivals if each.scope != RULES)
             close = (each for each in rivals if _is_close(view, note.statement, each.statement, words))
             due += [{"note": _named(note), "other": _named(each)} for each in islice(close, 1)]
     if due:

@@ -32,15 +32,16 @@ _WITHHELD = "A note was not saved, as it seems to hold a secret, personal data o
 class Learnt(NamedTuple):
     notes: list[Note]
     change: str | None
+    replaced: Sequence[Note] = ()
 
 
 def save_findings(transaction: Transaction, findings: Sequence[Finding]) -> Learnt:
     """Saves what passes, as one change."""
     view = transaction.view
-    if not (findings and (edits := _Batch(view, findings).edits)):
+    if not (findings and (batch := _Batch(view, findings)).edits):
         return Learnt([], None)
     try:
-        change = transaction.commit("auto-save", edits, source=f"auto:{findings[0].how}")
+        change = transaction.commit("auto-save", batch.edits, source=f"auto:{findings[0].how}")
     except NotewellError as error:
         # Trying again would never help, and would hold up the turns after this one.
         if error.code not in ("invalid", "too_large"):
@@ -48,7 +49,8 @@ def save_findings(transaction: Transaction, findings: Sequence[Finding]) -> Lear
         view.project.warnings.append(error.message)
         news.add_problem(view.project, error.message)
         return Learnt([], None)
-    return Learnt([view.present(edit.after) for edit in change.edits if edit.is_news and edit.after], change.id)
+    saved = [view.present(edit.after) for edit in change.edits if edit.is_news and edit.after]
+    return Learnt(saved, change.id, batch.replaced)
 
 
 def past_edits(view: View, findings: Sequence[Finding], beside: Sequence[Note]) -> list[Edit]:
@@ -72,6 +74,7 @@ class _Batch:
         for note in beside:
             self._texts.setdefault(outline(note.text), []).append(note.text)
         self.edits: list[Edit] = []
+        self.replaced: list[Note] = []
         # Of two that are equal the first stays. An agent words a statement better than the user's sentence does.
         for finding in sorted(findings, key=lambda each: (bool(each.doubt), each.how == WORDS)):
             is_reworded = finding.how == WORDS and self._is_reworded(finding.quote or "")
@@ -108,6 +111,7 @@ class _Batch:
             # The new note stands elsewhere already, so the old one only has to go.
             retired = [note for note in view.own.under(old.key) if view.is_retired(note)]
             self.edits += [Edit(note, None) for note in (old, *retired)]
+            self.replaced.append(old)
         elif not reason or all(note.pending and note.reason != reason for note in giving_way):
             self._add(finding, old, reason, giving_way)
             gone = {edit.before for edit in self.edits}
@@ -119,6 +123,7 @@ class _Batch:
         note = self._note(finding, old.key if old else key_for(finding.text, self._view, self._keys), reason)
         if old and not reason:
             edits = save.retiring(self._view, old, note) if finding.passage else [Edit(old, note)]
+            self.replaced.append(old)
         else:
             edits = [Edit(next(iter(giving_way), None), note)]
         self.edits += [*edits, *(Edit(each, None) for each in giving_way if each != edits[0].before)]

@@ -21,7 +21,7 @@ from notewell.notes.store import state
 from notewell.notes.store.identity import repository_at
 from notewell.notes.store.locks import file_lock
 from notewell.results import Capture, Recorded
-from notewell.sessions.handoff import handoff
+from notewell.sessions.handoff import handoff, withdrawing
 from notewell.sessions.language.marked import Proposal
 from notewell.sessions.learning import capture, news
 from notewell.sessions.learning.checks import MODEL, Finding, Witness, shared, span_of
@@ -272,7 +272,8 @@ def _take_answer(transaction: Transaction, call: _Call, extracted: prompt.Extrac
     # A note that was forgotten or edited while the model thought is no longer the one that it saw.
     gone = {note.key for note in call.related if not transaction.view.by_id(note.id)}
     findings = (_judged(transaction.project, each, turns) for each in extracted.proposals if each.replaces not in gone)
-    saved, change = save_findings(transaction, [*filter(None, findings)])
+    saved, change, replaced = save_findings(transaction, [*filter(None, findings)])
+    withdrawing.withdraw(transaction, replaced)
     return Recorded(status="recorded", notes=saved, change=change)
 
 

@@ -5,6 +5,7 @@ from notewell.notes.format.model import timestamp
 from notewell.notes.project.transaction import new_id, writing
 from notewell.notes.project.view import View
 from notewell.results import Lesson
+from notewell.sessions.handoff import withdrawing
 from notewell.sessions.language.injected import SENTINEL
 from notewell.sessions.language.marked import proposals_in
 from notewell.sessions.learning import capture, hearing, lessons
@@ -39,5 +40,6 @@ def learn(view: View) -> Lesson:
     proposals = proposals_in(answer, project.settings.text("capture.marker"))
     with writing(view) as transaction:
         turn = Turn("", "model", caller.cwd, project.branch or "")
-        notes, change = lessons.take_answer(transaction, page.sentences, proposals, turn)
+        notes, change, replaced = lessons.take_answer(transaction, page.sentences, proposals, turn)
+        withdrawing.withdraw(transaction, replaced)
     return Lesson(status="learnt", notes=notes, change=change, sentences=len(page.sentences), left=page.left)

@@ -90,6 +90,12 @@ def take_back(records: Records, change: str) -> None:
         records.count_as_changed()
 
 
+def lift_withdrawal(records: Records, path: Path, text: str) -> None:
+    """For a note that is back. The mark of its withdrawal starts with its text."""
+    _rewrite(path, lambda fields: None if Record([fields]).marks.withdrawn[:1] == [text] else fields)
+    records.count_as_changed()
+
+
 def clear_damage(path: Path) -> bool:
     """Returns whether there was any. A line that is being written looks damaged too, but not for long."""
     before = {*lines_in(content_of(path))}
