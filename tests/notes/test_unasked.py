@@ -43,6 +43,14 @@ def test_a_bare_reply_to_a_question_for_one_is_redacted(memory, repo, home):
     assert b"thimble" not in everything_in(home)
 
 
+@pytest.mark.parametrize(("reply", "is_kept"), [("rerun tests", True), ("481 207", False)])
+def test_a_reply_to_a_question_about_the_code_is_one_only_with_digits(memory, repo, home, reply, is_kept):
+    session = Memory(repo, session="s")
+    session.record("Go on", "It is sent. Can you give me the code?")
+    session.record(reply, "Done.")
+    assert (reply.encode() in everything_in(home)) == is_kept
+
+
 @pytest.mark.parametrize(
     "prompt",
     [

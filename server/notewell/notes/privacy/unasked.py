@@ -100,7 +100,9 @@ def read(
     """All that takes no weighing: the words, the secrets, the values in URLs and commands, and those in slots."""
     sure = find_secrets(text, allowed, asked=asked)
     words = words_of(text) if is_typed else words_for_slots(text, whole=bool(sure or asked))
-    values = [*in_slots(text, words), *(in_reply(words) if {"password", "pin"} & {*asked} else ())]
+    # "The code" that an agent asks about is more often the project's, so a PIN must have a digit.
+    is_awaited = "password" in asked or ("pin" in asked and re.search(r"\d", text))
+    values = [*in_slots(text, words), *(in_reply(words) if is_awaited else ())]
     return words, sure, [*placed_secrets(text)], values
 
 
