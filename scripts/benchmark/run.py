@@ -1,4 +1,4 @@
-"""Quality and speed of recall, beside real peers, in one run. Linux only. docs/recall.md explains the method."""
+"""Quality and speed of recall, beside real peers, in one run. Linux only. docs/measurements.md has the method."""
 
 import argparse
 import compileall
@@ -81,6 +81,10 @@ def speed(names: list[str], size: int) -> None:
             report(system.name, f"{size}: CPU in 5 idle seconds", f"{(ticks(system.pid) - before) * 10} ms")
             report(system.name, f"{size}: resident memory", resident(system.pid))
         in_turns("first answer", [questions[1]] * 5, lambda system, text: system.first_answer(text), 1)
+        for system in systems:
+            for text in questions:
+                system.search(text)
+            report(system.name, f"{size}: resident memory after a restart", resident(system.pid))
 
 
 def checks(sizes: list[int]) -> None:

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from notewell import results
+from notewell import Memory, results
 from notewell.fronts import daemon_client
 from notewell.fronts.commands import chat, methods, tools
 from notewell.fronts.commands.calls import from_wire, to_wire
@@ -162,3 +162,12 @@ def test_only_what_is_harmless_twice_is_repeated_after_a_lost_reply():
     names = [*COMMANDS, "chat", "tool", "context"]
     once = {name for name in names if not daemon_client.is_repeatable(name)}
     assert once == {"forget", "undo", "restore", "review", "promote", "check", "learn", "unlink", "chat", "tool"}
+
+
+def test_get_says_where_a_rule_came_from_and_what_it_pauses(memory):
+    said, when = "leave the main branch alone", 'run "git push main"'
+    line = f'MEMORY: constraint: Main takes no direct push (you said: "{said}") [when: {when}]'
+    (note,) = Memory(session="s1", source="hook:codex").record(f"Please {said}.", f"Noted.\n{line}").notes
+    found, shown = ask("get", note.key), run("get", note.key).stdout
+    assert (found["pauses"], found["triggers"], said in shown) == (True, when, True)
+    assert said in run(*shown.rpartition("notewell ")[2].splitlines()[0].split()).stdout

@@ -237,3 +237,23 @@ def test_copies_of_release_0_2_give_way_unless_the_user_changed_them(home, repo)
     memory.undo()
     assert "Tools: The API listens on port 3000" in served(memory)
     assert memory.status().rules_files == []
+
+
+def test_show_counts_them_and_says_how_to_list_them(memory, repo):
+    commit(repo, {"AGENTS.md": f"- {RULE}\n"})
+    memory.link("rules")
+    memory.remember("Glazes dry for a day")
+    shown = run("show").stdout
+    assert ("Glazes dry" in shown, RULE in shown) == (True, False)
+    assert RULE in run(*shown.rpartition("notewell ")[2].split()).stdout
+    assert RULE in texts(memory.show())
+
+
+def test_the_agent_is_asked_once_about_a_file_that_says_otherwise(memory, repo):
+    commit(repo, {"AGENTS.md": "- The kiln is fired at night\n"})
+    memory.link("rules")
+    session, said = Memory(session="s", source="hook:codex"), "The kiln is not fired at night"
+    session.context(moment="start")
+    session.record(said, f'Noted.\nMEMORY: fact: {said} (you said: "{said}")')
+    asked = session.context("Go on").text
+    assert ("AGENTS.md seems" in asked, "[replaces:" in asked) == (True, False)
