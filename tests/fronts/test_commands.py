@@ -165,7 +165,7 @@ def test_only_what_is_harmless_twice_is_repeated_after_a_lost_reply():
 
 
 def test_get_says_where_a_rule_came_from_and_what_it_pauses(memory):
-    said, when = "leave the main branch alone", 'run "git push main"'
+    said, when = "make no direct push to main", 'run "git push main"'
     line = f'MEMORY: constraint: Main takes no direct push (you said: "{said}") [when: {when}]'
     (note,) = Memory(session="s1", source="hook:codex").record(f"Please {said}.", f"Noted.\n{line}").notes
     found, shown = ask("get", note.key), run("get", note.key).stdout

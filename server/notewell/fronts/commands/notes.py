@@ -10,7 +10,7 @@ from notewell.exchange.links.linking import TITLES
 from notewell.fronts.commands.grammar import ID, KEY, LIMIT, OFFSET, SCOPE, Argument, command
 from notewell.fronts.commands.wording import Lines, Renderer, count, listed, record_of, when
 from notewell.memory import Memory
-from notewell.notes.format.model import KINDS, LINKED
+from notewell.notes.format.model import KINDS, LINKED, RANKS
 from notewell.notes.format.text import one_line, visible
 from notewell.results import Allowance, Context, Forgotten, Found, Location, Recalled, Saved
 
@@ -21,6 +21,7 @@ _KIND = Argument("--kind", "What sort of note it is.", choices=tuple(KINDS))
 _MODES = ("search", "typed", "digest", "catalog")
 _MODE = Argument("--mode", "Everything, notes alone, past sessions alone, or a plain list.", choices=_MODES)
 _TAG = Argument("--tag", "Only notes with this tag. Repeat it to require several.", form="list")
+_ONLY = Argument("--scope", "Only the notes of this scope.", choices=RANKS)
 _SESSION = Argument("--session", "Only this session. Without a query, its turns in order.")
 _QUERY = Argument("query", form="text")
 _AMBIGUOUS = "Several notes match, so nothing was forgotten. Name one by its key or its whole text, or add --all."
@@ -115,7 +116,7 @@ def allow(out: Renderer, reply: Allowance) -> Lines:
         yield "No value is allowed any more. The notes that were saved stay as they are."
 
 
-@command(Memory.recall, _QUERY, _MODE, LIMIT, OFFSET, _KIND, SCOPE, _TAG, _SESSION, example='"how do I run the tests"')
+@command(Memory.recall, _QUERY, _MODE, LIMIT, OFFSET, _KIND, _ONLY, _TAG, _SESSION, example='"how do I run the tests"')
 def recall(out: Renderer, reply: Recalled) -> Lines:
     """Search the notes and past sessions."""
     if reply.counts:

@@ -138,6 +138,10 @@ class View:
         scope = scope or self.project.scope
         if scope in self.notebooks:
             return self.notebooks[scope]
+        if scope in LINKED:
+            raise NotewellError(
+                f"The {scope} scope is not linked here.", "off", remedy("{} links it.", f"link {scope}")
+            )
         if scope not in SCOPES:
             raise NotewellError(f"The scope must be one of {', '.join(SCOPES)}.", "invalid")
         setting = "--global scopes.user" if scope == "user" else f"scopes.{scope}"
