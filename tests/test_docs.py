@@ -37,12 +37,12 @@ def test_console_examples_print_what_they_show(memory, repo, page):
 
 
 def test_no_python_example_is_left_untested():
-    """Those of frameworks.md need the frameworks, so test_adk.py and test_openhands.py run them."""
-    assert [page for page in PAGES if examples(page, "python")] == ["frameworks.md", "python.md"]
+    """Two need the frameworks, so test_adk.py and test_openhands.py run them."""
+    assert [page for page in PAGES for _ in examples(page, "python")] == ["python.md"] * 3
 
 
 def test_the_python_example_runs(repo):
-    (example,) = examples("python.md", "python")
+    example = examples("python.md", "python")[0]
     subprocess.run([sys.executable, "-c", example], check=True)
 
 
@@ -52,7 +52,7 @@ def test_the_example_files_read_as_described(memory, folder, tmp_path):
     ):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
-    (tmp_path / "seed.yaml").write_text(*examples("moving.md", "yaml"))
+    (tmp_path / "seed.yaml").write_text(*examples("importing.md", "yaml"))
     memory.seed(tmp_path / "seed.yaml")
     shown = memory.show()
     assert [note.kind for note in shown.notes] == [

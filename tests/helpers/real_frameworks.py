@@ -53,6 +53,6 @@ def framework(name, folder):
 
 def example(heading):
     """The Python example under a heading of the manual."""
-    section = (ROOT / "docs/frameworks.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = (ROOT / "docs/python.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
     (code,) = re.findall(r"(?ms)^```python\n(.*?)^```", section)
     return code
