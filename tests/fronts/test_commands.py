@@ -65,6 +65,13 @@ def said(text):
     return call_in_a_new_process("chat", text=text)[0]["text"]
 
 
+def test_a_search_loads_nothing_that_only_a_save_needs(memory):
+    memory.remember("Deploys go out on Tuesdays")
+    reply, modules = call_in_a_new_process("recall", query="deploys", caller={"source": "terminal"})
+    assert len(reply["notes"]) == 1
+    assert {"notewell.notes.privacy.secrets", "notewell.notes.project.transaction"}.isdisjoint(modules)
+
+
 def test_a_new_command_reaches_the_terminal(made_up):
     assert run("measure", "port").stdout == "7 letters\n"
     assert ask("measure", "port") == {"warnings": [], "letters": 7}

@@ -4,15 +4,11 @@ from pathlib import Path
 
 from notewell.agents.loading import load
 from notewell.errors import NotewellError
-from notewell.notes.format.model import CLAUDE, CODEX, RULES
+from notewell.notes.format.model import LINK_FIELDS, LINK_TITLES, RULES
 from notewell.notes.project.opening import Project
 from notewell.notes.project.transaction import writing
 from notewell.notes.project.view import View
 from notewell.results import Linked
-
-# By scope, the field of notewell.json that links it.
-FIELDS = {RULES: "rules", CLAUDE: "claude", CODEX: "codex"}
-TITLES = {RULES: "the repository's rules files", CLAUDE: "Claude Code's memory", CODEX: "Codex's memory"}
 
 
 def folder_of(project: Project, scope: str) -> Path:
@@ -24,7 +20,7 @@ def folder_of(project: Project, scope: str) -> Path:
 
 
 def field_for(project: Project, scope: str) -> dict[str, object]:
-    return {FIELDS[scope]: True if scope == RULES else str(folder_of(project, scope))}
+    return {LINK_FIELDS[scope]: True if scope == RULES else str(folder_of(project, scope))}
 
 
 def link(view: View, scope: str) -> Linked:
@@ -41,10 +37,10 @@ def link(view: View, scope: str) -> Linked:
 def unlink(view: View, scope: str) -> Linked:
     project = view.project
     if scope not in project.linked:
-        raise NotewellError(f"There is nothing to end, as it is not linked: {TITLES[scope]}.", "not_found")
-    folder = folder_of(project, scope) if scope == RULES else project.own[FIELDS[scope]]
+        raise NotewellError(f"There is nothing to end, as it is not linked: {LINK_TITLES[scope]}.", "not_found")
+    folder = folder_of(project, scope) if scope == RULES else project.own[LINK_FIELDS[scope]]
     with writing(view, need_on=False) as transaction:
         # `on` links the rules files, unless the user has said no.
-        transaction.commit("unlink", [], fields={FIELDS[scope]: False if scope == RULES else None})
+        transaction.commit("unlink", [], fields={LINK_FIELDS[scope]: False if scope == RULES else None})
         view.drop_unused_links()
     return Linked(status="unlinked", folder=str(folder), target=scope)

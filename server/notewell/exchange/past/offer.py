@@ -7,7 +7,7 @@ from notewell.exchange.files.batch import ImportBatch
 from notewell.exchange.links import linking
 from notewell.exchange.past import sources
 from notewell.exchange.past.replay import is_current
-from notewell.notes.format.model import CLAUDE, CODEX, RULES
+from notewell.notes.format.model import CLAUDE, CODEX, LINK_TITLES, RULES
 from notewell.notes.index.notebook import read_once
 from notewell.notes.project.opening import Project
 from notewell.notes.store.layout import LinkedLayout
@@ -32,7 +32,7 @@ def look(project: Project, worktrees: sources.Worktrees, batch: ImportBatch, *, 
     links = [scope for scope in (RULES, CLAUDE, CODEX)[only_new:] if scope not in project.linked]
     counts = {scope: count for scope in links if (count := _count(project, scope))}
     found += [
-        Source(kind=scope, label=linking.TITLES[scope], count=count, paths=[str(linking.folder_of(project, scope))])
+        Source(kind=scope, label=LINK_TITLES[scope], count=count, paths=[str(linking.folder_of(project, scope))])
         for scope, count in counts.items()
     ]
     return Offer(found, transcripts, [*counts])

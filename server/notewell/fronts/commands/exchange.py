@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from notewell.exchange.links.linking import TITLES
 from notewell.fronts.commands.grammar import SCOPE, Argument, command
 from notewell.fronts.commands.wording import Lines, Renderer, count, listed
 from notewell.memory import Memory
-from notewell.notes.format.model import LINKED, SCOPES
+from notewell.notes.format.model import LINK_TITLES, LINKED, SCOPES
 from notewell.notes.format.text import visible
 from notewell.results import Exported, Imported, Linked, Synced
 
@@ -22,7 +21,7 @@ _FORCE = Argument("--force", "Write over what is there.", form="flag")
 def link(out: Renderer, reply: Linked) -> Lines:
     """Serve rules, claude-code or codex, or share memory with kilo or the project at a path, as after a move."""
     if reply.target in LINKED:
-        yield f"{out.style('good', 'Linked')} to {TITLES[reply.target]} in {visible(reply.folder)}, only to read."
+        yield f"{out.style('good', 'Linked')} to {LINK_TITLES[reply.target]} in {visible(reply.folder)}, only to read."
         yield f"Agents now get its {count(len(reply.notes), 'note')}, and whatever is saved there later."
         yield f"`{out.program} unlink {reply.target}` ends it."
     else:
@@ -114,7 +113,7 @@ def _summary(out: Renderer, reply: Imported, verb: str, digests: str) -> Lines:
     past = f"{past} and your files" if past and files else past
     yield from _report(out, saved, f"{verb} {count(len(saved.notes), 'note')}{digests}{past}")
     for scope in reply.links:
-        yield f"{'Would link' if reply.dry_run else 'Linked'} {TITLES[scope]}, read-only."
+        yield f"{'Would link' if reply.dry_run else 'Linked'} {LINK_TITLES[scope]}, read-only."
     if waiting := len(reply.notes) - len(saved.notes):
         yield (
             f"{waiting} more would wait for your review."

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from notewell.exchange.links.linking import FIELDS, TITLES
 from notewell.fronts.commands.grammar import ID, KEY, LIMIT, OFFSET, Argument, command
 from notewell.fronts.commands.wording import Lines, Renderer, count, when
 from notewell.memory import Memory
+from notewell.notes.format.model import LINK_FIELDS, LINK_TITLES
 from notewell.notes.format.text import visible
 from notewell.results import Changed, Log, Recalled, Undone
 
@@ -36,9 +36,9 @@ def undo(out: Renderer, reply: Undone) -> Lines:
     yield from _moved(out, reply)
     if change and change.digests:
         yield f"That covers {count(len(change.digests), 'session digest')}."
-    for scope, name in FIELDS.items():
+    for scope, name in LINK_FIELDS.items():
         if change and name in change.fields:
-            yield f"{'Linked again' if change.fields[name][0] else 'No longer linked'}: {TITLES[scope]}."
+            yield f"{'Linked again' if change.fields[name][0] else 'No longer linked'}: {LINK_TITLES[scope]}."
 
 
 @command(Memory.trash, LIMIT, OFFSET, page=50)

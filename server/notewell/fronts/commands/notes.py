@@ -6,11 +6,10 @@ from collections import Counter
 from dataclasses import replace
 from itertools import groupby
 
-from notewell.exchange.links.linking import TITLES
 from notewell.fronts.commands.grammar import ID, KEY, LIMIT, OFFSET, SCOPE, Argument, command
 from notewell.fronts.commands.wording import Lines, Renderer, count, listed, record_of, when
 from notewell.memory import Memory
-from notewell.notes.format.model import KINDS, LINKED, RANKS
+from notewell.notes.format.model import KINDS, LINK_TITLES, LINKED, RANKS
 from notewell.notes.format.text import one_line, visible
 from notewell.results import Allowance, Context, Forgotten, Found, Location, Recalled, Saved
 
@@ -149,7 +148,7 @@ def show(out: Renderer, reply: Recalled) -> Lines:
         yield out.style("head", "Linked")
         for scope, number in linked.items():
             listing = f"{out.program} recall --mode catalog --scope {scope}"
-            yield f"  {count(number, 'note')} from {TITLES[scope]}: {out.style('dim', listing)}"
+            yield f"  {count(number, 'note')} from {LINK_TITLES[scope]}: {out.style('dim', listing)}"
     if reply.digests:
         yield out.style("head", "Sessions")
         yield from map(out.digest, reply.digests)

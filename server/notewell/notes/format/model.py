@@ -17,6 +17,9 @@ SCOPES = ("project", "team", "user")
 # The scopes of what others keep: the repository's rules files, and two agents' own memories. They are only read.
 RULES, CLAUDE, CODEX = LINKED = ("rules", "claude-code", "codex")
 RANKS = (*SCOPES, *LINKED)
+# For each of those, the field of notewell.json that links it, and what a person calls it.
+LINK_FIELDS = {RULES: "rules", CLAUDE: "claude", CODEX: "codex"}
+LINK_TITLES = {RULES: "the repository's rules files", CLAUDE: "Claude Code's memory", CODEX: "Codex's memory"}
 # Rules files come up on their own terms, and never just for what they name.
 BUT_RULES = tuple(scope for scope in RANKS if scope != RULES)
 KINDS = {

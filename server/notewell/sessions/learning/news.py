@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from notewell.errors import Message, remedy
-from notewell.notes.changes import inbox
+from notewell.lazy import lazy
 from notewell.notes.format.keys import disputed_key
 from notewell.notes.format.model import Change, Edit, Note, seconds_of
 from notewell.notes.format.text import one_line
@@ -13,6 +13,11 @@ from notewell.notes.project.opening import Project
 from notewell.notes.project.view import View
 from notewell.notes.store import notices
 from notewell.upgrades import news_file
+
+if TYPE_CHECKING:
+    from notewell.notes.changes import inbox
+else:
+    (inbox,) = lazy("notes.changes", "inbox")
 
 _MOST_QUOTED, _MOST_READ = 5, 30
 # For this long, the hook of the session that a change came from may be about to announce it.

@@ -3,15 +3,20 @@
 import re
 from collections.abc import Container, Sequence
 from itertools import chain, groupby, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from notewell.notes.documents import headings
+from notewell.lazy import lazy
 from notewell.notes.format.ending import is_inside
 from notewell.notes.format.model import RULES, Note
 from notewell.notes.format.text import flattened, one_line
 from notewell.notes.format.words import overlap, stems
 from notewell.notes.project.view import View
 from notewell.telling.recall.read_anyway import ReadAnyway
+
+if TYPE_CHECKING:
+    from notewell.notes.documents import headings
+else:
+    (headings,) = lazy("notes.documents", "headings")
 
 # If what an agent lacks is no longer than this, there is no need to choose.
 _SHORT_CHARACTERS = 1500
