@@ -188,3 +188,7 @@ def test_at_a_terminal_install_offers_the_diff_before_the_answer(repo):
     assert asking.returncode == 0
     assert shown.index(b"d for the diff") < shown.index(b"SessionStart")
     assert not (Path.home() / ".codex").exists()
+
+
+def test_an_unknown_command_says_where_the_others_are_listed():
+    assert "--help-all" in run("search", "deploys", code=2).stderr

@@ -39,6 +39,14 @@ class Group(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         return _build_command(COMMANDS[name]) if name in COMMANDS else self.all_commands().get(name)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.UsageError as error:
+            raise click.UsageError(f"{error.format_message()}\n{_MORE}", ctx) from None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.all_commands())
 
