@@ -37,7 +37,7 @@ def follow(view: View, ledger: Ledger, snapshots: Sequence[Snapshot], told: Path
         if records := [each for id, each in snapshot.erases.items() if id not in heard and any(each.values())]:
             heard |= snapshot.erases.keys()
             found = _mentioned(view, records, {row["text"] for row in snapshot.notes.values()}, told)
-            done += [erasing.erase_text(view, text, False, is_own=False) for text in found]
+            done += [erasing.erase_text(view, text, False, is_own=False, within_words=False) for text in found]
     # Those of an erase are for the person who asks for it.
     view.project.warnings[:] = warnings
     if replies := [*filter(None, done)]:

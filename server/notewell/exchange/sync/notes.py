@@ -167,7 +167,7 @@ class Merge:
                 tags = [tag for tag, mark in ledger.live.items() if mark[:ID_LENGTH] == note.id]
             arriving = [tag for tag, each in ledger.arriving.items() if each == _content_of(note)]
             ledger.arriving |= {ledger.follower(tag): _content_of(moved) for tag in [*tags, *arriving]}
-            for tag in arriving:
+            for tag in (tag for tag in arriving if tag not in ledger.redacted):
                 ledger.end(tag, has_moved=True)
             if _content_of(moved) not in map(_content_of, self._held(other)):
                 self._coming.append(moved)

@@ -137,8 +137,8 @@ def _erase_notes(
     return replace(_erased(reply, traces), left=left)
 
 
-def erase_text(view: View, text: str, dry_run: bool, *, is_own: bool) -> Forgotten | None:
-    project, traces = view.project, Traces([text], also_within_words=True)
+def erase_text(view: View, text: str, dry_run: bool, *, is_own: bool, within_words: bool = True) -> Forgotten | None:
+    project, traces = view.project, Traces([text], also_within_words=within_words)
     reply = _mentions(view, traces)
     if not (reply.digests or reply.records or index_residue.is_left(project)):
         return None
@@ -225,7 +225,10 @@ def _scrub(view: View, doomed: list[Note], quoted: list[str], traces: Traces, *,
         for scope, folder in project.folders.items():
             notes = [note for note in doomed if note.scope == scope and note.text in quoted]
             if notes or scope == project.scope:
-                texts, sessions = {*quoted} - {note.text for note in doomed}, [each.session for each in digests]
+                texts, sessions = (
+                    {*quoted} - {note.text for note in doomed if note.scope == scope},
+                    [each.session for each in digests],
+                )
                 ledger.note_erase(folder, notes, sessions, how, is_own=is_own, texts=texts)
         for digest in digests:
             upkeep.seal(project.records, project.records.path(digest.session))
@@ -303,7 +306,7 @@ def _scrub_others(view: View, doomed: list[Note], quoted: list[str], *, is_own: 
                 draft.write()
                 draft.delete_topics()
                 there = with_earlier([*doomed, *copies, *past], [notebook], staying)
-            ledger.note_erase(path, [], [], ledger.OF_WORDS, is_own=is_own)
+            ledger.note_erase(path, [], [], ledger.OF_WORDS, is_own=is_own, texts=quoted)
             _scrub_files(notebook, there, Traces([*quoted, *(note.text for note in there)]), staying)
             runtime.release(path)
             index_residue.delete_indexes(notebook.layout.internal)

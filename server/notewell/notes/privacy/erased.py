@@ -14,7 +14,7 @@ from notewell.notes.privacy.shapes import Span
 # Scripts without spaces have a word in every character.
 _WORD = re.compile(r"[^\W_\u2e80-\ud7ff]+|[^\W_]")
 _QUOTED = 5  # This many words in a row are a quotation.
-_HASHED = 40  # Only a text's first words go into its hash.
+_HASHED = 40  # A longer text has several hashes.
 _DISTINCTIVE = 4  # A shorter text is the erased note only where it stands alone.
 UNMISTAKABLE = 8  # This many characters are no chance part of another word.
 _BEYOND_GUESSING, _HEAD = 3, 6
@@ -93,7 +93,7 @@ def with_hashes(record: object, texts: Sequence[str], key: Key) -> Record:
     """A folder's record of what was erased, with these texts added. The hash of a short one takes the key."""
     salted = read_record(record)
     plain = next((salt for salt in salted if not salt.startswith(_KEYED)), None) or os.urandom(16).hex()
-    for words in filter(None, (_words(text)[:_HASHED] for text in texts)):
+    for words in (run for text in texts for run in _hashed_runs(text)):
         salted.setdefault(plain, {})
         salt = plain if len(words) >= _BEYOND_GUESSING else _KEYED + plain
         salted.setdefault(salt, {})[_hash(_spelt_out(salt, key), words)] = len(words)
@@ -109,8 +109,8 @@ def whole_hashes(notes: Sequence[tuple[str, str]], texts: Iterable[str]) -> Reco
         stems = (_words(stem) for stem in stems_of(key) if is_derived(stem, text))
         hashes |= {_hash(f"{salt} key", words): len(words) for words in stems if len(words) >= _BEYOND_GUESSING}
     # These get a table of their own, as they take no note with them.
-    other, worded = _MENTIONS + salt, (_words(text) for text in texts if len(text.split()) >= SENTENCE_WORDS)
-    return {salt: hashes, other: {_hash(other, words[:_HASHED]): len(words[:_HASHED]) for words in worded}}
+    other, worded = _MENTIONS + salt, (text for text in texts if len(text.split()) >= SENTENCE_WORDS)
+    return {salt: hashes, other: {_hash(other, run): len(run) for text in worded for run in _hashed_runs(text)}}
 
 
 def mentions(text: str, record: Record) -> Iterator[str]:
@@ -185,6 +185,12 @@ def _spans(text: str, salt: str, hashes: Mapping[str, int]) -> Iterator[Span]:
 
 def _words(text: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(text)]
+
+
+def _hashed_runs(text: str) -> list[list[str]]:
+    """They cover it. The last reaches back, so that none is short enough to be guessed."""
+    words = _words(text)
+    return [words[: end + _HASHED][-_HASHED:] for end in range(0, len(words), _HASHED)]
 
 
 def _hash(salt: str, words: Sequence[str]) -> str:

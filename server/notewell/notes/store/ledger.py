@@ -83,10 +83,8 @@ class Ledger:
             self.end(tag, has_moved=line_of(tag) in living)
 
     def follower(self, tag: str) -> str:
-        """A new tag in the same line."""
-        new = line_of(tag) + new_tag()
-        self.redacted |= {new: True} if tag in self.redacted else {}
-        return new
+        """A new tag in the same line. A redacted copy keeps its own, as no other machine would get the new one."""
+        return tag if tag in self.redacted else line_of(tag) + new_tag()
 
     def ended_lines(self) -> set[str]:
         return {*map(line_of, self.gone.keys() - self.moved.keys())}
@@ -170,7 +168,7 @@ def note_moves(memory: Path, marks: Mapping[str, str]) -> None:
         moving = {tag: marks[mark[:ID_LENGTH]] for tag, mark in ledger.live.items() if mark[:ID_LENGTH] in marks}
         for tag, mark in moving.items():
             ledger.add(ledger.follower(tag), mark)
-        ledger.leave(moving)
+        ledger.leave(moving.keys() - ledger.redacted.keys())
         write(memory, ledger)
 
 
