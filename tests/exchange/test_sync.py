@@ -138,6 +138,68 @@ def test_an_erase_reaches_words_that_stand_only_in_the_record_of_another_machine
     assert texts(desktop.recall("captain")) == [f"Said the captain: {RULE}, or else"]
 
 
+def say_in_passing(machine, words):
+    """In the middle of a session, where its digest does not have them."""
+    for number in range(12):
+        answer = f"{'I looked at it. ' * 60}{words}, they say." if number == 5 else "Done."
+        machine.session(machine.home.parent.name).record(f"Rename module {number}, please.", answer, files=["a.py"])
+
+
+def test_an_erase_of_a_long_text_reaches_its_end_on_another_machine(laptop, desktop):
+    words = (
+        " ".join(f"{size} {thing}" for size in ("big", "small", "old", "new") for thing in RULE.split()) + " Zanzibar"
+    )
+    for machine in (laptop, desktop):
+        say_in_passing(machine, words)
+    settle(laptop, desktop)
+    assert b"Zanzibar" in all_in(desktop.home)
+    laptop.forget(words, erase=True)
+    settle(laptop, desktop)
+    assert b"Zanzibar" not in all_in(desktop.home)
+
+
+def test_an_erase_of_a_user_note_reaches_the_projects_of_a_machine_that_never_had_it(laptop, desktop):
+    for machine in (laptop, desktop):
+        machine.config("scopes.user", "true", global_=True)
+    say_in_passing(desktop, RULE)
+    settle(laptop, desktop)
+    laptop.remember(RULE, scope="user")
+    laptop.sync()
+    laptop.forget(RULE, erase=True)
+    settle(laptop, desktop)
+    assert b"afternoon" not in all_in(desktop.home)
+
+
+def test_an_erase_from_elsewhere_cuts_into_no_other_word(laptop, desktop):
+    other = "Then use the cached wheels, and reuse the cache folder."
+    desktop.session("s").record(f"Set up the build. Use the cache. {other}", "Done.", files=["a.py"])
+    laptop.sync()
+    laptop.remember("Use the cache", key="it")
+    laptop.forget("it", erase=True)
+    laptop.sync()
+    desktop.sync()
+    assert f"[redacted]. {other}" in desktop.show().digests[0].summary
+
+
+def test_a_note_outlasts_a_conflict_on_a_machine_that_has_only_a_redacted_copy(laptop, desktop):
+    original, rival = "Write to ops@shop.test for access", "Ask the release captain"
+    laptop.config("privacy.pii", "true")
+    desktop.remember(original, key="access")
+    laptop.remember(rival, key="access")
+    settle(desktop, laptop)
+    assert sorted(served(desktop)) == [rival, original]
+    assert sorted(served(laptop)) == [rival, "Write to [redacted] for access"]
+
+
+def test_a_forget_from_elsewhere_holds_in_the_session_that_the_note_came_from(laptop, desktop):
+    laptop.session("s").record(f"Add paging to the list. {RULE}.", "Done.", files=["a.py"])
+    settle(laptop, desktop)
+    desktop.forget("Friday")
+    settle(desktop, laptop)
+    laptop.session("s").record("Now the footer, please", "Done.", files=["b.py"])
+    assert ("Friday" in laptop.show().digests[0].summary, laptop.recall("Friday").turns) == (False, [])
+
+
 def test_notes_that_both_had_before_are_one_and_those_that_begin_alike_are_no_rivals(laptop, desktop):
     for machine, end in ((laptop, "fixtures"), (desktop, "screenshots")):
         machine.remember(RULE)

@@ -218,6 +218,62 @@ def test_a_change_of_mind_takes_the_old_words_out_of_the_hand_off_until_it_is_un
     assert [old in each.text for each in memory.recall("usage errors").turns] == [True]
 
 
+def decide(session, said, replaces=None, answer="Done."):
+    ending = f" [replaces: {replaces}]" if replaces else ""
+    return turn(".", session, said, f'{answer}\nMEMORY: decision: {said} (you said: "{said}"){ending}', files=["a.py"])
+
+
+@pytest.mark.parametrize("opening", [GOAL, "continue"])
+@pytest.mark.parametrize(
+    "sayings",
+    [
+        ["Use offsets in the list queries.", "Do not use offsets in the list queries, use cursors."],
+        [f"Usage errors of the tool must exit with {code}." for code in (2, 64, 2)],
+    ],
+)
+def test_the_hand_off_has_the_latest_decision_however_like_the_earlier_it_is(memory, opening, sayings):
+    turn(".", "s0", "Rename the billing module", "Renamed half.", files=["billing.py"])
+    turn(".", "s1", opening, "Went on.", files=["list.py"])
+    for old, new in zip([None, *sayings], sayings, strict=False):
+        decide("s1", new, old, f"Done. Still to do: see that it is so on Windows too: {new.lower()}")
+    assert (parts(memory)["Last request"], "Earlier" in parts(memory)) == (sayings[-1], False)
+    assert "Windows" in parts(memory)["Left"]
+    assert [each.text for each in memory.recall(sayings[0]).turns if each.text in sayings] == sayings[-1:]
+
+
+def test_a_forgotten_rule_also_leaves_a_turn_that_brought_another(memory):
+    turn(".", "s1", f"{GOAL}. Never use offsets in queries.", "Done.")
+    turn(".", "s1", "Again: never ever use offsets in the queries. Always run the linter.", "Done.")
+    memory.forget("offsets")
+    assert parts(memory)["Last request"] == "Always run the linter."
+
+
+def test_a_sentence_comes_back_only_with_all_of_its_notes(memory):
+    quotes = ["we deploy with Helm charts", "we store sessions in Redis"]
+    lines = [f'MEMORY: decision: {each.capitalize()} (you said: "{each}")' for each in quotes]
+    notes = turn(".", "s1", f"{GOAL}. Here {' and '.join(quotes)}.", "\n".join(["Done.", *lines])).notes
+    for note in notes:
+        memory.forget(note.key)
+    for note, is_back in zip(notes, (False, True), strict=True):
+        memory.restore(note.key)
+        assert ("Helm" in parts(memory)["Goal"]) == is_back
+
+
+def test_a_forget_leaves_a_like_rule_of_another_session(memory):
+    turn(".", "s1", GOAL, "Added the query.", files=["list.py"])
+    turn(".", "s2", "continue", "Added the buttons.", files=["buttons.py"])
+    turn(".", "s2", "Never push to the release branch.", "Done.")
+    turn(".", "s3", "Fix the footer. Never push to the release branch on Fridays.", "Done.")
+    memory.forget("Fridays")
+    assert parts(memory, "s2")["Last request"] == "Never push to the release branch."
+
+
+def test_a_correction_that_is_undone_and_redone_takes_the_words_again(memory):
+    (note,) = decide("s1", "Usage errors exit with 2.").notes
+    memory.undo(memory.undo(memory.correct("Usage errors exit with 64.", key=note.key).change).change)
+    assert "exit with 2" not in told()
+
+
 def test_a_fork_is_not_told_the_index_again(memory):
     assert hook("claude-code", "SessionStart", source="fork") is None
     assert "<notewell-memory>" not in injected(hook("claude-code", "UserPromptSubmit", prompt="go on"))

@@ -21,6 +21,7 @@ from notewell.notes.store.layout import Layout
 from notewell.notes.store.ledger import Ledger, new_tag, part_of
 from notewell.notes.store.locks import file_lock
 from notewell.results import Synced
+from notewell.sessions.handoff import withdrawing
 
 _LOCK_SECONDS = 60
 # After so many, the snapshots that were replaced are cleared away.
@@ -181,6 +182,8 @@ class _Run:
             for branch, (commit, each) in fetched.items():
                 if each.notes.keys() & ledger.redacted and not merged[branch].endswith(last_sync.HELD):
                     merged[branch] = f"{commit} {last_sync.REDACTED}"
+            if self.change:
+                withdrawing.follow_sync(transaction, self.change)
             here, self.came = digests.merge(transaction, ledger, snapshots)
             if self.change or self.came:
                 arrived.add(self._caller.internal, self.change, self.came)

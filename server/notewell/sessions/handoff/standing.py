@@ -101,7 +101,10 @@ class _Work:
                 left = summaries.read_answer(turn.summary).left or left
             if not turn.answer or (outcome and not turn.files and summaries.is_goodbye(turn.typed.own)):
                 continue
-            lines = without_marked(turn.answer, self._marker).splitlines()
+            text = without_marked(turn.answer, self._marker)
+            for sentence in turn.withdrawn:
+                text = text.replace(sentence, "") if sentence.endswith((".", "!")) else text
+            lines = text.splitlines()
             answer = summaries.read_answer(
                 "\n".join(each for each in lines if not any(says(each, t) for t in turn.doubted))
             )

@@ -165,7 +165,7 @@ class _Intake:
         """The user did not approve a save in this turn. Nothing is learnt from it."""
         self._take_back(turn)
         if texts := [text for each in (*marked, *checks.dictated_in(turn)) for text in (each.text, *each.passage)]:
-            self._mark(withdrawing.mark_for(self._record.turns, texts))
+            self._mark({"withdrawn": withdrawing.sayings_of(self._record.turns, texts)})
             news.add_problem(self._project, _DECLINED)
         return Learnt([], None)
 

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 _SHORT_SIGN = "\x7f"
 # The fields that hold words of the session's.
 WORDED = {"prompt", "answer", "commands", "errors", "files", "plan", "tasks", "summary", "marked", "quotes", "lesson"}
-WORDED |= {"doubted", "withdrawn", "seen", "topic", "replies", "replaced", "scheduled"}
+WORDED |= {"doubted", "withdrawn", "outdated", "seen", "topic", "replies", "replaced", "scheduled"}
 
 
 @dataclass

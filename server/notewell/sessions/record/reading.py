@@ -28,6 +28,9 @@ class Marks:
     # The sentences that `learn` has had read, and the texts that were taken back.
     seen: list[str] = field(default_factory=list)
     withdrawn: list[str] = field(default_factory=list)
+    # The texts that the session itself has changed its mind on. Such a mark names the turns that are `spared`.
+    outdated: list[str] = field(default_factory=list)
+    spared: list[str] = field(default_factory=list)
     # The time of the latest turn that the record lacks. Of some such turns, the ids or fingerprints and outcomes.
     unkept: str = ""
     known: dict[str, str] = field(default_factory=dict)
@@ -156,8 +159,10 @@ class Record:
     def _take_mark(self, mark: Json) -> None:
         if "of" not in mark:
             self.marks.take(mark)
-            for turn in self.turns if "withdrawn" in mark else ():
-                turn.withdrawn = self.marks.withdrawn
+            if "withdrawn" in mark or "outdated" in mark:
+                (own := Marks()).take(mark)
+                for turn in (turn for turn in self.turns if turn.id not in own.spared):
+                    turn.withdrawn = [*turn.withdrawn, *own.withdrawn, *own.outdated]
         elif marked := self.turn_of.get(str(mark["of"])):
             for name in ("is_heard", "is_queued", "outcome", "doubted"):
                 if fits(mark.get(name), getattr(marked, name)):

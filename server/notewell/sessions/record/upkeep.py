@@ -92,7 +92,12 @@ def take_back(records: Records, change: str) -> None:
 
 def lift_withdrawal(records: Records, path: Path, text: str) -> None:
     """For a note that is back. The mark of its withdrawal starts with its text."""
-    _rewrite(path, lambda fields: None if Record([fields]).marks.withdrawn[:1] == [text] else fields)
+
+    def kept(fields: Json) -> Json | None:
+        marks = Record([fields]).marks
+        return None if (marks.withdrawn or marks.outdated)[:1] == [text] else fields
+
+    _rewrite(path, kept)
     records.count_as_changed()
 
 
@@ -128,7 +133,7 @@ def _stub(marks: Marks, more: Json) -> bytes:
     """A line with what an import must still know of a session."""
     blank = vars(Marks())
     kept = {name: value for name, value in vars(marks).items() if value != blank[name]} | more
-    return format_line({name: value for name, value in kept.items() if name not in (*WORDED, "known")})
+    return format_line({name: value for name, value in kept.items() if name not in (*WORDED, "known", "spared")})
 
 
 def _scrubbed(content: bytes, change: Scrub, may_hold: Hunch) -> Iterator[tuple[int, bytes]]:
