@@ -41,10 +41,10 @@ def held_out() -> None:
     print(f"secrets stored: {sum(stored)}/{len(stored)}; ordinary sentences refused: {sum(refused)}/{len(refused)}")
 
 
-def dictated(path: Path) -> None:
-    """Its ordinary sentences, each typed in a chat after "Remember that"."""
+def harmless(path: Path, lead_in: str = "Remember that ") -> None:
+    """Its ordinary sentences, each typed in a chat after the lead-in."""
     cases = map(json.loads, path.read_text().splitlines())
-    prompts = [f"Remember that {case['text']}" for case in cases if "secret" not in case]
+    prompts = [lead_in + case["text"] for case in cases if "secret" not in case]
     with project() as memory:
         where = Project(memory._caller).load()
         lost = sum(Watch(where).filtered(prompt, is_prompt=True) != prompt for prompt in prompts)
@@ -137,8 +137,9 @@ def main() -> None:
         real(paths)
     else:
         held_out()
-        dictated(DATA / "dictated-held-out.jsonl")
-        dictated(DATA / "secrets-held-out.jsonl")
+        harmless(DATA / "dictated-held-out.jsonl")
+        harmless(DATA / "secrets-held-out.jsonl")
+        harmless(DATA / "numbers-held-out.jsonl", "")
         on_disk(DATA / "prompts-held-out.jsonl")
         hostile()
 

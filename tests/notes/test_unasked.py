@@ -58,6 +58,8 @@ def test_a_reply_to_a_question_about_the_code_is_one_only_with_digits(memory, re
         "The password is hashed before it reaches the database",
         "Make the login/logout buttons the same width",
         "All 214 tests pass, so merge feature/search into main",
+        "Start the dev server and use port 8080 for it",
+        "The timeout of the admin host should be 5000",
     ],
 )
 def test_talk_of_credentials_is_kept(memory, repo, prompt):

@@ -23,6 +23,8 @@ _LANGUAGES = ("de", "es", "fr", "pt", "it", "nl", "pl", "ru", "uk", "sv", "da", 
 TRADE = Path(__file__).with_name("trade.txt")
 SURE_SUBJECT = "a credential is the subject"
 _SURE = ("password", "pin")
+# Most numbers are ports and limits. One is weighed only if the prompt speaks of something that a number can open.
+_TAKE_A_NUMBER = {"password", "pin", "lock", "login", "code", "key", "access"}
 _DICTATION = re.compile(r"(?i)(?:^|[.!?:,] |\n)\W*(?:remember|from now on|going forward|always|never|we use)\b")
 # A path, a URL, a flag, a file or a sigh.
 _NO_VALUE = re.compile(
@@ -61,6 +63,8 @@ class Signs:
             if not _may_be_weighed(word.text) or ".." in word.after or number in self._found:
                 continue
             sort = _sort_of(word.text)
+            if word.text.isdigit() and not (is_asked or self._sorts & _TAKE_A_NUMBER):
+                continue
             is_odd = sort == "odd" or (sort == "rare" and not word.text[1:].islower())
             is_paired = sort == "rare" and number > 1 and words[number - 1].text in ("/", "//", "|", "try")
             is_offered = is_terse and (is_asked or ((is_odd or is_paired) and not is_dictated))
