@@ -73,9 +73,12 @@ def catch_up(project: Project, path: Path, record: Record) -> bool:
 def still_ours(view: View, digests: Sequence[Digest]) -> Iterator[None]:
     """Around a scrub of digests, which must not look as if a person had edited them."""
     records = view.project.records
-    ours = [each for each in digests if handoff.is_ours(each, read_marks(records.path(each.session)))]
+    ours = {each for each in digests if handoff.is_ours(each, read_marks(records.path(each.session)))}
     yield
     view.digests.is_current = False
+    # Looking for one session's lists the whole folder.
+    if len(digests) > 10:
+        view.digests.refresh()
     for before in digests:
         after = view.digests.of(before.session)
         if after and (mark := handoff.fingerprint(after)) != handoff.fingerprint(before):
