@@ -1,13 +1,9 @@
-"""What the record of sessions and the rules cost, beside an earlier release, in one run. Linux only.
-
-Each interpreter that is named has a release installed. They take turns at each part.
-"""
+"""What the record of sessions and the rules cost. Linux only."""
 
 import argparse
 import compileall
 import json
 import os
-import subprocess
 import tempfile
 import time
 from functools import cache
@@ -23,6 +19,11 @@ from year import write_year
 import notewell
 from notewell.notes.format.digest import digest_name, format_digest
 from notewell.notes.format.model import Digest, timestamp
+from notewell.notes.index.past_vectors import PastVectors
+from notewell.notes.project.opening import Project
+from notewell.notes.project.view import View
+from notewell.sessions.record.files import Records
+from notewell.sessions.record.lines import Event
 
 TURNS, SECONDS = 50_000, 170 * 86400
 TEXTS = [" ".join(note["text"].split()) for note in generated(CODING_NOTES, 3000)]
@@ -30,7 +31,7 @@ QUESTIONS = [each["text"] for each in json.loads(CODING.read_bytes())["stores"][
 
 
 def write_records(system: Notewell, folder: Path, *, with_digests: bool) -> None:
-    """Straight into the files. Of a release that has no record, there are only the digests."""
+    """Straight into the files."""
     turns, sessions = past.invented_turns(TEXTS), TURNS // past.TURNS_A_SESSION
     (folder / "sessions").mkdir(exist_ok=True)
     for number in range(sessions):
@@ -39,25 +40,16 @@ def write_records(system: Notewell, folder: Path, *, with_digests: bool) -> None
         digest = Digest(session, some[0]["prompt"][:60], f"Goal: {some[0]['prompt']}", timestamp(start))
         if with_digests:
             (folder / "sessions" / digest_name(digest)).write_text(format_digest(digest), encoding="utf-8")
-        if has_record():
-            from notewell.sessions.record.files import Records
-            from notewell.sessions.record.lines import Event
-
-            records, flags = Records(folder / ".internal"), {"is_whole": True, "has_prompt": True, "has_answer": True}
-            events = (Event(f"e{n}", session, timestamp(start + n), **flags, **turn) for n, turn in enumerate(some))
-            records.add(records.path(session), events)
-            records.count_as_changed()
-    if has_record():
-        index_records(system)
+        records, flags = Records(folder / ".internal"), {"is_whole": True, "has_prompt": True, "has_answer": True}
+        events = (Event(f"e{n}", session, timestamp(start + n), **flags, **turn) for n, turn in enumerate(some))
+        records.add(records.path(session), events)
+        records.count_as_changed()
+    index_records(system)
     system.call("rebuild")
 
 
 def index_records(system: Notewell) -> None:
     """The invented sentences recur, so each is encoded only once here. The daemon would take half an hour."""
-    from notewell.notes.index.past_vectors import PastVectors
-    from notewell.notes.project.opening import Project
-    from notewell.notes.project.view import View
-
     memory = notewell.Memory(system.cwd, home=system.home)
     with View(Project(memory._caller).load()) as view:
         start = time.perf_counter()
@@ -75,10 +67,6 @@ def index_records(system: Notewell) -> None:
             pass
     size = sum(path.stat().st_size for path in view.project.records.folder.iterdir())
     say("the records and their index", f"{size // 2**20} MB")
-
-
-def has_record() -> bool:
-    return Path(notewell.__file__).with_name("record").is_dir()
 
 
 def speed(scratch: Path) -> None:
@@ -165,12 +153,9 @@ def say(what: str, figure: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pythons", nargs="*", help="beside this one")
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=[*PARTS])
     options = parser.parse_args()
     for part in options.parts:
-        for python in options.pythons:
-            subprocess.run([python, __file__, "--parts", part], check=True)
         with tempfile.TemporaryDirectory() as scratch:
             os.environ |= {"HOME": scratch, "HF_HUB_CACHE": str(CACHE / "models"), "NOTEWELL_DEV_CACHE": str(CACHE)}
             compileall.compile_dir(Path(notewell.__file__).parent, quiet=1)

@@ -146,7 +146,11 @@ def after_a_year() -> None:
             f"{milliseconds(hooks)}; a bare Python {milliseconds(pythons)}; {given}",
         )
         key = old.call("recall", mode="typed", limit=1)["notes"][0]["key"]
-        report("notewell", "year: erase", milliseconds([old.seconds("forget", query=key, erase=True)]))
+        report(
+            "notewell",
+            "year: erasing a note that most digests quote",
+            milliseconds([old.seconds("forget", query=key, erase=True)]),
+        )
 
 
 def generated(models: Notes, count: int) -> Notes:
